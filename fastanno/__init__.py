@@ -1,0 +1,27 @@
+"""Learn a photo collection's own keywords from its tagged photos, and give them to the rest."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fastanno.errors import FastannoError as FastannoError
+
+if TYPE_CHECKING:
+    from fastanno.features.texture import tamura as tamura
+    from fastanno.library.api import Library as Library
+    from fastanno.models.emd import emd_matrix as emd_matrix
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `import fastanno` loads neither NumPy nor Numba.
+_HOMES = {
+    "Library": "fastanno.library.api",
+    "emd_matrix": "fastanno.models.emd",
+    "tamura": "fastanno.features.texture",
+}
+__all__ = ["FastannoError", "Library", "emd_matrix", "tamura"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastanno' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Pixels to one fixed-width row, by name and version."""

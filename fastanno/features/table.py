@@ -1,0 +1,46 @@
+"""Every feature, by name. Importing this loads no kernel."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+import numpy as np
+
+WORKING_AREA = 192 * 128
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A pure function from a photo's pixels to one row. Raise `version` whenever its values change."""
+
+    name: str
+    version: int
+    function: str  # "module:name" of `extract(photos)`, or of `extract(photos, variant)`
+    area: int = WORKING_AREA  # how many pixels it wants
+    variant: str = ""  # which pretrained model makes the rows
+
+    @property
+    def key(self) -> str:
+        """What a store files the rows under. Rows of different keys are never mixed."""
+        return f"{self.name}/{self.version}" + (f"/{self.variant}" if self.variant else "")
+
+    def extract(self, photos: Sequence[np.ndarray]) -> np.ndarray:
+        """One row for each `(height, width, 3)` uint8 sRGB photo."""
+        function: Callable[..., np.ndarray] = resolve_name(self.function)
+        return function(photos, self.variant) if self.variant else function(photos)
+
+
+#: 132 float32: 12 global moments of Tamura's maps, 12 of Lab, then 108 moments of 3×3 tiles.
+MOMENTS = Feature("moments", 1, "fastanno.features.moments:extract")
+
+#: 16 × 4 float32: (mass, L, a, b) of each colour cluster.
+SIGNATURE = Feature("signature", 1, "fastanno.features.signature:extract")
+
+#: 64 float32: RGB, HSV and gradient histograms.
+HISTOGRAM = Feature("histogram", 1, "fastanno.features.histogram:extract")
+
+#: The colour and texture descriptor of `fast`.
+DESCRIPTOR = Feature("descriptor", 1, "fastanno.features.descriptor:extract")
+
+#: A pretrained model's embedding.
+EMBEDDING = Feature("embedding", 1, "fastanno.features.embedding:extract", variant="facebook/dinov2-small")

@@ -1,0 +1,53 @@
+"""Every method, by name: its features, its model and their settings. Importing this loads no kernel."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pkgutil import resolve_name
+from typing import Any
+
+from fastanno.errors import InputError
+from fastanno.features.table import DESCRIPTOR, EMBEDDING, HISTOGRAM, MOMENTS, SIGNATURE, Feature
+from fastanno.models.base import Model
+
+DEFAULT_METHOD = "fast"
+_BANDWIDTHS = ("bandwidth", "retrieval_bandwidth")
+
+
+@dataclass(frozen=True)
+class Method:
+    """A method's rows are its features side by side, cut to `columns`."""
+
+    features: tuple[Feature, ...]
+    model: str  # "module:name" of a `Model` class
+    settings: tuple[str, ...] = ()  # what a user may set: keywords of the model, and "embedding"
+    columns: tuple[int, int] | None = None
+    make: str | None = None  # "module:name" of what makes the unfitted model, if not the class itself
+    version: int = 1  # raise it when a saved model must be fitted again
+
+    def features_for(self, settings: Mapping[str, Any]) -> tuple[Feature, ...]:
+        embedding = settings.get("embedding")
+        return tuple(replace(f, variant=embedding) if f.variant and embedding else f for f in self.features)
+
+    def unfitted(self, settings: Mapping[str, Any]) -> Model:
+        keywords = {name: value for name, value in settings.items() if name != "embedding"}
+        return resolve_name(self.make or self.model)(**keywords)
+
+
+METHODS = {
+    "fast": Method((DESCRIPTOR,), "fastanno.models.calibrated:CalibratedRidge"),
+    "deep": Method((DESCRIPTOR, EMBEDDING), "fastanno.models.calibrated:CalibratedRidge", ("embedding",)),
+    "kde-tamura": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 12)),
+    "kde-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (12, 24)),
+    "kde-tamura-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 24)),
+    "kde-tiled": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (24, 132)),
+    "kde-emd": Method((SIGNATURE,), "fastanno.models.emd_kde:EmdKDE", _BANDWIDTHS),
+    "knn": Method((HISTOGRAM,), "fastanno.models.knn:NearestNeighbours", ("neighbours",)),
+    "lattice": Method((HISTOGRAM,), "fastanno.models.lattice:Lattice", ("neighbours", "bins")),
+    "mq": Method((HISTOGRAM,), "fastanno.models.mq:MultipleQuantization", ("neighbours", "rerank")),
+}
+
+
+def method_named(name: str) -> Method:
+    if name not in METHODS:
+        raise InputError(f'there is no method "{name}". Choose from: {", ".join(METHODS)}')
+    return METHODS[name]

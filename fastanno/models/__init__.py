@@ -1,0 +1,1 @@
+"""Rows and keywords to word probabilities; tuning; metrics. Knows no paths."""

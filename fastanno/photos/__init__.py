@@ -1,0 +1,1 @@
+"""The outside world: finding and decoding photos, reading keywords, writing sidecars."""
