@@ -1,0 +1,138 @@
+"""What the commands return. Each `path` is usable from the current folder."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fastanno.photos.records import Failure as Failure
+
+
+class Keyword(NamedTuple):
+    word: str
+    probability: float
+
+
+class Annotation(NamedTuple):
+    path: str
+    keywords: list[Keyword]  # best first
+
+
+class Match(NamedTuple):
+    path: str
+    score: float
+
+
+class Neighbour(NamedTuple):
+    path: str
+    distance: float
+
+
+class Suggestion(NamedTuple):
+    word: str
+    probability: float
+    support: tuple[str, ...]  # absolute paths of the nearest tagged photos that carry the word
+
+
+class Card(NamedTuple):
+    """One photo on the review page."""
+
+    path: str  # absolute
+    known: tuple[str, ...]  # a person's keywords
+    suggestions: tuple[Suggestion, ...]
+    rejected: tuple[str, ...] = ()
+    caption: str = ""  # such as a search score
+
+
+@dataclass(frozen=True)
+class WordScores:
+    word: str
+    learned_from: int  # training photos that carry it
+    relevant: int  # scored photos that carry it
+    given: int
+    precision: float | None  # None if it was never given
+    recall: float | None  # None if no scored photo carries it
+    average_precision: float | None
+
+
+@dataclass(frozen=True)
+class Chance:
+    """What random words and random rankings would score."""
+
+    precision: float
+    recall: float
+    f1: float
+    n_plus: int
+    micro_f1: float
+    map: dict[int, float]
+
+
+@dataclass(frozen=True)
+class AtThreshold:
+    """The words that `annotate` gives by default with a calibrated method, all decisions pooled."""
+
+    threshold: float
+    precision: float
+    recall: float
+    f1: float
+    calibration_error: float  # among probabilities of 0.2 or more
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Scores with five words a photo; `map` and `queries` go by the number of words in a query."""
+
+    method: str
+    precision: float
+    recall: float
+    f1: float
+    n_plus: int
+    micro_f1: float
+    map: dict[int, float]
+    queries: dict[int, int]
+    photos: int
+    words: int  # those that the method knows and a scored photo carries
+    cross_validated: bool
+    chance: Chance
+    at_threshold: AtThreshold | None
+    per_word: list[WordScores] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class MethodInfo:
+    method: str
+    settings: dict[str, float | str]  # those in force, set or tuned
+    fitted: bool
+
+
+@dataclass(frozen=True)
+class Info:
+    photos: int
+    tagged: int
+    words: int
+    methods: list[str]  # the default first
+    details: list[MethodInfo]
+    format: int
+    bytes: int
+    #: Held-out scores of the words that `annotate` gives by default.
+    per_word: list[WordScores] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class IndexReport:
+    photos: int
+    tagged: int
+    words: int
+    added: int
+    changed: int
+    moved: int
+    missing: int  # kept in the store, though no longer in the folders searched
+    pruned: int
+    decoded: int
+    fitted: list[Evaluation]  # cross-validated, for each method that was fitted in this run
+    failures: list[Failure]
+
+
+class SidecarChange(NamedTuple):
+    path: str
+    sidecar: str
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
