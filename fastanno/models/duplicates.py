@@ -1,0 +1,96 @@
+"""Which photos are near-duplicates: copies, crops, and the frames of a burst.
+
+Two rows are linked when they are much closer to each other than to the photos around them, and a group is
+whatever the links connect. Rows are compared only within the leaves of a few random trees, so the time is
+nearly linear.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fastanno.parallel import spans
+
+WIDTH = 128  # wider rows are projected to this many values
+#: Linked rows are closer than GAP times the distance from either one to its CROWD-th neighbour ...
+GAP, CROWD = 0.55, 24
+#: ... or, however long the burst, than SAME times the distance between two unrelated photos.
+SAME = 0.04
+_ONE_LEAF, _LEAF, _TREES = 2048, 512, 4
+
+
+def _sketch(points: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Centred float32 rows of at most WIDTH values, with about the same relative distances."""
+    centre = points[:: max(len(points) // 1024, 1)].mean(axis=0)
+    width = points.shape[1]
+    axes = np.linalg.qr(random.standard_normal((width, min(width, WIDTH))))[0].astype(np.float32)
+    return np.concatenate(
+        [(points[at] - centre).astype(np.float32) @ axes for at in spans(len(points), 4096)]
+    )
+
+
+def _leaves(points: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """The rows of each leaf of a tree that halves them along directions in which they differ much."""
+    pending = [np.arange(len(points))]
+    while pending:
+        rows = pending.pop()
+        if len(rows) <= _LEAF:
+            yield rows
+            continue
+        sample = points[random.choice(rows, 32)]
+        sample -= sample.mean(axis=0)
+        direction = (sample @ sample[0]) @ sample
+        along = np.concatenate([points[rows[at]] @ direction for at in spans(len(rows), 4096)])
+        half = len(rows) // 2
+        pending += np.split(rows[np.argpartition(along, half)], [half])
+
+
+def _links(points: np.ndarray, same: float) -> tuple[np.ndarray, np.ndarray]:
+    """The linked pairs among a few rows. `same` is the squared distance that always links."""
+    points = points - points.mean(axis=0)
+    lengths = np.einsum("ij,ij->i", points, points)
+    squares = points @ (-2 * points.T)
+    squares += lengths
+    squares += lengths[:, None]
+    crowd = min(CROWD, len(points) * 2 // 3)
+    reach = np.maximum(GAP**2 * np.partition(squares, crowd, axis=1)[:, crowd], same)
+    first, second = np.divmod(np.flatnonzero(squares <= reach[:, None]), len(points))
+    mutual = (first < second) & (squares[first, second] <= reach[second])
+    return first[mutual], second[mutual]
+
+
+def _connect(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` rows, the number of its connected component."""
+    from scipy.sparse import coo_array  # slow to import, and only fitting needs it
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def _thinned(first: np.ndarray, second: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Links that connect the same rows, but number at most `count`."""
+    if len(first) <= count:
+        return first, second
+    groups = _connect(first, second, count)
+    return np.arange(count), np.unique(groups, return_index=True)[1][groups]
+
+
+def group_near_duplicates(points: np.ndarray) -> np.ndarray:
+    """`(n,)` group numbers from 0 up, equal for near-duplicates, of `(n, values)` standardised rows."""
+    count = len(points)
+    if count < 2:
+        return np.zeros(count, np.int32)
+    random = np.random.default_rng(0)
+    points = _sketch(points, random)
+    pairs = random.integers(count, size=(2, 1024))
+    same = SAME**2 * float(np.square(points[pairs[0]] - points[pairs[1]]).sum(axis=1).mean())
+    if count <= _ONE_LEAF:
+        return _connect(*_links(points, same), count)
+    links = [
+        rows[np.stack(_thinned(*_links(points[rows], same), len(rows)))]
+        for _ in range(_TREES)
+        for rows in _leaves(points, random)
+    ]
+    first, second = np.concatenate(links, axis=1)
+    return _connect(first, second, count)
