@@ -31,7 +31,7 @@ def _sketch(points: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 def _leaves(points: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
     """The rows of each leaf of a tree that halves them along directions in which they differ much."""
-    pending = [np.arange(len(points))]
+    pending = [random.permutation(len(points))]  # so that each tree parts equal rows differently
     while pending:
         rows = pending.pop()
         if len(rows) <= _LEAF:
