@@ -115,6 +115,20 @@ def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
 
 
 @_primitive
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start fetching the cache line of `array.flat[position]`. A position outside the array is harmless."""
+
+    def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # read, keep, data
+
+    return types.void(array, types.intp), code
+
+
+@_primitive
 def splat(typing: Any, value: Any, lanes: Any) -> Any:
     """A scalar in every lane."""
     if not isinstance(lanes, types.IntegerLiteral):
