@@ -1,0 +1,25 @@
+"""A photo's colour signature: 16 clusters in CIE Lab (Yavlinsky et al., section 3)."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastanno.kernels.kmeans import CLUSTERS, cluster_colours
+from fastanno.kernels.lab import lab_planes
+
+_SAMPLES = 192 * 128 / 9  # every third pixel each way, at the working size
+
+
+def sample_colours(photo: np.ndarray) -> np.ndarray:
+    """The `(3, n)` Lab colours of an even grid of pixels."""
+    stride = max(round(math.sqrt(photo.shape[0] * photo.shape[1] / _SAMPLES)), 1)
+    return lab_planes(np.ascontiguousarray(photo[::stride, ::stride])).reshape(3, -1)
+
+
+def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
+    """`(n, 16, 4)` float32 rows of `(mass, L, a, b)`. With under 16 colours, some clusters have no mass."""
+    signatures = np.empty((len(photos), CLUSTERS, 4), np.float32)
+    for photo, signature in zip(photos, signatures, strict=True):
+        cluster_colours(sample_colours(photo), signature)
+    return signatures
