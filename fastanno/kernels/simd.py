@@ -158,6 +158,15 @@ def shuffle(typing: Any, first: Any, second: Any, order: Any) -> Any:
 
 
 @_primitive
+def slide(typing: Any, first: Any, second: Any, start: Any) -> Any:
+    """A vector's worth of lanes of `first` followed by `second`, from the constant lane `start` on."""
+    if not isinstance(start, types.IntegerLiteral):
+        return None
+    order = list(range(start.literal_value, start.literal_value + first.lanes))
+    return first(first, first, start), lambda context, builder, _, args: _shuffle(builder, *args[:2], order)
+
+
+@_primitive
 def convert(typing: Any, vector: Any, dtype: Any) -> Any:
     """Each lane as another number type, such as `np.int32`. Floats are cut towards zero."""
     result = Vector(dtype.instance_type, vector.lanes)

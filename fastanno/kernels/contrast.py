@@ -1,0 +1,74 @@
+"""Tamura's contrast, σ² / μ₄^¼, in a sliding window.
+
+Running sums of fourth powers cancel badly. But the windows of a 13×13 block of pixels all hold the block's
+middle pixel, so powers taken about that pixel are no larger than the windows' own moments require. Each window
+is then a sum of rows above the middle and rows below it (van Herk 1992), and nothing is ever subtracted.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastanno.kernels import simd
+from fastanno.kernels.jit import strict_step
+from fastanno.kernels.planes import LANES, MARGIN, REACH, WINDOW, put, sum_across_window
+
+_WIDE = 2 * LANES  # a block's windows cover 25 columns
+_LOW_HALF = tuple(range(LANES))
+_FLAT = 1e-30  # a fourth moment that float32 can still tell from 0
+
+
+@strict_step
+def _add_powers(sums: tuple[Any, ...], x: Any) -> tuple[Any, ...]:
+    square = x * x
+    return sums[0] + x, sums[1] + square, simd.fma(square, x, sums[2]), simd.fma(square, square, sums[3])
+
+
+@strict_step
+def _window_mean(below: Any, above: np.ndarray, at: int) -> Any:
+    sums = sum_across_window(below + simd.load(above, at, _WIDE))
+    return simd.shuffle(sums, sums, _LOW_HALF) * (1 / WINDOW**2)
+
+
+@strict_step
+def _contrast(mean: Any, squares: Any, cubes: Any, fourths: Any) -> Any:
+    """From the means of the first four powers."""
+    mean_squared = mean * mean
+    fourth = simd.fma(mean_squared, 6 * squares - 3 * mean_squared, simd.fma(-4 * mean, cubes, fourths))
+    return (squares - mean_squared) / simd.sqrt(simd.sqrt(simd.maximum(fourth, _FLAT)))
+
+
+@strict_step
+def _fill_block(padded: np.ndarray, top: int, left: int, above: np.ndarray, out: np.ndarray) -> None:
+    stride = padded.shape[1]
+    middle_row = (top + MARGIN + REACH) * stride + left + MARGIN - REACH
+    pivot = padded[top + MARGIN + REACH, left + MARGIN + REACH]
+    zero = simd.splat(np.float32(0), _WIDE)
+
+    sums: tuple[Any, ...] = (zero, zero, zero, zero)
+    for up in range(WINDOW):
+        if up:
+            sums = _add_powers(sums, simd.load(padded, middle_row - up * stride, _WIDE) - pivot)
+        for power in range(4):
+            simd.store(above, (4 * up + power) * _WIDE, sums[power])
+
+    sums = (zero, zero, zero, zero)
+    for down in range(min(WINDOW, len(out) - top)):
+        sums = _add_powers(sums, simd.load(padded, middle_row + down * stride, _WIDE) - pivot)
+        at = 4 * (WINDOW - 1 - down) * _WIDE
+        contrast = _contrast(
+            _window_mean(sums[0], above, at),
+            _window_mean(sums[1], above, at + _WIDE),
+            _window_mean(sums[2], above, at + 2 * _WIDE),
+            _window_mean(sums[3], above, at + 3 * _WIDE),
+        )
+        put(out, top + down, left, contrast)  # the next block overwrites the three spare lanes
+
+
+@strict_step
+def fill_contrast(padded: np.ndarray, out: np.ndarray) -> None:
+    """σ² / μ₄^¼ of the window about each pixel; 0 where it is flat."""
+    above = np.empty((4 * WINDOW, _WIDE), np.float32)
+    for top in range(0, out.shape[0], WINDOW):
+        for left in range(0, out.shape[1], WINDOW):
+            _fill_block(padded, top, left, above, out)

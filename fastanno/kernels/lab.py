@@ -1,0 +1,71 @@
+"""sRGB to CIE L*a*b* under D65, to within 0.005. Greys get a = b = 0 exactly."""
+
+from typing import Any
+
+import numpy as np
+
+from fastanno.kernels import simd
+from fastanno.kernels.exponential import polynomial
+from fastanno.kernels.jit import frozen, strict_kernel, strict_step
+
+_LANES = 32
+_BYTES = 3 * _LANES
+_RED, _GREEN, _BLUE = (tuple(range(channel, _BYTES, 3)) for channel in range(3))
+
+# The shares of red and blue in X/Xn, Y/Yn and Z/Zn. Green has the rest.
+_X, _Y, _Z = (0.4339499, 0.1898403), (0.2126729, 0.0721750), (0.0177566, 0.8727755)
+
+# Minimax polynomials for x^0.8 on [0.3, 1] and x^(−2/3) on [0.89, 1.11].
+_POWER = (0.106753341, -0.433214958, 0.754111272, -0.798869331, 1.33537377, 0.0358567751)
+_CORRECTION = (0.461248521, -2.34528539, 4.82387219, -5.12352934, 3.18369406)
+_INVERSE_ROOT_BITS = 0x54A21D2A
+
+
+@strict_step
+def _linear(levels: Any) -> Any:
+    """Undo sRGB's transfer curve. x^2.4 is x² (√x)^0.8, whose last factor is nearly a straight line."""
+    level = simd.convert(simd.convert(levels, np.int32), np.float32)
+    x = simd.fma(level, 1 / (255 * 1.055), 0.055 / 1.055)
+    return simd.select(level > 10, x * x * polynomial(simd.sqrt(x), _POWER), level * (1 / (255 * 12.92)))
+
+
+@strict_step
+def _cube_root(x: Any) -> Any:
+    """x y² (x y³)^(−2/3), where y is a guess at x^(−1/3), good to 3.5%, from a third of x's bits."""
+    bits = simd.fma(simd.convert(simd.reinterpret(x, np.int32), np.float32), -1 / 3, _INVERSE_ROOT_BITS)
+    y = simd.reinterpret(simd.convert(bits, np.int32), np.float32)
+    guess = x * y * y
+    return guess * polynomial(guess * y, _CORRECTION)
+
+
+@strict_step
+def _response(red: Any, green: Any, blue: Any, shares: tuple[float, float]) -> Any:
+    """CIE's f of one of X/Xn, Y/Yn and Z/Zn, less its value for black."""
+    t = simd.fma(red - green, shares[0], simd.fma(blue - green, shares[1], green))
+    return simd.select(t > 216 / 24389, _cube_root(t) - 4 / 29, t * (841 / 108))
+
+
+@strict_kernel
+def _convert(rgb: np.ndarray, lab: np.ndarray) -> None:
+    pixels = lab.shape[1]
+    for start in range(0, pixels, _LANES):
+        at = min(start, pixels - _LANES)
+        levels = simd.load(rgb, 3 * at, _BYTES)
+        red = _linear(simd.shuffle(levels, levels, _RED))
+        green = _linear(simd.shuffle(levels, levels, _GREEN))
+        blue = _linear(simd.shuffle(levels, levels, _BLUE))
+        y = _response(red, green, blue, _Y)
+        simd.store(lab, at, simd.minimum(116 * y, 100))
+        simd.store(lab, at + pixels, 500 * (_response(red, green, blue, _X) - y))
+        simd.store(lab, at + 2 * pixels, 200 * (y - _response(red, green, blue, _Z)))
+
+
+def lab_planes(rgb: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """`(3, height, width)` float32 L, a and b of `(height, width, 3)` uint8 sRGB. `out` is contiguous."""
+    height, width, _ = rgb.shape
+    lab = np.empty((3, height, width), np.float32) if out is None else out
+    if height * width >= _LANES:
+        _convert(frozen(rgb), lab.reshape(3, -1))
+    else:
+        lab[:] = lab_planes(np.tile(rgb, (1, _LANES, 1)))[:, :, :width]
+    return lab
