@@ -1,7 +1,7 @@
 """Tamura's contrast, σ² / μ₄^¼, in a sliding window.
 
 Running sums of fourth powers cancel badly. But the windows of a 13×13 block of pixels all hold the block's
-middle pixel, so powers taken about that pixel are no larger than the windows' own moments require. Each window
+middle pixel, so powers taken about that pixel stay in proportion to the windows' own moments. Each window
 is then a sum of rows above the middle and rows below it (van Herk 1992), and nothing is ever subtracted.
 """
 

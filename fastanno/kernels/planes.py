@@ -16,7 +16,7 @@ MARGIN = 33
 
 @strict_step
 def pad(image: np.ndarray, top: int, left: int, height: int, width: int) -> np.ndarray:
-    """A part of an image with what lies around it, or else its nearest edge pixels. Rows are whole vectors."""
+    """A part of an image with what lies around it, or else its edge pixels. Rows are whole vectors."""
     stride = (width + LANES - 1) // LANES * LANES + 5 * LANES
     padded = np.empty((height + 2 * MARGIN, stride), np.float32)
     rows, columns = image.shape

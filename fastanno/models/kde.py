@@ -1,0 +1,107 @@
+"""Gaussian kernel density estimation for each word (Yavlinsky et al., equations 3 and 5)."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from fastanno.kernels.gaussian import Training, gaussian_log_sums
+from fastanno.kernels.jit import frozen
+from fastanno.kernels.nearest import nearest_rows
+from fastanno.kernels.product import GROUP, pack, product
+from fastanno.models.base import Rows, State, as_labels, as_rows
+from fastanno.models.density import DensityModel
+from fastanno.parallel import run_blocks, spans
+
+_TUNING_PAIRS = 100_000_000
+_ROUNDING = 1e-5  # of |q|² + |t|² − 2 q·t in float32, as a share of |q|²
+_FARTHEST = 1e15  # standard deviations, whose squares still sum in float32
+_CHUNK = 4096
+
+
+def _deviations(rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Each column's sample standard deviation, without a float64 copy of all the rows."""
+    squares = sum(np.square(rows[span] - centre).sum(axis=0) for span in spans(len(rows), _CHUNK))
+    return np.sqrt(squares / max(len(rows) - 1, 1))
+
+
+class GaussianKDE(DensityModel):
+    """Word probabilities from Gaussian kernels on rows of numbers, such as moments or embeddings.
+
+    A bandwidth is the paper's λ: the kernel's width along each column, in standard deviations of that
+    column. Columns that do not vary are ignored. Log-probabilities are good to 10⁻³, or to float32's
+    last digits where they are below −4000.
+
+    >>> model = GaussianKDE(bandwidth=1).fit([[0.0], [1.0], [5.0]], [[1, 0], [1, 0], [0, 1]])
+    >>> model.predict_proba([[0.5], [6.0]]).argmax(axis=1).tolist()
+    [0, 1]
+    """
+
+    POWER = 2  # of distances |q − t|² / 2
+    BATCH = 8 * GROUP
+
+    _centre: np.ndarray
+    _weights: np.ndarray  # 1 / standard deviation, or 0
+    _training: Training
+
+    def fit(self, rows: Rows, labels: Any, *, workers: int | None = None) -> Self:
+        rows = as_rows(rows)
+        labels = as_labels(labels, len(rows))
+        self._centre = rows.mean(axis=0, dtype=np.float64)
+        deviations, varies = _deviations(rows, self._centre), rows.min(axis=0) < rows.max(axis=0)
+        self._weights = np.divide(1, deviations, out=np.zeros_like(deviations), where=varies)
+        points = self._points(rows)
+        half_squares = (np.einsum("ij,ij->i", points, points, dtype=np.float64) / 2).astype(np.float32)
+        packed = pack(-points.T)
+
+        def distances(positions: np.ndarray) -> np.ndarray:
+            own = half_squares[positions, None]
+            found = product(points[positions], packed)[:, : len(points)] + half_squares
+            found += own
+            found[found < _ROUNDING * own] = 0
+            return found
+
+        self._tune(distances, labels, _TUNING_PAIRS, workers)
+        arrays = points, half_squares, labels.indptr, labels.indices, self._word_starts, self._photos
+        self._training = Training(*map(frozen, arrays))
+        return self
+
+    def _as_queries(self, rows: Any) -> np.ndarray:
+        return as_rows(rows, self._centre.shape)
+
+    def _standardised(self, rows: np.ndarray) -> np.ndarray:
+        return (rows - self._centre) * self._weights
+
+    def _points(self, rows: np.ndarray) -> np.ndarray:
+        """Standardised float32 rows."""
+        points = np.empty_like(rows)
+        for span in spans(len(rows), _CHUNK):
+            points[span] = self._standardised(rows[span]).clip(-_FARTHEST, _FARTHEST)
+        return points
+
+    def _log_sums(self, rows: np.ndarray, bandwidth: float) -> np.ndarray:
+        return gaussian_log_sums(self._standardised(rows), self._training, bandwidth)
+
+    def nearest(
+        self, queries: np.ndarray, rows: np.ndarray, count: int, *, workers: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Distances are Euclidean, in standard deviations."""
+        self._bandwidths()
+        sought, among = (self._points(self._as_queries(given)) for given in (queries, rows))
+        parts = run_blocks(
+            lambda span: nearest_rows(sought[span], among, count, euclidean=True),
+            max(len(sought), 1),
+            GROUP,
+            workers,
+        )
+        positions, distances = zip(*parts, strict=True)
+        return np.concatenate(positions), np.concatenate(distances)
+
+    def state(self) -> State:
+        return super().state() | self._training._asdict() | {"centre": self._centre, "weights": self._weights}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = super().from_state(state)
+        model._centre, model._weights = state["centre"], state["weights"]
+        model._training = Training(*(frozen(state[name]) for name in Training._fields))
+        return model
