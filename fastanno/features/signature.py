@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastanno.kernels.kmeans import CLUSTERS, cluster_colours
+from fastanno.kernels.jit import frozen
+from fastanno.kernels.kmeans import CLUSTERS, cluster_colours, copy_grid
 from fastanno.kernels.lab import lab_planes
 
 _SAMPLES = 192 * 128 / 9  # every third pixel each way, at the working size
@@ -14,7 +15,9 @@ _SAMPLES = 192 * 128 / 9  # every third pixel each way, at the working size
 def sample_colours(photo: np.ndarray) -> np.ndarray:
     """The `(3, n)` Lab colours of an even grid of pixels."""
     stride = max(round(math.sqrt(photo.shape[0] * photo.shape[1] / _SAMPLES)), 1)
-    return lab_planes(np.ascontiguousarray(photo[::stride, ::stride])).reshape(3, -1)
+    grid = np.empty(photo[::stride, ::stride].shape, np.uint8)
+    copy_grid(frozen(photo), stride, grid)
+    return lab_planes(grid).reshape(3, -1)
 
 
 def extract(photos: Sequence[np.ndarray]) -> np.ndarray:

@@ -64,11 +64,11 @@ def tidy(signatures: np.ndarray) -> np.ndarray:
 
 @strict_step
 def _copy_to_lane(signatures: np.ndarray, which: int, clusters: np.ndarray, first: int, lane: int) -> None:
-    for cluster in range(signatures.shape[1]):
-        for value in range(4):
-            clusters[np.uintp(first + cluster), value, np.uintp(lane)] = signatures[
-                np.uintp(which), cluster, value
-            ]
+    size = 4 * signatures.shape[1]
+    for start in range(0, size, 4):
+        for value in range(start, start + 4):
+            copied = simd.load(signatures, np.intp(which) * size + value, 1)
+            simd.store(clusters, (4 * first + value) * LANES + lane, copied)
 
 
 @strict_step

@@ -12,6 +12,15 @@ _COPIES = 8  # of the sums: neighbouring pixels share a cluster, and would wait 
 _GOLDEN = 0.6180339887498949  # its multiples, modulo 1, are the draws
 
 
+@strict_kernel
+def copy_grid(photo: np.ndarray, stride: int, out: np.ndarray) -> None:
+    """`out[:] = photo[::stride, ::stride]` for contiguous RGB. NumPy takes as long as the clustering."""
+    for y in range(out.shape[0]):
+        for x in range(out.shape[1]):
+            pixel = simd.load(photo, 3 * stride * (y * photo.shape[1] + x), 3)
+            simd.store(out, 3 * (y * out.shape[1] + x), pixel)
+
+
 @strict_step
 def _lay_out(colours: np.ndarray, planes: np.ndarray, points: np.ndarray) -> None:
     """The colours as `(3, padded)` planes, padded with the first, and as rows `(1, L, a, b)`, padded with 0."""

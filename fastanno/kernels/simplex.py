@@ -28,7 +28,7 @@ class Tableau(NamedTuple):
     ends: np.ndarray  # (n + m,): the running total of the supplies, then that of the demands
     potentials: np.ndarray  # (n + m,): on a basic arc, the source's is the sink's plus the cost
     paths: np.ndarray  # (n + m,): the arcs from the root, which is source 0
-    flows: np.ndarray  # (n + m,): by bit; bit 0 is not used
+    flows: np.ndarray  # (n + m,): from 1 on, of the arc with bit 0, bit 1, ...
 
 
 @strict_step
@@ -55,7 +55,7 @@ def _start_at_north_west_corner(tableau: Tableau, tags: int) -> Any:
     for source in range(n):
         end, sink_start = get(ends, source), zero
         path, potential, flow = zero, zero, zero
-        own_bit, sink_bit = (zero + 1) << source, (zero + 1) << n
+        own_bit, sink_bit = (zero + 1) << source >> 1, (zero + 1) << (n - 1)
         for sink in range(n, n + m):
             sink_end, cost = get(ends, sink), get(costs, source * m + sink - n) & -tags
             shared_end = simd.minimum(end, sink_end)
@@ -71,7 +71,7 @@ def _start_at_north_west_corner(tableau: Tableau, tags: int) -> Any:
         put(potentials, source, potential)
         put(flows, source, flow)
         start = end
-    return ((zero + 1) << n) - 2
+    return ((zero + 1) << (n - 1)) - 1
 
 
 @strict_step
@@ -119,11 +119,11 @@ def _push_flow(flows: np.ndarray, gaining: Any, losing: Any) -> Any:
     The entering arc takes over that bit, and the flow that was there is exactly its own.
     """
     leaving = losing & 0
-    amount, bit = leaving + np.iinfo(flows.dtype).max, leaving + 2
+    amount, bit = leaving + np.iinfo(flows.dtype).max, leaving + 1
     for arc in range(1, len(flows)):
         amount = simd.select((losing & bit) != 0, simd.minimum(get(flows, arc), amount), amount)
         bit = bit << 1
-    bit = leaving + 2
+    bit = leaving + 1
     for arc in range(1, len(flows)):
         flow = get(flows, arc)
         flow = simd.select((gaining & bit) != 0, flow + amount, flow)
@@ -138,11 +138,11 @@ def _push_flow(flows: np.ndarray, gaining: Any, losing: Any) -> Any:
 def _rehang(tableau: Tableau, leaving: Any, detour: Any, shift: Any) -> Any:
     """Move the subtree below the leaving arc to the entering one. Returns the old path of its top node."""
     paths, potentials = tableau.paths, tableau.potentials
-    top = leaving | -1
+    top = (leaving & 0) + np.iinfo(paths.dtype).max
     for node in range(1, len(paths)):
         path, potential = get(paths, node), get(potentials, node)
         below = (path & leaving) != 0
-        top = simd.select(below, top & path, top)
+        top = simd.select(below, simd.minimum(path, top), top)  # the others have its bits, and more
         put(paths, node, simd.select(below, path ^ detour, path))
         put(potentials, node, simd.select(below, potential + shift, potential))
     return top
