@@ -23,7 +23,7 @@ def copy_grid(photo: np.ndarray, stride: int, out: np.ndarray) -> None:
 
 @strict_step
 def _lay_out(colours: np.ndarray, planes: np.ndarray, points: np.ndarray) -> None:
-    """The colours as `(3, padded)` planes, padded with the first, and as rows `(1, L, a, b)`, padded with 0."""
+    """The colours as `(3, padded)` planes padded with the first, and as `(1, L, a, b)` padded with 0."""
     count = colours.shape[1]
     for at in range(count):
         points[at, 0] = 1
@@ -115,7 +115,7 @@ def _move_centres(points: np.ndarray, labels: np.ndarray, sums: np.ndarray, clus
 
 @strict_kernel
 def cluster_colours(colours: np.ndarray, clusters: np.ndarray) -> None:
-    """Fill `(CLUSTERS, 4)` float32 with the `(mass, L, a, b)` of `(3, n)` float32 colours. Masses sum to 1."""
+    """Fill `(CLUSTERS, 4)` float32 with the `(share, L, a, b)` of the clusters of `(3, n)` colours."""
     count = colours.shape[1]
     size = -(-count // _BLOCK) * _BLOCK
     planes, points = np.empty((3, size), np.float32), np.empty((size, 4), np.float32)

@@ -22,7 +22,7 @@ def as_signatures(signatures: Any, name: str, limit: float = MAX_COORDINATE) -> 
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
     if array.ndim != 3 or array.shape[2] != 4 or not array.shape[1]:
         raise InputError(
-            f"{name} must have the shape (signatures, clusters, 4), with rows (mass, L, a, b), not {array.shape}"
+            f"{name} must have the shape (n, clusters, 4), with rows (mass, L, a, b), not {array.shape}"
         )
     if array.shape[1] > MAX_CLUSTERS:
         raise InputError(
@@ -46,6 +46,18 @@ def all_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     distances = np.empty((len(a), len(b)))
     solve_pairs(a, b, np.ones(distances.shape, bool), distances)
     return distances
+
+
+def distances_among(signatures: np.ndarray, workers: int | None) -> np.ndarray:
+    """The symmetric `(n, n)` distances among tidy signatures, with each pair solved once."""
+    order = np.arange(len(signatures))
+    upper = np.zeros((len(order), len(order)))
+
+    def fill(span: slice) -> None:
+        solve_pairs(signatures[span], signatures, order[span, None] < order, upper[span])
+
+    run_blocks(fill, len(order), PAIRS_A_TASK // len(order) + 1, workers)
+    return upper + upper.T
 
 
 def emd_matrix(a: Any, b: Any, *, workers: int | None = None) -> np.ndarray:
@@ -81,7 +93,7 @@ def emd_matrix(a: Any, b: Any, *, workers: int | None = None) -> np.ndarray:
 def solve_lowest(
     a: np.ndarray, b: np.ndarray, b_slices: np.ndarray, count: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`(n, m)` lower bounds, with distances in place of each row's `count` lowest or more; and where those are."""
+    """`(n, m)` lower bounds, with over `count` of each row's lowest solved; and which those are."""
     distances = lower_bounds(slices(a), b_slices)
     solved = np.zeros(distances.shape, bool)
     np.put_along_axis(solved, smallest(distances, count + _FIRST_SOLVES)[0], True, axis=1)

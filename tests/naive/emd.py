@@ -38,7 +38,7 @@ def emd(a, b):
 
 
 def slices(signature, count):
-    """For each axis, the sum of the coordinate over each of `count` equal shares of the mass, lowest first."""
+    """The sum of each coordinate over each of `count` equal shares of the mass, lowest first."""
     result = np.zeros((3, count))
     for axis in range(3):
         start = 0.0

@@ -1,0 +1,129 @@
+"""Density estimation on colour signatures, with the EMD kernel (Yavlinsky et al., equations 4 and 6)."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from fastanno.kernels.emd import solve_pairs
+from fastanno.kernels.emd_bounds import mark_needed, slices
+from fastanno.kernels.jit import frozen
+from fastanno.kernels.logsumexp import normalise, word_log_sums
+from fastanno.models.base import Rows, State, as_labels
+from fastanno.models.density import DensityModel, Distances
+from fastanno.models.emd import (
+    all_distances,
+    as_signatures,
+    distances_among,
+    nearest_signatures,
+    solve_lowest,
+)
+from fastanno.parallel import run_blocks
+
+#: Pruning moves no probability by more than this.
+PRUNING_ERROR = 0.002
+#: Unsolved pairs may hold these shares of the solved ones' kernel mass. A loose round first finds most of
+#: that mass, so that the last can spare more.
+_ROUNDS = (1.0, PRUNING_ERROR)
+#: An unsolved distance is guessed at this many times its bound. Any factor from 1 up keeps the guarantee.
+_USUAL_SLACK = 1.125
+_TUNING_PAIRS = 8_000_000
+_GREATEST_VALUE = 1e15  # distances over the least bandwidth stay finite in float32
+
+
+class EmdKDE(DensityModel):
+    """Word probabilities from `(n, k, 4)` signatures as `emd_matrix` takes them, by exp(−EMD / bandwidth).
+
+    `predict_proba` solves only the pairs that their lower bounds cannot rule out: the others hold at most
+    PRUNING_ERROR of the kernel mass, so no probability is further than that from the one over all pairs.
+    `predict_log_proba` and `predict_log_relevance` solve every pair, since a rare word's may all be far.
+
+    >>> rows = [[[1, 10, 0, 0]], [[1, 20, 0, 0]], [[1, 90, 0, 0]]]
+    >>> model = EmdKDE(bandwidth=5).fit(rows, [[1, 0], [1, 0], [0, 1]])
+    >>> model.predict_proba([[[1, 15, 0, 0]], [[1, 80, 0, 0]]]).argmax(axis=1).tolist()
+    [0, 1]
+    """
+
+    POWER = 1
+    BATCH = 8
+
+    _signatures: np.ndarray  # tidy
+    _slices: np.ndarray
+    _keyword_counts: np.ndarray  # float64: how many words' sums a photo's kernel value enters
+
+    def fit(self, rows: Rows, labels: Any, *, workers: int | None = None) -> Self:
+        signatures = self._as_queries(rows)
+        labels = as_labels(labels, len(signatures))
+        self._signatures, self._slices = signatures, slices(signatures)
+        self._keyword_counts = frozen(np.diff(labels.indptr).astype(np.float64))
+        self._tune(self._distances_from, labels, _TUNING_PAIRS, workers)
+        return self
+
+    def _distances_from(self, positions: np.ndarray, skipped: np.ndarray | slice = slice(0)) -> np.ndarray:
+        """From some training photos to all; 0 in the columns that are `skipped`."""
+        distances = np.zeros((len(positions), len(self._signatures)))
+        wanted = np.ones(distances.shape, bool)
+        wanted[:, skipped] = False
+        solve_pairs(frozen(self._signatures[positions]), self._signatures, wanted, distances)
+        return distances.astype(np.float32)
+
+    def _try_bandwidths(
+        self, distances: Distances, withheld: np.ndarray, photos: int, workers: int | None
+    ) -> tuple[list[float], np.ndarray]:
+        """Left to `distances`, a pair of withheld photos would be solved from both ends."""
+        among = distances_among(frozen(self._signatures[withheld]), workers)
+
+        def each_pair_once(positions: np.ndarray) -> np.ndarray:
+            found = self._distances_from(positions, skipped=withheld)
+            found[:, withheld] = among[np.searchsorted(withheld, positions)]
+            return found
+
+        return super()._try_bandwidths(each_pair_once, withheld, photos, workers)
+
+    def _as_queries(self, rows: Any) -> np.ndarray:
+        return as_signatures(rows, "rows", _GREATEST_VALUE)
+
+    def _sum_kernels(self, distances: np.ndarray, bandwidth: float) -> np.ndarray:
+        gaps = (distances - distances.min(axis=1, keepdims=True)).astype(np.float32)
+        return word_log_sums(gaps, self._word_starts, self._photos, np.array([bandwidth]))[0]
+
+    def _log_sums(self, rows: np.ndarray, bandwidth: float) -> np.ndarray:
+        return self._sum_kernels(all_distances(rows, self._signatures), bandwidth)
+
+    def pruned_distances(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The distances by which tidy signatures are annotated, and which are solved rather than guessed."""
+        bandwidth = self._bandwidths()[0]
+        distances, solved = solve_lowest(queries, self._signatures, self._slices)
+        needed = np.empty_like(solved)
+        for share in _ROUNDS:
+            mark_needed(distances, solved, self._keyword_counts, bandwidth, share, needed)
+            solve_pairs(queries, self._signatures, needed, distances)
+            solved |= needed
+        return np.where(solved, distances, distances * _USUAL_SLACK), solved
+
+    def predict_proba(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
+        """`(n, words)` p(w|x) of equation 1, to within PRUNING_ERROR. Each row sums to 1."""
+        bandwidth, queries = self._bandwidths()[0], self._as_queries(rows)
+        out = np.empty((len(queries), len(self._word_starts) - 1), np.float32)
+
+        def predict(span: slice) -> None:
+            normalise(self._sum_kernels(self.pruned_distances(queries[span])[0], bandwidth), False, out[span])
+
+        run_blocks(predict, len(queries), self.BATCH, workers)
+        return out
+
+    def nearest(
+        self, queries: np.ndarray, rows: np.ndarray, count: int, *, workers: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Distances are Earth Mover's Distances, and the search is exact."""
+        return nearest_signatures(self._as_queries(queries), self._as_queries(rows), count, workers)
+
+    def state(self) -> State:
+        own = {"signatures": self._signatures, "slices": self._slices, "keyword_counts": self._keyword_counts}
+        return super().state() | own
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = super().from_state(state)
+        model._signatures, model._slices = frozen(state["signatures"]), frozen(state["slices"])
+        model._keyword_counts = frozen(state["keyword_counts"])
+        return model
