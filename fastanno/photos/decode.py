@@ -1,0 +1,127 @@
+"""From a photo's file to upright sRGB pixels at the working size."""
+
+import os
+
+import numpy as np
+import simplejpeg
+import xxhash
+
+from fastanno.errors import PhotoError
+from fastanno.photos.containers import NO_METADATA, TRUNCATED, Metadata, Parts, split_file, split_jpeg
+from fastanno.photos.names import RAW, extension
+from fastanno.photos.reading import read_file
+from fastanno.photos.sizes import MAX_BYTES, Draft, block_size, check_size, working_size
+
+_END_OF_JPEG = b"\xff\xd9"
+# What libjpeg says when pixels are lost. Its other warnings are about harmless oddities.
+_LOSSES = ("premature end of data segment", "bad Huffman code", "bad arithmetic code", "instead of RST")
+
+
+class Photo:
+    """A photo's file, read but not yet decoded."""
+
+    __slots__ = ("_data", "_is_raw", "_parts")
+
+    def __init__(self, data: bytes, *, is_raw: bool = False) -> None:
+        if not data:
+            raise PhotoError("the file is empty")
+        self._data, self._parts = data, split_file(data)
+        self._is_raw = is_raw and self._parts.frame is None
+
+    @property
+    def digest(self) -> int:
+        """64 bits that stand for the pixels. Editing the keywords of a JPEG, PNG or WebP leaves them alone."""
+        hasher = xxhash.xxh3_64(self._parts.profile, seed=self._parts.orientation)
+        for piece in self._parts.body:
+            hasher.update(piece)
+        return hasher.intdigest()
+
+    @property
+    def metadata(self) -> Metadata:
+        """The blocks that may hold embedded keywords."""
+        if self._parts.metadata is not None or self._is_raw:
+            return self._parts.metadata or NO_METADATA
+        from fastanno.photos import formats
+
+        return formats.read_metadata(self._data)
+
+    def pixels(self, area: int = 192 * 128) -> np.ndarray:
+        """Decode to `(h, w, 3)` uint8 upright sRGB of about `area` pixels."""
+        if self._is_raw:
+            return _finish(_draft_raw(self._data, area), area)
+        return _finish(_draft(self._data, self._parts, area), area)
+
+
+def open_photo(path: str | os.PathLike[str]) -> Photo:
+    """Read a photo's file. This and all that a `Photo` does raise `PhotoError` with the reason."""
+    return Photo(read_file(path, MAX_BYTES), is_raw=extension(os.fspath(path)) in RAW)
+
+
+def load_photo(path: str | os.PathLike[str], area: int = 192 * 128) -> np.ndarray:
+    """A photo as `(h, w, 3)` uint8 upright sRGB of about `area` pixels, in its own shape, no side under 32."""
+    return open_photo(path).pixels(area)
+
+
+def _draft(data: bytes, parts: Parts, area: int) -> Draft:
+    if parts.frame is not None:
+        height, width, channels = parts.frame
+        check_size(height, width)
+        block = block_size(height, width, area)
+        factor = 8 if block >= 8 else 4 if block >= 4 else 2 if block >= 2 else 1  # libjpeg's quick scales
+        if channels == 3 or (channels == 1 and not parts.profile):
+            pixels = _decode_jpeg(data, -(-height // factor), -(-width // factor))
+            if pixels is not None:
+                return Draft(pixels, (height, width), factor, parts.orientation, parts.profile)
+    from fastanno.photos import formats
+
+    return formats.draft(data, parts, area)
+
+
+def _decode_jpeg(data: bytes, height: int, width: int) -> np.ndarray | None:
+    """The pixels at this size, or None if the file is odd, but not damaged, and needs a more lenient decoder."""
+    try:
+        return simplejpeg.decode_jpeg(data, min_height=height, min_width=width)
+    except KeyError:  # unusual subsampling
+        return None
+    except ValueError as error:
+        complaint = str(error)
+    if "Premature end of JPEG file" in complaint:
+        try:  # some cameras and programs leave out only the end marker
+            return simplejpeg.decode_jpeg(data + _END_OF_JPEG, min_height=height, min_width=width)
+        except ValueError:
+            raise PhotoError(TRUNCATED) from None
+    if any(loss in complaint for loss in _LOSSES):
+        raise PhotoError(f"damaged: {complaint.removeprefix('Corrupt JPEG data: ')}")
+    return None
+
+
+def _draft_raw(data: bytes, area: int) -> Draft:
+    from fastanno.photos.raw import read_preview
+
+    preview, orientation = read_preview(data)
+    if isinstance(preview, np.ndarray):
+        return Draft(preview, (preview.shape[0], preview.shape[1]), orientation=orientation)
+    return _draft(preview, split_jpeg(preview), area)._replace(orientation=orientation)
+
+
+def _finish(draft: Draft, area: int) -> np.ndarray:
+    """Resize first, so that converting and turning have little to do."""
+    pixels, (height, width), factor, orientation, profile = draft
+    size = working_size(height, width, area)
+    if pixels.shape[:2] != size:
+        from fastanno.kernels.resample import resize
+
+        pixels = resize(pixels, size, (height / factor, width / factor))
+    if profile:
+        from fastanno.photos.profiles import rgb_to_srgb
+
+        pixels = rgb_to_srgb(pixels, profile)
+    return pixels if orientation == 1 else _turn_upright(pixels, orientation)
+
+
+def _turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    whole = pixels.view("V3")[..., 0]  # NumPy moves whole pixels much faster than their channels
+    if orientation >= 5:
+        whole = whole.T
+    rows, columns = -1 if orientation in (3, 4, 7, 8) else 1, -1 if orientation in (2, 3, 6, 7) else 1
+    return whole[::rows, ::columns].copy().view(np.uint8).reshape(*whole.shape, 3)

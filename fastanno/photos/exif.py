@@ -1,0 +1,45 @@
+"""The first directory of a TIFF structure, which is also what EXIF data and most RAW files are."""
+
+import struct
+from collections.abc import Container
+from typing import Protocol
+
+ORIENTATION, XMP, IPTC, PHOTOSHOP, XP_KEYWORDS = 274, 700, 33723, 34377, 40094
+_BYTE_ORDERS = {b"II": "<", b"MM": ">"}
+_ITEM_BYTES = {3: 2, 4: 4}  # by type: SHORT and LONG. The other types that these tags have are bytes
+_BIG_TIFF = 43
+_LONGEST_VALUE = 1 << 26
+
+
+class Sliceable(Protocol):
+    """Bytes, in memory or not."""
+
+    def __getitem__(self, span: slice, /) -> bytes: ...
+
+
+def read_tags(tiff: Sliceable, wanted: Container[int]) -> dict[int, bytes]:
+    """The values of the `wanted` tags as stored, or as many as come before any damage."""
+    values: dict[int, bytes] = {}
+    try:
+        head = tiff[0:16]
+        order = _BYTE_ORDERS[head[:2]]
+        big = struct.unpack_from(order + "H", head, 2)[0] == _BIG_TIFF
+        offset, width, counter, counter_width = ("Q", 8, "Q", 8) if big else ("I", 4, "H", 2)
+        (start,) = struct.unpack_from(order + offset, head, width)
+        (count,) = struct.unpack(order + counter, tiff[start : start + counter_width])
+        start += counter_width
+        entries = tiff[start : start + min(count, 0xFFFF) * (4 + 2 * width)]
+        for tag, kind, items, value in struct.iter_unpack(f"{order}HH{offset}{width}s", entries):
+            if tag in wanted and (size := items * _ITEM_BYTES.get(kind, 1)) <= _LONGEST_VALUE:
+                (at,) = struct.unpack(order + offset, value)
+                values[tag] = value[:size] if size <= width else tiff[at : at + size]
+    except (KeyError, OverflowError, ValueError, struct.error):
+        pass
+    return values
+
+
+def read_orientation(exif: bytes) -> int:
+    """EXIF's orientation, 1 to 8; 1 if there is none."""
+    value = read_tags(exif, (ORIENTATION,)).get(ORIENTATION, b"") if exif else b""
+    orientation = int.from_bytes(value, "little" if exif[:2] == b"II" else "big")
+    return orientation if 1 <= orientation <= 8 else 1

@@ -1,0 +1,51 @@
+"""The size that photos are brought to, and the steps on the way there."""
+
+from functools import lru_cache
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from fastanno.errors import PhotoError
+
+MAX_PIXELS = 512_000_000
+MAX_BYTES = 2_000_000_000
+SHORTEST_SIDE = 32
+#: Averaging blocks is quick, but blurs and aliases. So it stops at this multiple of the working size.
+MARGIN = 2
+
+
+class Draft(NamedTuple):
+    """A decoded photo, perhaps reduced by a whole factor, and what remains to be done to it."""
+
+    pixels: np.ndarray  # (h, w, 3) uint8
+    full_size: tuple[int, int]  # height and width before that reduction
+    factor: int = 1
+    orientation: int = 1
+    profile: bytes = b""
+
+
+def check_size(height: int, width: int) -> None:
+    """Refuse a photo whose header promises too many pixels."""
+    if height * width > MAX_PIXELS:
+        raise PhotoError(
+            f"too large: {width}×{height} pixels, and the limit is {MAX_PIXELS // 10**6} megapixels"
+        )
+
+
+@lru_cache(maxsize=1024)
+def working_size(height: int, width: int, area: int) -> tuple[int, int]:
+    """The height and width of about `area` pixels in the same shape, but with no side under 32."""
+    scale = sqrt(area / (height * width))
+    longest = area // SHORTEST_SIDE
+    return (
+        max(SHORTEST_SIDE, min(longest, round(height * scale))),
+        max(SHORTEST_SIDE, min(longest, round(width * scale))),
+    )
+
+
+@lru_cache(maxsize=1024)
+def block_size(height: int, width: int, area: int) -> int:
+    """The side of the largest blocks that may be averaged before the photo is resized."""
+    rows, columns = working_size(height, width, area)
+    return max(1, int(min(height / rows, width / columns) / MARGIN))
