@@ -1,0 +1,59 @@
+"""What the three XMP fields of one packet say together."""
+
+import os
+from typing import NamedTuple
+
+from fastanno.errors import PhotoError
+from fastanno.photos.reading import read_file
+from fastanno.photos.words import LEVEL, tidy, word_key
+from fastanno.photos.xmp import COPIED, CREATED, HIERARCHY, MIRRORED, SUBJECT, TAGS_LIST, Field, Packet
+
+MAX_SIDECAR_BYTES = 64_000_000
+
+
+class Statement(NamedTuple):
+    """What one sidecar says of a person's keywords."""
+
+    keywords: tuple[str, ...]
+    decides: bool  # whether they replace those in the photo
+    deleted: frozenset[str] = (
+        frozenset()
+    )  # keys of those that were copied from the photo, and then deleted here
+
+
+def slashed(keyword: str) -> str:
+    """A keyword as TagsList spells it."""
+    return keyword.replace(LEVEL, "/")
+
+
+def listed_keywords(lists: dict[Field, list[str]]) -> list[str]:
+    """The entries of the three fields, hierarchies first, not yet tidy."""
+    hierarchy, subject = lists.get(HIERARCHY, []), lists.get(SUBJECT, [])
+    if TAGS_LIST not in lists:
+        return hierarchy + subject
+    # "AC/DC" in TagsList is two levels, unless another field knows better.
+    known = {word_key(slashed(keyword)) for keyword in (*hierarchy, *subject, *lists.get(MIRRORED, ()))}
+    tags = [tag.replace("/", LEVEL) for tag in lists[TAGS_LIST] if word_key(tag) not in known]
+    return hierarchy + tags + subject
+
+
+def read_statement(packet: Packet) -> Statement:
+    """A sidecar decides if it has keywords that did not come from elsewhere, unless fastanno made it."""
+    lists = packet.lists()
+    keywords = tidy(listed_keywords(lists))
+    if COPIED not in lists and CREATED not in lists:
+        return Statement(keywords, bool(keywords))
+    copied = frozenset(map(word_key, lists.get(COPIED, ())))
+    own = tuple(keyword for keyword in keywords if word_key(keyword) not in copied)
+    if own and CREATED not in lists:
+        return Statement(keywords, True)
+    return Statement(own, False, copied.difference(map(word_key, keywords)))
+
+
+def read_sidecar(path: str) -> Packet:
+    """Parse a sidecar, or say why it cannot be used."""
+    try:
+        return Packet(read_file(path, MAX_SIDECAR_BYTES))
+    except PhotoError as error:
+        name = os.path.basename(path)
+        raise PhotoError(f"cannot use its sidecar {name}: {error}; repair or remove it") from error

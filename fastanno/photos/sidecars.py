@@ -1,0 +1,183 @@
+"""Writing fastanno's suggestions into XMP sidecars, and taking them out again. No photo is ever changed."""
+
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from fastanno.errors import PhotoError
+from fastanno.files import replacing
+from fastanno.photos.fields import listed_keywords, read_sidecar, read_statement, slashed
+from fastanno.photos.keywords import settle
+from fastanno.photos.names import extension, stronger_namesakes
+from fastanno.photos.reading import reason
+from fastanno.photos.records import Found
+from fastanno.photos.words import (
+    LEVEL,
+    MARK,
+    as_suggestion,
+    clean,
+    implied,
+    is_suggestion,
+    leaf,
+    suggested_word,
+    tidy,
+    word_key,
+)
+from fastanno.photos.xmp import BLANK, COPIED, CREATED, HIERARCHY, MIRRORED, SUBJECT, TAGS_LIST, Field, Packet
+
+#: How each field spells a keyword.
+_SPELLINGS = {SUBJECT: leaf, HIERARCHY: str, TAGS_LIST: slashed}
+_LOCKS = [threading.Lock() for _ in range(256)]
+
+
+class Change(NamedTuple):
+    """What was done to a photo's sidecar, or would be. Both lists are empty if nothing was."""
+
+    sidecar: str
+    added: tuple[str, ...]  # suggestions; if those are the same, a person's keywords that had to be carried
+    removed: tuple[str, ...]
+
+
+def write_keywords(
+    found: Found, keywords: Iterable[str], *, short_name: bool = False, dry_run: bool = False
+) -> Change:
+    """Replace fastanno's suggestions for a photo with `keywords`, but for those that a person has given it.
+
+    They go into each sidecar that it has, or else into a new `photo.jpg.xmp` (`photo.xmp` with `short_name`).
+    """
+    with _lock(found):
+        packets = {path: read_sidecar(path) for path in _existing(found)}
+        persons = tidy(settle([read_statement(packet) for packet in packets.values()], found))
+        suggestions = _suggestions(keywords, persons)
+        if not packets:
+            packet = Packet(BLANK)
+            packet.add(CREATED, ["True"])
+            packets[_short_name(found) if short_name and _owns_stem(found) else found.path + ".xmp"] = packet
+        return _update(packets, suggestions, persons, dry_run)
+
+
+def remove_keywords(found: Found, *, dry_run: bool = False) -> Change:
+    """Remove fastanno's suggestions from a photo's sidecars. One that fastanno made goes if that empties it."""
+    with _lock(found):
+        packets = {path: read_sidecar(path) for path in _existing(found)}
+        return _update(packets, [], (), dry_run) if packets else Change(found.path + ".xmp", (), ())
+
+
+def _short_name(found: Found) -> str:
+    return os.path.splitext(found.path)[0] + ".xmp"
+
+
+def _lock(found: Found) -> threading.Lock:
+    return _LOCKS[hash(_short_name(found)) % len(_LOCKS)]
+
+
+def _owns_stem(found: Found) -> bool:
+    """Whether `photo.xmp` is this photo's, and not that of another with the same stem."""
+    return not any(os.path.exists(path) for path in stronger_namesakes(found.path) if path not in found.twins)
+
+
+def _existing(found: Found) -> list[str]:
+    """The photo's XMP sidecars, including one that has appeared since it was found."""
+    known = [path for path in found.sidecars if extension(path) == "xmp" and os.path.lexists(path)]
+    if known:
+        return known
+    if os.path.lexists(found.path + ".xmp"):
+        return [found.path + ".xmp"]
+    return [_short_name(found)] if os.path.lexists(_short_name(found)) and _owns_stem(found) else []
+
+
+def _suggestions(keywords: Iterable[str], persons: Sequence[str]) -> list[str]:
+    """The marked form of each keyword that a person's do not already say."""
+    said = set(map(word_key, persons))
+    said |= implied(said) | {""}
+    fresh = {word_key(keyword): keyword for keyword in keywords}
+    return [as_suggestion(keyword) for key, keyword in fresh.items() if key not in said]
+
+
+def _update(
+    packets: dict[str, Packet], suggestions: list[str], persons: Sequence[str], dry_run: bool
+) -> Change:
+    changes = {path: _edit(packet, suggestions, persons) for path, packet in packets.items()}
+    changed = [path for path, (added, removed) in changes.items() if added or removed]
+    for path in changed:
+        _save(path, packets[path], dry_run)
+    added, removed = (
+        tuple(dict.fromkeys(word for path in changed for word in changes[path][side])) for side in (0, 1)
+    )
+    return Change(next(iter(changed or packets)), added, removed)
+
+
+def _is_ours(field: Field, entry: str) -> bool:
+    return is_suggestion(entry.replace("/", LEVEL) if field == TAGS_LIST else entry)
+
+
+def _edit(packet: Packet, suggestions: list[str], persons: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Make `suggestions` the only ones in the packet. Returns the words added and removed."""
+    lists = packet.lists()
+    entries = [clean(entry) for entry in listed_keywords(lists)]
+    earlier = _words_of([entry for entry in entries if is_suggestion(entry)])
+    wanted = _words_of(suggestions)
+    added = [word for key, word in wanted.items() if key not in earlier]
+    removed = [word for key, word in earlier.items() if key not in wanted]
+    # What a manager has copied flat out of our part of the tree would pass for a person's once that is gone.
+    strays = implied(word_key(entry) for entry in entries if is_suggestion(entry))
+    strays -= implied(word_key(entry) for entry in entries if not is_suggestion(entry))
+    strays -= {word_key(entry) for field in (HIERARCHY, TAGS_LIST) for entry in lists.get(field, ())}
+    for field in _SPELLINGS:
+        packet.remove(field, lambda entry, field=field: _is_ours(field, entry) or word_key(entry) in strays)  # type: ignore[misc]
+    carried = _carry(packet, persons) if suggestions else []
+    for field, spell in _SPELLINGS.items():
+        packet.add(field, map(spell, suggestions))
+    return added if added or removed else carried, removed
+
+
+def _words_of(suggestions: list[str]) -> dict[str, str]:
+    """The suggested words by their keys. The root, alone, suggests nothing."""
+    words = [suggested_word(entry) for entry in suggestions if LEVEL in entry or MARK in entry]
+    return {word_key(word): word for word in words}
+
+
+def _carry(packet: Packet, persons: Sequence[str]) -> list[str]:
+    """Put a person's keywords into each field that lacks them, note which are copies, and return those."""
+    lists = packet.lists()
+    here = set(map(word_key, listed_keywords(lists)))
+    noted = set(map(word_key, lists.get(COPIED, ())))
+    packet.add(COPIED, [keyword for keyword in persons if word_key(keyword) not in here | noted])
+
+    # A mirror of a keyword that has since been deleted from the other fields follows it.
+    stale = set(map(word_key, lists.get(MIRRORED, ()))) - {word_key(slashed(key)) for key in here}
+    for field in TAGS_LIST, MIRRORED:
+        packet.remove(field, lambda entry: word_key(entry) in stale)
+
+    lists = packet.lists()
+    carried: dict[str, None] = {}
+    for field, spell in _SPELLINGS.items():
+        present = set(map(word_key, lists.get(field, ())))
+        lacking = [keyword for keyword in persons if word_key(spell(keyword)) not in present]
+        spelled = list(dict.fromkeys(map(spell, lacking)))
+        packet.add(field, spelled)
+        if field == TAGS_LIST:
+            packet.add(MIRRORED, spelled)
+        carried.update(dict.fromkeys(lacking))
+    return list(carried)
+
+
+def _save(path: str, packet: Packet, dry_run: bool) -> None:
+    name = os.path.basename(path)
+    # Replacing needs only the folder's permission, but a person who protects a file means it.
+    if os.path.exists(path) and not os.access(path, os.W_OK):
+        raise PhotoError(f"cannot write its sidecar {name}: it is read-only")
+    if dry_run:
+        return
+    data = packet.to_bytes()
+    made_here = CREATED in packet.lists()
+    packet.remove(CREATED, lambda entry: True)
+    try:
+        if made_here and packet.is_blank():
+            os.remove(path)
+        else:
+            with replacing(path) as temporary:
+                temporary.write_bytes(data)
+    except OSError as error:
+        raise PhotoError(f"cannot write its sidecar {name}: {reason(error)}") from error

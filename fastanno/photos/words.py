@@ -1,0 +1,85 @@
+"""What a keyword is: text, with the levels of a hierarchy joined by "|", as in "People|Marie Curie"."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from fastanno.photos.names import RANK
+
+LEVEL = "|"
+#: A suggestion is written as "fastanno|sky (fastanno)". The root gathers them in a photo manager's tree.
+#: The mark stays on when the manager copies the last level into a flat list.
+ROOT, MARK = "fastanno", " (fastanno)"
+_MARKED_LEVEL = " > "  # real levels would be copied out without the mark
+
+_DARKTABLE_WORDS = frozenset(("darktable", "format", "changed", "exported", "printed", *RANK))
+_SPACES = re.compile("[\\s\0-\x1f\x7f\u200b\ufeff\ufffe\uffff]+")  # with what XML cannot hold
+_SURROGATES = re.compile("[\ud800-\udfff]")
+_CACHED = 1 << 16
+
+
+@lru_cache(maxsize=_CACHED)
+def clean(text: str) -> str:
+    """`text` in Unicode's form NFC, with spaces trimmed and collapsed in each level, and no empty level."""
+    text = unicodedata.normalize("NFC", _SURROGATES.sub("\ufffd", _SPACES.sub(" ", text)))
+    return LEVEL.join(filter(None, map(str.strip, text.split(LEVEL))))
+
+
+@lru_cache(maxsize=_CACHED)
+def word_key(word: str) -> str:
+    """What two spellings of one word, such as `Sky` and `sky `, have in common."""
+    return unicodedata.normalize("NFC", clean(word).casefold())
+
+
+def leaf(keyword: str) -> str:
+    """The last level."""
+    return keyword.rpartition(LEVEL)[2]
+
+
+def implied(keys: Iterable[str]) -> set[str]:
+    """What photo managers write beside these keywords: each hierarchy's ancestors, and its levels alone."""
+    found: set[str] = set()
+    for key in keys:
+        if LEVEL in key:
+            levels = key.split(LEVEL)
+            found.update(levels, (LEVEL.join(levels[:depth]) for depth in range(2, len(levels))))
+    return found
+
+
+def as_suggestion(word: str) -> str:
+    """A word, marked as fastanno's."""
+    return ROOT + LEVEL + clean(word).replace(LEVEL, _MARKED_LEVEL) + MARK
+
+
+def suggested_word(suggestion: str) -> str:
+    """The word that a suggestion, or a flat copy of one, stands for."""
+    return suggestion.removeprefix(ROOT + LEVEL).removesuffix(MARK).replace(_MARKED_LEVEL, LEVEL)
+
+
+def is_suggestion(keyword: str) -> bool:
+    """Whether a keyword is fastanno's: its root, one that is filed under that, or one that bears its mark."""
+    key = word_key(keyword)
+    return key == ROOT or key.startswith(ROOT + LEVEL) or MARK in key
+
+
+def tidy(keywords: Iterable[str]) -> tuple[str, ...]:
+    """One photo's keywords, cleaned, each once, in their first order and spelling.
+
+    Left out are what a hierarchy among them implies, fastanno's suggestions and darktable's bookkeeping.
+    """
+    spellings: dict[str, str] = {}
+    for keyword in keywords:
+        spellings.setdefault(word_key(keyword), clean(keyword))
+    spellings.pop("", None)
+    together = "\n".join(spellings)
+    if LEVEL not in together and ROOT not in together and "darktable" not in together:
+        return tuple(spellings.values())
+    copies = implied(spellings)
+    if "darktable" not in copies and "darktable" in spellings and "format" in spellings:
+        copies |= _DARKTABLE_WORDS  # only the flat copies have come through
+    return tuple(
+        keyword
+        for key, keyword in spellings.items()
+        if key not in copies and not key.startswith("darktable" + LEVEL) and not is_suggestion(key)
+    )
