@@ -6,6 +6,8 @@ from pkgutil import resolve_name
 
 import numpy as np
 
+from fastanno.errors import StoreError
+
 WORKING_AREA = 192 * 128
 
 
@@ -18,16 +20,28 @@ class Feature:
     function: str  # "module:name" of `extract(photos)`, or of `extract(photos, variant)`
     area: int = WORKING_AREA  # how many pixels it wants
     variant: str = ""  # which pretrained model makes the rows
+    revision: str = ""  # and which of its weights
 
     @property
     def key(self) -> str:
         """What a store files the rows under. Rows of different keys are never mixed."""
-        return f"{self.name}/{self.version}" + (f"/{self.variant}" if self.variant else "")
+        return f"{self.name}/{self.version}" + (f"/{self.variant}@{self.revision}" if self.variant else "")
+
+    def installed_revision(self) -> str:
+        """Which weights `variant` names on this machine now."""
+        return resolve_name(self.function.replace(":extract", ":identify"))(self.variant)
 
     def extract(self, photos: Sequence[np.ndarray]) -> np.ndarray:
         """One row for each `(height, width, 3)` uint8 sRGB photo."""
         function: Callable[..., np.ndarray] = resolve_name(self.function)
-        return function(photos, self.variant) if self.variant else function(photos)
+        if not self.variant:
+            return function(photos)
+        if self.revision and self.installed_revision() != self.revision:
+            raise StoreError(
+                f"the weights of {self.variant} are not those that made the store's rows. "
+                "Run fastanno index on the store to make them all again."
+            )
+        return function(photos, self.variant)
 
 
 #: 132 float32: 12 global moments of Tamura's maps, 12 of Lab, then 108 moments of 3×3 tiles.
@@ -42,5 +56,7 @@ HISTOGRAM = Feature("histogram", 1, "fastanno.features.histogram:extract")
 #: The colour and texture descriptor of `fast`.
 DESCRIPTOR = Feature("descriptor", 1, "fastanno.features.descriptor:extract")
 
-#: A pretrained model's embedding.
-EMBEDDING = Feature("embedding", 1, "fastanno.features.embedding:extract", variant="facebook/dinov2-small")
+#: A pretrained model's embedding: float16, in three parts of unit length (1,152 values by default).
+EMBEDDING = Feature(
+    "embedding", 1, "fastanno.features.embedding:extract", area=384 * 256, variant="facebook/dinov2-small"
+)
