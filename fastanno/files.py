@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 TEMPORARY_SUFFIX = ".fastanno-tmp"
+_unfinished: set[Path] = set()
 
 
 def _sync(path: Path, flags: int) -> None:
@@ -32,6 +33,7 @@ def replacing(path: str | Path) -> Iterator[Path]:
     """
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".{secrets.token_hex(8)}{TEMPORARY_SUFFIX}")
+    _unfinished.add(temporary)
     try:
         yield temporary
         _sync(temporary, os.O_RDWR)
@@ -39,5 +41,13 @@ def replacing(path: str | Path) -> Iterator[Path]:
             shutil.copymode(target, temporary)
         os.replace(temporary, target)
     finally:
+        with suppress(OSError):
+            temporary.unlink()
+        _unfinished.discard(temporary)
+
+
+def discard_unfinished() -> None:
+    """Delete the temporary files of all threads, before the process ends abruptly."""
+    for temporary in list(_unfinished):
         with suppress(OSError):
             temporary.unlink()

@@ -38,7 +38,9 @@ def map_on(
             future.cancel()
 
 
-def map_threads(task: Callable[[Item], Result], items: Iterable[Item], workers: int | None) -> Iterator[Result]:
+def map_threads(
+    task: Callable[[Item], Result], items: Iterable[Item], workers: int | None
+) -> Iterator[Result]:
     """`map(task, items)` on threads, in order, in bounded memory."""
     workers = count_workers(workers)
     if workers == 1:

@@ -1,6 +1,7 @@
 """How every kernel is compiled: without the GIL, with named fast-math flags, and cached safely."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -29,6 +30,11 @@ def _source_digest(module: Path) -> str:
     return hashlib.sha256("".join([source, *callees]).encode()).hexdigest()
 
 
+@cache
+def _announce_compiling() -> None:
+    logging.getLogger(__name__).info("Compiling kernels for this CPU. They are kept, so later runs start at once.")
+
+
 class _Cache(FunctionCache):
     """Numba's cache, which by itself misses a change of bounds checking or to a callee in another file."""
 
@@ -40,7 +46,9 @@ class _Cache(FunctionCache):
         # Numba would first import its whole compiler, which loading machine code does not need.
         rtsys.initialize(target_context)
         with suppress(OSError):
-            return self._load_overload(signature, target_context)
+            if compiled := self._load_overload(signature, target_context):
+                return compiled
+        return _announce_compiling()
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full disk costs only the next compilation

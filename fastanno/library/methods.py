@@ -25,11 +25,14 @@ class Method:
     version: int = 1  # raise it when a saved model must be fitted again
 
     def features_for(self, settings: Mapping[str, Any]) -> tuple[Feature, ...]:
-        embedding = settings.get("embedding")
-        return tuple(replace(f, variant=embedding) if f.variant and embedding else f for f in self.features)
+        def pinned(feature: Feature) -> Feature:
+            variant = settings.get("embedding", feature.variant)
+            return replace(feature, variant=variant, revision=settings.get("revision", ""))
+
+        return tuple(pinned(feature) if feature.variant else feature for feature in self.features)
 
     def unfitted(self, settings: Mapping[str, Any]) -> Model:
-        keywords = {name: value for name, value in settings.items() if name != "embedding"}
+        keywords = {name: value for name, value in settings.items() if name not in ("embedding", "revision")}
         return resolve_name(self.make or self.model)(**keywords)
 
 

@@ -1,9 +1,13 @@
 """What the commands return. Each `path` is usable from the current folder."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from fastanno.photos.records import Failure as Failure
+
+MAX_CARDS = 50_000  # on one review page
+Ranked = TypeVar("Ranked")
 
 
 class Keyword(NamedTuple):
@@ -40,6 +44,21 @@ class Card(NamedTuple):
     suggestions: tuple[Suggestion, ...]
     rejected: tuple[str, ...] = ()
     caption: str = ""  # such as a search score
+
+
+class Review(NamedTuple):
+    """What the review page shows."""
+
+    cards: list[Card]
+    threshold: float  # where its slider starts
+
+
+class Ranking(list[Ranked]):
+    """Photos, best first. `review()` gives them as cards for the review page."""
+
+    def __init__(self, photos: Iterable[Ranked], review: Callable[[], Review]) -> None:
+        super().__init__(photos)
+        self.review = review
 
 
 @dataclass(frozen=True)
@@ -89,11 +108,20 @@ class Evaluation:
     map: dict[int, float]
     queries: dict[int, int]
     photos: int
+    left_out: int  # photos not counted because the method learned from them
     words: int  # those that the method knows and a scored photo carries
     cross_validated: bool
     chance: Chance
     at_threshold: AtThreshold | None
     per_word: list[WordScores] = field(repr=False)
+
+
+class Evaluations(list[Evaluation]):
+    """One for each method. `failures` are the files that could not be read."""
+
+    def __init__(self, evaluations: Iterable[Evaluation], failures: list[Failure]) -> None:
+        super().__init__(evaluations)
+        self.failures = failures
 
 
 @dataclass(frozen=True)
@@ -136,3 +164,9 @@ class SidecarChange(NamedTuple):
     sidecar: str
     added: tuple[str, ...]
     removed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SidecarReport:
+    changes: list[SidecarChange]
+    failures: list[Failure]

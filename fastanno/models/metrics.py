@@ -97,6 +97,12 @@ def annotation_scores(scores: np.ndarray, truth: np.ndarray, top: int = WORDS_A_
     return Decisions.count(top_words(scores, top), truth)
 
 
+def chance_decisions(truth: np.ndarray, top: int = WORDS_A_PHOTO) -> Decisions:
+    """The expected counts when each photo is given `top` words at random."""
+    share, relevant = min(top / truth.shape[1], 1), truth.sum(axis=0)
+    return Decisions(relevant, np.full(len(relevant), share * len(truth)), share * relevant)
+
+
 def average_precision(scores: np.ndarray, relevant: np.ndarray) -> float:
     """Of ranking photos by `scores`, given the relevant ones' positions. Tied photos share the last rank."""
     hits = np.sort(scores[relevant])

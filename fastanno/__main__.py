@@ -1,0 +1,3 @@
+from fastanno.cli.app import main
+
+main()

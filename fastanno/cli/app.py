@@ -1,0 +1,86 @@
+"""The program `fastanno`: its commands, and how it ends."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated, NoReturn
+
+import typer
+
+import fastanno
+from fastanno.cli import annotate, demo, evaluate, index, info, rank
+from fastanno.cli.terminal import logging_to_stderr, say, terminal
+from fastanno.errors import FastannoError
+from fastanno.files import discard_unfinished
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(index.index)
+app.command()(annotate.annotate)
+app.command(context_settings={"ignore_unknown_options": True})(rank.search)  # so that -word is a word
+app.command()(rank.similar)
+app.command()(evaluate.evaluate)
+app.command()(annotate.untag)
+app.command()(info.info)
+app.command()(demo.demo)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"fastanno {fastanno.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Learn a photo collection's own keywords from its tagged photos, and give them to the rest.
+
+    \b
+      fastanno demo
+      fastanno index ~/Pictures
+      fastanno annotate --report review.html
+
+    Exit status: 0 done; 1 failed; 2 wrong usage; 3 done, but some files could not be read.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        with logging_to_stderr():
+            app(list(arguments), prog_name="fastanno")
+    except SystemExit as end:
+        return int(end.code or 0)
+    except FastannoError as error:
+        say(f"Error: {error}")
+    except OSError as error:
+        say(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+    except MemoryError:
+        say("Error: out of memory. Try fewer --workers, or fewer photos at a time.")
+    finally:
+        terminal.close()
+    return 1
+
+
+def _leave(status: int) -> NoReturn:
+    """At once: waiting for threads and unloading the compiler take long, and a store survives any stop."""
+    discard_unfinished()
+    with suppress(OSError, RuntimeError):
+        sys.stdout.flush()
+    os._exit(status)
+
+
+def _interrupted(*_: object) -> NoReturn:
+    os.write(2, b"\nStopped.\n")
+    _leave(130)
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGINT, _interrupted)
+    _leave(run(sys.argv[1:]))

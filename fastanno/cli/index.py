@@ -1,0 +1,154 @@
+"""`fastanno index`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fastanno.cli.options import (
+    DEFAULT_STORE,
+    Scheduler,
+    Sources,
+    Store,
+    Workers,
+    method_option,
+    open_library,
+)
+from fastanno.cli.terminal import counted, finish, say, terminal
+from fastanno.library.methods import DEFAULT_METHOD, METHODS
+from fastanno.library.results import Evaluation, IndexReport
+from fastanno.photos.reading import file_text
+
+
+def _learned(scores: Evaluation) -> str:
+    text = f'"{scores.method}" on {counted(scores.photos, "withheld photo")}: '
+    if sure := scores.at_threshold:
+        text += f"{sure.precision:.0%} of its keywords are right, and it finds {sure.recall:.0%} of yours"
+    else:
+        text += (
+            f"precision {scores.precision:.2f} and recall {scores.recall:.2f} a word, with five words a photo"
+        )
+    if 1 in scores.map:
+        text += f"; mAP {scores.map[1]:.2f} (chance {scores.chance.map[1]:.2f})"
+    return text + "."
+
+
+def summarise(report: IndexReport, store: str | Path) -> None:
+    terminal.close()
+    events = {name: getattr(report, name) for name in ("added", "changed", "moved", "pruned", "decoded")}
+    happened = (
+        ", ".join(f"{count:,} {name}" for name, count in events.items() if count) or "no photo has changed"
+    )
+    totals = f"{counted(report.photos, 'photo')}, {report.tagged:,} tagged, {counted(report.words, 'word')}"
+    say(f"{store}: {totals} ({happened}).")
+    if report.missing:
+        say(f"Missing from the disk but kept: {counted(report.missing, 'photo')}. --prune removes them.")
+    if report.fitted:
+        say(*map(_learned, report.fitted), "fastanno info shows which words to trust.")
+
+
+def index(
+    sources: Sources = None,
+    store: Store = DEFAULT_STORE,
+    method: Annotated[
+        list[str] | None,
+        method_option(
+            f"A method to add; the first becomes the default. One of {', '.join(METHODS)}. "
+            f"Default: the store's own, or {DEFAULT_METHOD}."
+        ),
+    ] = None,
+    drop: Annotated[
+        list[str] | None, method_option("Remove a method, and the rows only it needs.", "--drop")
+    ] = None,
+    prune: Annotated[
+        bool,
+        typer.Option(
+            "--prune",
+            help="Forget photos that are gone from the folders named; with no folder, all that are gone.",
+        ),
+    ] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Check every file of the store, and rebuild what is damaged.")
+    ] = False,
+    folder_keywords: Annotated[
+        bool | None, typer.Option(help="Take the names of subfolders as keywords.")
+    ] = None,
+    captions: Annotated[
+        bool | None, typer.Option(help="Take keywords from photo.txt beside photo.jpg.")
+    ] = None,
+    min_count: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Learn only words with at least N photos.")
+    ] = None,
+    max_share: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, metavar="SHARE", help="Learn only words on at most this share of the tagged photos."
+        ),
+    ] = None,
+    leave_out: Annotated[
+        list[str] | None, typer.Option(metavar="WORD", help="Do not learn this word, nor those below it.")
+    ] = None,
+    leave_out_from: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The same for a file of words, one a line.")
+    ] = None,
+    bandwidth: Annotated[
+        float | None, typer.Option(metavar="H", help="kde-*: for annotation. Default: tuned.")
+    ] = None,
+    retrieval_bandwidth: Annotated[
+        float | None, typer.Option(metavar="H", help="kde-*: for search. Default: tuned.")
+    ] = None,
+    neighbours: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="knn, lattice, mq: how many vote. Default: tuned.")
+    ] = None,
+    bins: Annotated[
+        int | None, typer.Option(min=2, metavar="N", help="lattice: bins a dimension. Default: tuned.")
+    ] = None,
+    rerank: Annotated[
+        bool | None, typer.Option(help="mq: re-rank the candidates (default), or follow the paper exactly.")
+    ] = None,
+    embedding: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL", help="deep: a Hugging Face model or its folder. Default: facebook/dinov2-small."
+        ),
+    ] = None,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="Forget the settings and limits given in earlier runs.")
+    ] = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Add photos to a store, and learn their keywords.
+
+    Run again, it does only the missing work. The store keeps its methods, settings and limits.
+
+    \b
+      fastanno index ~/Pictures
+      fastanno index train.csv --store corel.fastanno --method kde-tiled --method mq
+    """
+    if leave_out_from:
+        leave_out = [
+            *(leave_out or ()),
+            *filter(str.strip, file_text(leave_out_from.read_bytes()).splitlines()),
+        ]
+    report = open_library(store, workers, scheduler).index(
+        *sources or (),
+        methods=method or (),
+        drop=drop or (),
+        bandwidth=bandwidth,
+        retrieval_bandwidth=retrieval_bandwidth,
+        neighbours=neighbours,
+        bins=bins,
+        rerank=rerank,
+        embedding=embedding,
+        min_count=min_count,
+        max_share=max_share,
+        leave_out=leave_out,
+        folder_keywords=folder_keywords,
+        captions=captions,
+        reset=reset,
+        prune=prune,
+        verify=verify,
+    )
+    summarise(report, store)
+    finish(report.failures)

@@ -1,0 +1,87 @@
+"""`fastanno search` and `fastanno similar`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fastanno.cli.annotate import write_page
+from fastanno.cli.destinations import check_destination
+from fastanno.cli.options import (
+    DEFAULT_STORE,
+    Method,
+    Output,
+    OutputFormat,
+    Report,
+    Store,
+    Workers,
+    open_library,
+)
+from fastanno.cli.output import Layout, aligned, emit
+from fastanno.library.results import Match, Neighbour
+
+Top = Annotated[int, typer.Option(min=1, metavar="N", help="How many photos to list.")]
+
+
+def ranking_layout(kind: type[Match | Neighbour]) -> Layout[Any]:
+    return Layout(
+        lambda photo: photo._asdict(),
+        kind._fields,
+        lambda photo: [photo],
+        lambda photos: aligned(kind._fields, ((path, f"{value:.4g}") for path, value in photos)),
+    )
+
+
+def search(
+    query: Annotated[
+        list[str], typer.Argument(metavar="QUERY...", help="Words to find; -word excludes one.")
+    ],
+    store: Store = DEFAULT_STORE,
+    method: Method = None,
+    top: Top = 20,
+    without: Annotated[list[str] | None, typer.Option(metavar="WORD", help="The same as -word.")] = None,
+    report: Report = None,
+    form: OutputFormat = None,
+    output: Output = None,
+    workers: Workers = None,
+) -> None:
+    """Rank the store's photos, tagged or not, by how probably they show all the words.
+
+    A person's keyword counts as certain, and a parent keyword finds its children.
+
+    \b
+      fastanno search tiger water
+      fastanno search "polar bear" -snow --report found.html
+    """
+    for word in query:
+        if word.startswith("--"):
+            raise typer.BadParameter(f"there is no option {word}")
+    check_destination(output)
+    check_destination(report, [output])
+    matches = open_library(store, workers).search(query, without=without or (), method=method, top=top)
+    if report:
+        write_page(report, matches.review(), f"Search: {' '.join(query)}", workers)
+    emit(matches, ranking_layout(Match), form, output)
+
+
+def similar(
+    photo: Annotated[Path, typer.Argument(metavar="PHOTO", help="Any photo, in the store or not.")],
+    store: Store = DEFAULT_STORE,
+    method: Method = None,
+    top: Top = 20,
+    report: Report = None,
+    form: OutputFormat = None,
+    output: Output = None,
+    workers: Workers = None,
+) -> None:
+    """List the store's other photos that are nearest to a photo, by the method's own distance.
+
+    \b
+      fastanno similar IMG_0042.jpg --top 10
+    """
+    check_destination(output, [photo])
+    check_destination(report, [photo, output])
+    neighbours = open_library(store, workers).similar(photo, method=method, top=top)
+    if report:
+        write_page(report, neighbours.review(), f"Similar to {photo.name}", workers)
+    emit(neighbours, ranking_layout(Neighbour), form, output)

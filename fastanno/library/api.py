@@ -1,0 +1,216 @@
+"""`Library`: one method for each command."""
+
+import os
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from fastanno.errors import InputError
+from fastanno.library import describing, evaluating, indexing, searching, similarity
+from fastanno.library.annotating import Annotations
+from fastanno.library.configuring import check_options, configure
+from fastanno.library.predictor import Predictor, choose_method
+from fastanno.library.progress import Progress
+from fastanno.library.results import (
+    Annotation,
+    Evaluations,
+    IndexReport,
+    Info,
+    Match,
+    Neighbour,
+    Ranking,
+    SidecarReport,
+)
+from fastanno.library.running import Run
+from fastanno.library.sources import Source, open_sources
+from fastanno.parallel import count_workers
+from fastanno.store.manifest import read_manifest
+from fastanno.store.snapshot import Snapshot
+
+Sources = Source | Iterable[Source]
+Names = str | Iterable[str]
+
+
+def _names(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _given(**values: object) -> dict[str, object]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _require_counts(**counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and count < 1:
+            raise InputError(f"{name} must be at least 1, not {count}")
+
+
+class Library:
+    """A store of photos, and what it has learned from their keywords.
+
+    A source is a photo, a folder, a label file or another store; a list of sources serves as well.
+    `workers` is the number of threads (default: the usable cores). With the address of a Dask `scheduler`,
+    `index`, `annotate` and `evaluate` run their tasks on that cluster.
+
+    >>> library = Library("photos.fastanno")
+    >>> library.index("~/Pictures")  # doctest: +SKIP
+    >>> for path, keywords in library.annotate(top=3):  # doctest: +SKIP
+    ...     print(path, keywords)
+    """
+
+    def __init__(
+        self,
+        store: Source,
+        *,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        if not os.fspath(store):
+            raise InputError("the store's name is empty")
+        self.store = Path(store).expanduser()
+        self._workers, self._scheduler = count_workers(workers), scheduler
+        self._progress = progress or Progress()
+        self._predictors: dict[str, Predictor] = {}
+
+    def _run(self, *, distributed: bool = False) -> Run:
+        return Run(self._workers, self._scheduler if distributed else None, self._progress)
+
+    def _predictor(self, method: str | None) -> Predictor:
+        """The method as last committed. It stays loaded until the store changes."""
+        manifest = read_manifest(self.store)
+        self._predictors = {name: p for name, p in self._predictors.items() if p.store.manifest == manifest}
+        name = method or next(iter(manifest.methods), "")
+        if name not in self._predictors:
+            self._predictors[name] = Predictor(Snapshot.open(self.store), method)
+        return self._predictors[name]
+
+    def index(
+        self,
+        *sources: Sources,
+        methods: Names = (),
+        drop: Names = (),
+        bandwidth: float | None = None,
+        retrieval_bandwidth: float | None = None,
+        neighbours: int | None = None,
+        bins: int | None = None,
+        rerank: bool | None = None,
+        embedding: str | None = None,
+        min_count: int | None = None,
+        max_share: float | None = None,
+        leave_out: Names | None = None,
+        folder_keywords: bool | None = None,
+        captions: bool | None = None,
+        reset: bool = False,
+        prune: bool = False,
+        verify: bool = False,
+    ) -> IndexReport:
+        """Add photos to the store, and fit its methods. Only the missing work is done.
+
+        The arguments are the options of `fastanno index`. The store keeps what is given for later runs,
+        until `reset`; None changes nothing.
+        """
+        settings = _given(
+            bandwidth=bandwidth,
+            retrieval_bandwidth=retrieval_bandwidth,
+            neighbours=neighbours,
+            bins=bins,
+            rerank=rerank,
+            embedding=embedding and os.fspath(embedding),
+        )
+        options = _given(
+            min_count=min_count,
+            max_share=max_share,
+            leave_out=None if leave_out is None else _names(leave_out),
+            folder_keywords=folder_keywords,
+            captions=captions,
+        )
+        check_options(options)
+        setup = partial(
+            configure,
+            methods=_names(methods),
+            drop=_names(drop),
+            settings=settings,
+            options=options,
+            reset=reset,
+        )
+        self._predictors = {}
+        return indexing.index(
+            self.store, open_sources(sources), setup, self._run(distributed=True), prune=prune, verify=verify
+        )
+
+    def annotate(
+        self,
+        *sources: Sources,
+        method: str | None = None,
+        top: int | None = None,
+        min_probability: float | None = None,
+        review: bool = False,
+    ) -> Annotations:
+        """Iterate over the keywords of the sources' photos, or else of the store's untagged ones.
+
+        With neither `top` nor `min_probability`, a calibrated method uses its tuned threshold, and the others
+        give five words. `review` keeps what `Annotations.review` needs, so memory then grows with the photos.
+        """
+        _require_counts(top=top)
+        if min_probability is not None and not 0 <= min_probability <= 1:
+            raise InputError(f"the least probability must be from 0 to 1, not {min_probability}")
+        opened = open_sources(sources) if sources else None
+        return Annotations(
+            self._predictor(method), opened, self._run(distributed=True), top, min_probability, review
+        )
+
+    def write_xmp(
+        self, annotations: Iterable[Annotation], *, short_names: bool = False, dry_run: bool = False
+    ) -> SidecarReport:
+        """Merge annotations into XMP sidecars, marked as suggestions.
+
+        A new sidecar is `photo.jpg.xmp`, or with `short_names`, `photo.xmp`.
+        """
+        from fastanno.library import tagging  # loads lxml
+
+        return tagging.write_xmp(annotations, self._run(), short_names, dry_run)
+
+    def untag(self, *sources: Sources, dry_run: bool = False) -> SidecarReport:
+        """Remove fastanno's suggestions from the sources' sidecars. The store is not used."""
+        from fastanno.library import tagging
+
+        return tagging.untag(open_sources(sources), self._run(), dry_run)
+
+    def search(
+        self, *query: Names, without: Names = (), method: str | None = None, top: int = 20
+    ) -> Ranking[Match]:
+        """The store's photos that most probably show all the words, and none of `without` or of "-word"."""
+        _require_counts(top=top)
+        terms = [term for names in query for term in _names(names)]
+        return searching.search(self._predictor(method), terms, _names(without), top, self._run())
+
+    def similar(self, photo: Source, *, method: str | None = None, top: int = 20) -> Ranking[Neighbour]:
+        """The store's other photos that are nearest to a photo."""
+        _require_counts(top=top)
+        return similarity.similar(Snapshot.open(self.store), photo, method, top, self._run())
+
+    def evaluate(
+        self, *sources: Sources, methods: Names = (), query_words: int = 3, min_relevant: int = 2
+    ) -> Evaluations:
+        """Score the methods (default: all) on the sources' tagged photos, or else by cross-validation.
+
+        mAP is over every query of up to `query_words` words with at least `min_relevant` relevant photos.
+        """
+        _require_counts(min_relevant=min_relevant)
+        if not 1 <= query_words <= 4:
+            raise InputError(f"a query has 1 to 4 words, not {query_words}")
+        store, run = Snapshot.open(self.store), self._run(distributed=True)
+        names = _names(methods) or list(store.manifest.methods) or [choose_method(store, None)]
+        predictors = [Predictor(store, name) for name in dict.fromkeys(names)]
+        if sources:
+            scores = evaluating.on_sources(predictors, open_sources(sources), run, query_words, min_relevant)
+        else:
+            scores = [
+                evaluating.cross_validated(predictor, query_words, min_relevant) for predictor in predictors
+            ]
+        return Evaluations(scores, run.failures)
+
+    def info(self, *, method: str | None = None, verify: bool = False) -> Info:
+        """What the store holds, and how well `method` knows each word. `verify` checks every file's checksum."""
+        return describing.describe(Snapshot.open(self.store), method, verify)

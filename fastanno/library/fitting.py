@@ -1,0 +1,68 @@
+"""Fitting a store's methods to its tagged photos, unless nothing that they depend on has changed."""
+
+import json
+import logging
+
+import numpy as np
+from xxhash import xxh3_128
+
+from fastanno.library.batches import having
+from fastanno.library.methods import method_named
+from fastanno.library.predictor import MIN_TAGGED, Inputs, StoredRows, made_with
+from fastanno.library.running import Run
+from fastanno.library.vocabulary import lessons_of, require_learnable
+from fastanno.store.columns import Texts
+from fastanno.store.manifest import Fit
+from fastanno.store.writer import Writer
+
+_log = logging.getLogger(__name__)
+
+
+def fit_method(writer: Writer, name: str, run: Run) -> bool:
+    """Bring one method's model up to date, commit it, and say whether it was fitted."""
+    store, method, settings = writer.snapshot, method_named(name), writer.manifest.methods[name]
+    inputs, recipe = Inputs(method, settings), made_with(method, settings)
+    lessons = lessons_of(store.catalogue, having(store, inputs.features), writer.manifest.options)
+    if len(lessons.photos) < MIN_TAGGED:
+        _log.info(
+            'Too few tagged photos for "%s" to learn from: it has %d, and needs %d%s. '
+            "The features are stored.",
+            name,
+            len(lessons.photos),
+            MIN_TAGGED,
+            " with words inside the limits set" if store.catalogue.tagged.sum() >= MIN_TAGGED else "",
+        )
+        writer.manifest.fits.pop(name, None)
+        writer.commit()
+        return False
+    require_learnable(lessons)
+
+    digests = store.catalogue.digests[lessons.photos]
+    fingerprint = xxh3_128(json.dumps([recipe, lessons.words]).encode())
+    for array in digests, lessons.offsets, lessons.numbers:
+        fingerprint.update(array.data)
+    if name in writer.manifest.fits and writer.manifest.fits[name].inputs == fingerprint.hexdigest():
+        return False
+
+    from scipy.sparse import csr_array  # slow to import
+
+    run.progress.stage(f"Fitting {name}")
+    shape = len(lessons.photos), len(lessons.words)
+    labels = csr_array((np.ones(len(lessons.numbers), np.float32), lessons.numbers, lessons.offsets), shape)
+    model = method.unfitted(settings).fit(
+        StoredRows(inputs, store, lessons.photos), labels, workers=run.workers
+    )
+    assert model.held_out is not None
+
+    saved = {"digests": digests, "counts": lessons.counts, "threshold": model.threshold}
+    saved |= Texts.of(lessons.words).saved("words") | {f"state/{k}": v for k, v in model.state().items()}
+    held_out = vars(model.held_out) | {"truth": labels[model.held_out.photos].astype(np.uint8).toarray()}
+    writer.manifest.fits[name] = Fit(
+        writer.write("model", saved),
+        writer.write("held-out", held_out),
+        fingerprint.hexdigest(),
+        recipe,
+        {setting: np.asarray(value).item() for setting, value in model.tuned().items()},
+    )
+    writer.commit()
+    return True

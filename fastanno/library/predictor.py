@@ -1,0 +1,161 @@
+"""A store's fitted method, ready to use."""
+
+import threading
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from fastanno.errors import StoreError
+from fastanno.features.table import Feature
+from fastanno.library.batches import Batch, require_state
+from fastanno.library.methods import Method, method_named
+from fastanno.library.revising import union
+from fastanno.library.vocabulary import Vocabulary
+from fastanno.models.base import Model
+from fastanno.store.columns import Texts
+from fastanno.store.snapshot import Snapshot
+
+MIN_TAGGED = 2
+
+
+def made_with(method: Method, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What a saved model must match to be used."""
+    features = [feature.key for feature in method.features_for(settings)]
+    return {"version": method.version, "settings": dict(sorted(settings.items())), "features": features}
+
+
+class Inputs:
+    """How a method's rows come from its features."""
+
+    def __init__(self, method: Method, settings: Mapping[str, Any]) -> None:
+        self.features: tuple[Feature, ...] = method.features_for(settings)
+        self._columns = slice(*method.columns or (None,))
+
+    def join(self, rows: Mapping[str, np.ndarray]) -> np.ndarray:
+        parts = [rows[feature.key] for feature in self.features]
+        return (parts[0] if len(parts) == 1 else np.hstack(parts))[:, self._columns]
+
+    def stored(self, store: Snapshot, photos: np.ndarray) -> np.ndarray:
+        return self.join({feature.key: store.rows(feature.key, photos) for feature in self.features})
+
+
+class StoredRows:
+    """A method's rows for some photos of a store, read only when they are asked for."""
+
+    def __init__(self, inputs: Inputs, store: Snapshot, photos: np.ndarray) -> None:
+        self._inputs, self._store, self._photos = inputs, store, photos
+        first = self[:1]
+        self.shape, self.dtype = (len(photos), *first.shape[1:]), first.dtype
+
+    def __len__(self) -> int:
+        return len(self._photos)
+
+    def __getitem__(self, which: Any, /) -> np.ndarray:
+        return self._inputs.stored(self._store, self._photos[which])
+
+
+def choose_method(store: Snapshot, name: str | None) -> str:
+    """`name`, or the store's default, if the store has that method."""
+    if name is None and not store.manifest.methods:
+        raise StoreError(
+            f"{store.folder} is empty. Fill it with: fastanno index PHOTOS --store {store.folder}"
+        )
+    name = name or next(iter(store.manifest.methods))
+    method_named(name)
+    if name not in store.manifest.methods:
+        raise _unfitted(store, name)
+    return name
+
+
+def _unfitted(store: Snapshot, name: str) -> StoreError:
+    tagged = int(store.catalogue.tagged.sum())
+    if tagged < MIN_TAGGED:
+        return StoreError(
+            f"{store.folder} has {'only one tagged photo' if tagged else 'no tagged photos'} to learn from. "
+            f"Tag some, then run: fastanno index PHOTOS --store {store.folder}"
+        )
+    return StoreError(
+        f'{store.folder} has no "{name}" model yet. '
+        f"Add it with: fastanno index --store {store.folder} --method {name}"
+    )
+
+
+class Predictor:
+    """Loads the model itself, and so Numba, only when it is first used."""
+
+    def __init__(self, store: Snapshot, name: str | None) -> None:
+        self.store, self.name = store, choose_method(store, name)
+        if self.name not in store.manifest.fits:
+            raise _unfitted(store, self.name)
+        self.fit = store.manifest.fits[self.name]
+        self._method = method_named(self.name)
+        if self.fit.made_with != made_with(self._method, self.fit.made_with["settings"]):
+            raise StoreError(
+                f'the "{self.name}" model of {store.folder} is from another release. '
+                f"Renew it with: fastanno index --store {store.folder}"
+            )
+        self.inputs = Inputs(self._method, self.fit.made_with["settings"])
+        self._saved = store.content(self.fit.model)
+        self.vocabulary = Vocabulary(Texts.load(self._saved, "words").tolist())
+        self.counts: np.ndarray = self._saved["counts"]
+        self.threshold: float | None = self._saved.get("threshold")
+        self._loading = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _on_worker, (self.store, self.store.state, self.name)
+
+    @cached_property
+    def _model(self) -> Model:
+        state = {
+            name.removeprefix("state/"): v for name, v in self._saved.items() if name.startswith("state/")
+        }
+        return resolve_name(self._method.model).from_state(state)
+
+    @property
+    def model(self) -> Model:
+        with self._loading:
+            return self._model
+
+    @cached_property
+    def word_of_spelling(self) -> np.ndarray:
+        """The model's word for each of the catalogue's spellings, or -1."""
+        return np.array(
+            [self.vocabulary.number(spelling) for spelling in self.store.catalogue.spelled], np.int64
+        )
+
+    def rejected(self, batch: Batch) -> list[tuple[str, ...]]:
+        """What a person has ruled out for each photo, in its source or for the same content in the store."""
+        catalogue, rejected = self.store.catalogue, list(batch.rejected)
+        if catalogue.rejected.values.size:
+            for at in np.flatnonzero(_among(batch.digests, self._rejecting)).tolist():
+                for copy in catalogue.copies(int(batch.digests[at])):
+                    rejected[at] = union(rejected[at], catalogue.words_of(catalogue.rejected, copy))
+        return rejected
+
+    @cached_property
+    def _rejecting(self) -> np.ndarray:
+        return np.sort(self.store.catalogue.digests[self.store.catalogue.rejected.lengths > 0])
+
+    def offers(self, batch: Batch) -> np.ndarray:
+        """`(photos, words)` probabilities, with -1 for a rejected word."""
+        probabilities = self.model.predict_proba(self.inputs.join(batch.rows), workers=1)
+        for at, rejected in enumerate(self.rejected(batch)):
+            if rejected:
+                probabilities[at, self.vocabulary.numbers(rejected)] = -1
+        return probabilities
+
+    def learned_from(self, digests: np.ndarray) -> np.ndarray:
+        return _among(digests, self._saved["digests"])
+
+
+def _among(values: np.ndarray, sorted_values: np.ndarray) -> np.ndarray:
+    return np.searchsorted(sorted_values, values, "right") > np.searchsorted(sorted_values, values, "left")
+
+
+@lru_cache(maxsize=4)
+def _on_worker(store: Snapshot, state: object, name: str) -> Predictor:
+    require_state(store, state)
+    return Predictor(store, name)

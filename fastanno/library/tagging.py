@@ -1,0 +1,63 @@
+"""Putting suggested keywords into XMP sidecars, and taking them out again."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from fastanno.errors import PhotoError
+from fastanno.library.results import Annotation, SidecarChange, SidecarReport
+from fastanno.library.running import Run
+from fastanno.library.sources import FileSource, all_shown
+from fastanno.parallel import map_threads
+from fastanno.photos.find import find_listed
+from fastanno.photos.records import Failure, Found
+from fastanno.photos.sidecars import Change, remove_keywords, write_keywords
+from fastanno.store.snapshot import Snapshot
+
+Edit = tuple[Found | Failure, Callable[[Found], Change]]
+
+
+def _apply(edit: Edit) -> SidecarChange | Failure:
+    found, change = edit
+    if isinstance(found, Failure):
+        return found
+    try:
+        sidecar, added, removed = change(found)
+    except PhotoError as error:
+        return Failure(found.path, str(error))
+    photo, sidecar = all_shown([found.path, sidecar])
+    return SidecarChange(photo, sidecar, added, removed)
+
+
+def _edit(edits: Iterable[Edit], total: int | None, run: Run) -> SidecarReport:
+    run.progress.stage("Editing sidecars", total)
+    changes = []
+    for outcome in map_threads(_apply, edits, run.workers):
+        if isinstance(outcome, Failure):
+            run.fail([outcome])
+        elif outcome.added or outcome.removed:
+            changes.append(outcome)
+        run.progress.advance(1)
+    return SidecarReport(changes, run.failures)
+
+
+def write_xmp(annotations: Iterable[Annotation], run: Run, short_names: bool, dry_run: bool) -> SidecarReport:
+    words = {
+        os.path.abspath(path): tuple(keyword.word for keyword in keywords) for path, keywords in annotations
+    }
+    edits = (
+        partial(write_keywords, keywords=new, short_name=short_names, dry_run=dry_run)
+        for new in words.values()
+    )
+    return _edit(zip(find_listed(list(words)), edits, strict=True), len(words), run)
+
+
+def untag(sources: Sequence[FileSource | Snapshot], run: Run, dry_run: bool) -> SidecarReport:
+    photos: dict[str, Found | Failure] = {}
+    for source in sources:
+        if isinstance(source, Snapshot):
+            photos |= {found.path: found for found in find_listed(source.catalogue.paths.tolist())}
+        else:
+            photos |= {found.path: found for found, _ in source.sightings({})}
+    remove = partial(remove_keywords, dry_run=dry_run)
+    return _edit(((found, remove) for found in photos.values()), len(photos), run)

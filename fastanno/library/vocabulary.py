@@ -1,0 +1,121 @@
+"""From keywords as people spelled them to the numbered words that a model learns."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastanno.errors import InputError
+from fastanno.photos.words import word_key
+from fastanno.store.catalogue import Catalogue
+
+MAX_WORDS = 20_000
+
+
+def _leaf(key: str) -> str:
+    return key.rpartition("|")[2]
+
+
+class Vocabulary:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        """By key; and by its last level alone, where only one word ends in that."""
+        numbers = {word_key(word): number for number, word in enumerate(self.words)}
+        by_leaf = defaultdict(list)
+        for key, number in numbers.items():
+            by_leaf[_leaf(key)].append(number)
+        return {leaf: ends[0] for leaf, ends in by_leaf.items() if len(ends) == 1} | numbers
+
+    def number(self, keyword: str) -> int:
+        """The word that a keyword is, or -1."""
+        return self._numbers.get(word_key(keyword), -1)
+
+    def numbers(self, keywords: Iterable[str]) -> list[int]:
+        """The words among some keywords."""
+        return [number for number in map(self.number, keywords) if number >= 0]
+
+    def under(self, term: str) -> list[int]:
+        """The words that are `term` or lie below it in a hierarchy."""
+        levels = f"|{word_key(term)}|"
+        return [number for number, word in enumerate(self.words) if levels in f"|{word_key(word)}|"]
+
+    def nearest(self, term: str) -> list[str]:
+        """Words and levels that are spelled much like `term`."""
+        levels = {word_key(level): level for word in self.words for level in word.split("|")}
+        return [levels[key] for key in get_close_matches(word_key(term), levels, n=3, cutoff=0.5)]
+
+
+def collection_words(catalogue: Catalogue) -> tuple[Vocabulary, np.ndarray]:
+    """Every word of a store under its commonest spelling, and the word of each spelling (-1 if unused).
+
+    A flat keyword is the same word as the one hierarchy that ends in it, if there is just one.
+    """
+    uses = np.bincount(catalogue.keywords.values, minlength=len(catalogue.spelled))
+    commonest_first = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)].tolist()
+    spelled: dict[str, str] = {}
+    for spelling in commonest_first:
+        spelled.setdefault(word_key(catalogue.spelled[spelling]), catalogue.spelled[spelling])
+    hierarchies = Vocabulary([word for key, word in spelled.items() if "|" in key])
+    vocabulary = Vocabulary(
+        [spelled[key] for key in sorted(spelled) if "|" in key or hierarchies.number(key) < 0]
+    )
+    return vocabulary, np.array([vocabulary.number(spelling) for spelling in catalogue.spelled], np.int64)
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """What there is to learn from: photos in order of their digests, and their words as a sparse matrix."""
+
+    photos: np.ndarray
+    words: list[str]
+    offsets: np.ndarray
+    numbers: np.ndarray
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.numbers, minlength=len(self.words))
+
+
+def lessons_of(catalogue: Catalogue, usable: np.ndarray, options: Mapping[str, Any]) -> Lessons:
+    """The `usable` tagged photos, with the words that pass the store's limits.
+
+    The order depends on content alone, so that renaming photos changes no model.
+    """
+    vocabulary, word_of = collection_words(catalogue)
+    photos = catalogue.digest_order[(usable & catalogue.tagged)[catalogue.digest_order]]
+    keywords = catalogue.keywords.take(photos)
+    width = max(len(vocabulary), 1)
+    pairs = np.sort(np.repeat(np.arange(len(photos)), keywords.lengths) * width + word_of[keywords.values])
+    rows, numbers = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], width)
+
+    counts = np.bincount(numbers, minlength=len(vocabulary))
+    learned = (counts >= options.get("min_count", 1)) & (
+        counts / max(len(photos), 1) <= options.get("max_share", 1)
+    )
+    for term in options.get("leave_out", ()):
+        learned[vocabulary.under(term)] = False
+    lengths = np.bincount(rows[learned[numbers]], minlength=len(photos))
+    return Lessons(
+        photos[lengths > 0],
+        [vocabulary.words[number] for number in np.flatnonzero(learned)],
+        np.concatenate([[0], np.cumsum(lengths[lengths > 0])]),
+        (np.cumsum(learned) - 1)[numbers[learned[numbers]]],
+    )
+
+
+def require_learnable(lessons: Lessons) -> None:
+    if len(lessons.words) > MAX_WORDS:
+        raise InputError(
+            f"the photos have {len(lessons.words):,} different keywords, and a model learns at most "
+            f"{MAX_WORDS:,}. Leave out the rarest with --min-count."
+        )

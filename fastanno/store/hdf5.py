@@ -1,0 +1,108 @@
+"""Immutable HDF5 files of contiguous, aligned arrays, read through memory maps."""
+
+import io
+import mmap
+import os
+import re
+import secrets
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from xxhash import xxh3_64_hexdigest
+
+from fastanno.errors import StoreError
+from fastanno.files import replacing
+from fastanno.store.manifest import Entry
+
+FILE_NAME = re.compile(r"[a-z-]+-[0-9a-f]{16}\.h5")
+#: A file up to this size is verified whenever it is read; a larger one, only if its date has changed.
+ALWAYS_VERIFIED = 96 << 20
+
+
+def write_file(folder: Path, kind: str, content: Mapping[str, Any]) -> Entry:
+    """Write arrays as datasets and all else as attributes, under a name never used before."""
+    image = (
+        io.BytesIO()
+    )  # HDF5 itself does not recover from a failed write, and its locks fail on some mounts
+    with h5py.File(image, "w", alignment_threshold=1, alignment_interval=64) as file:
+        for name, value in content.items():
+            if isinstance(value, np.ndarray) and value.ndim:
+                file.create_dataset(name, data=value, track_times=False)
+            elif value is not None:
+                file.attrs[name] = value
+    path = folder / f"{kind}-{secrets.token_hex(8)}.h5"
+    with replacing(path) as temporary:
+        temporary.write_bytes(image.getbuffer())
+    status = path.stat()
+    return Entry(path.name, status.st_size, xxh3_64_hexdigest(image.getbuffer()), status.st_mtime_ns)
+
+
+def map_file(path: Path) -> tuple[mmap.mmap | None, os.stat_result]:
+    """The map, None for an empty file, stays valid after the file is deleted."""
+    with path.open("rb", buffering=0) as file:
+        status = os.fstat(file.fileno())
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if status.st_size else None, status
+
+
+def parse(memory: mmap.mmap) -> dict[str, Any]:
+    """What `write_file` was given, the arrays as read-only views of `memory`."""
+
+    def view(dataset: h5py.Dataset) -> np.ndarray:
+        offset = dataset.id.get_offset() or 0  # None if it is empty
+        return np.frombuffer(memory, dataset.dtype, dataset.size, offset).reshape(dataset.shape)
+
+    def collect(name: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset):
+            content[name] = view(item)
+
+    with h5py.File(memory, "r") as file:
+        content = {name: v.item() if isinstance(v, np.generic) else v for name, v in file.attrs.items()}
+        file.visititems(collect)
+    return content
+
+
+class MappedFile:
+    """A file that the manifest names. It is mapped at once, and checked and parsed on first use."""
+
+    def __init__(self, folder: Path, entry: Entry) -> None:
+        self.path, self.entry = folder / entry.name, entry
+        self._lock = threading.Lock()
+        self._content: dict[str, Any] | None = None
+        self._verified = False
+        try:
+            self._memory, self._status = map_file(self.path)
+            self.missing = False
+        except FileNotFoundError:
+            self.missing = True
+
+    def damage(self, *, thorough: bool) -> str | None:
+        """What is wrong with the file. Unless `thorough`, an unchanged size and date are trusted."""
+        if self.missing:
+            return "is missing"
+        if self._memory is None or len(self._memory) != self.entry.size:
+            state = "truncated" if self._status.st_size < self.entry.size else "altered"
+            return f"is {state}: it has {self._status.st_size:,} bytes, not {self.entry.size:,}"
+        if not self._verified and (thorough or self._status.st_mtime_ns != self.entry.mtime_ns):
+            if xxh3_64_hexdigest(self._memory) != self.entry.xxh3:
+                return "is altered: its checksum does not match"
+            self._verified = True
+        return None
+
+    def check(self, *, thorough: bool) -> None:
+        if damage := self.damage(thorough=thorough):
+            raise StoreError(
+                f"{self.path} {damage}. Rebuild it with: fastanno index --store {self.path.parent} --verify"
+            )
+
+    @property
+    def content(self) -> dict[str, Any]:
+        with self._lock:
+            if self._content is None:
+                self.check(thorough=self.entry.size <= ALWAYS_VERIFIED)
+                assert self._memory is not None
+                self._content = parse(self._memory)
+        return self._content

@@ -1,0 +1,69 @@
+"""A real Dask scheduler and two worker processes, on the loopback address."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import pytest
+
+from fastanno import FastannoError, Library
+from fastanno.library import batches, reading
+from fastanno.library.progress import Progress
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The scheduler's address, and the workers' processes."""
+    with ExitStack() as stack:
+
+        def start(program, *arguments):
+            command = [sys.executable, "-m", f"distributed.cli.{program}", *arguments, "--host", "127.0.0.1"]
+            command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+            process = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+            stack.callback(process.kill)
+            return process
+
+        announced = tmp_path / "scheduler.json"
+        scheduler = start("dask_scheduler", "--port", "0", "--scheduler-file", announced)
+        while not (announced.exists() and announced.read_text().endswith("}")):
+            assert scheduler.poll() is None
+            time.sleep(0.1)
+        address = json.loads(announced.read_text())["address"]
+        workers = [start("dask_worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, workers
+
+
+class KillMidway(Progress):
+    def __init__(self, worker):
+        self.worker, self.done = worker, 0
+
+    def advance(self, photos):
+        self.done += photos
+        if self.done >= 20:
+            self.worker.kill()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(here, cluster, monkeypatch):
+    address, workers = cluster
+    monkeypatch.setattr(reading, "_TASK_PHOTOS", 3)
+    monkeypatch.setattr(batches, "_STORED_PHOTOS", 5)
+    (here / "test/empty.jpg").touch()
+    local, remote = Library("local"), Library("remote", scheduler=address, progress=KillMidway(workers[0]))
+    assert local.index("train.csv", "test", methods="kde-tiled") == remote.index(
+        "train.csv", "test", methods="kde-tiled"
+    )
+    assert workers[0].wait(timeout=10) != 0
+    for sources in (), ("train", "test"), ("local",):
+        assert list(remote.annotate(*sources)) == list(local.annotate(*sources))
+    assert remote.evaluate("test.csv") == local.evaluate("test.csv")
+
+
+def test_a_wrong_address_is_named(here):
+    with pytest.raises(FastannoError, match="cannot reach a Dask scheduler at nonsense"):
+        Library("store", scheduler="nonsense://127.0.0.1:1").index("test", methods="kde-tiled")
