@@ -250,11 +250,16 @@ def _unary(name: str) -> Callable[..., Any]:
     return _primitive(lambda typing, a: _lanewise(lambda builder, _, x: _call(builder, name, x.type, x), a))
 
 
-def _reduction(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """Folds a vector of 2^k lanes in halves, so always in the same order."""
+def _reduction(emit: Callable[..., Any], integers: str = "") -> Callable[..., Any]:
+    """Folds a vector of 2^k lanes in halves, so always in the same order.
+
+    `integers` names an LLVM intrinsic for integer lanes: LLVM miscompiles a folded sum of byte differences.
+    """
 
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = args[0]
+        if integers and not signature.args[0].is_float:
+            return _call(builder, integers, value.type.element, value)
         while (half := value.type.count // 2) > 0:
             halves = [_shuffle(builder, value, value, list(range(at, at + half))) for at in (0, half)]
             value = emit(builder, signature.args[0], *halves)
@@ -271,7 +276,7 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 minimum, maximum = _binary(_pick("<")), _binary(_pick(">"))
 sqrt, absolute, floor, popcount = _unary("sqrt"), _unary("fabs"), _unary("floor"), _unary("ctpop")
-total = _reduction(_instruction("fadd", "add"))
+total = _reduction(_instruction("fadd", "add"), integers="vector.reduce.add")
 least, greatest = _reduction(_pick("<")), _reduction(_pick(">"))
 
 
