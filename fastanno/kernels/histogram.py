@@ -13,8 +13,8 @@ from fastanno.kernels.jit import strict_kernel, strict_step
 
 COLOUR_BINS, DIRECTIONS = 8, 16
 LENGTH = 6 * COLOUR_BINS + DIRECTIONS
-_RUN = 64  # pixels counted at once
-_LANES = 32  # pixels binned at once
+_LANES, _SUMMED, _RUN = 32, 64, 256  # pixels binned, summed and counted at once
+_CACHED = 4096  # pixels whose gradients stay in the first-level cache
 _NO_BIN = 255
 _RED, _GREEN, _BLUE = (tuple(range(channel, 3 * _LANES, 3)) for channel in range(3))
 #: Tangents of the borders between the directions of one quadrant, which are centred on the axes.
@@ -113,13 +113,17 @@ def _drop_edges(directions: np.ndarray, rows: int, width: int) -> None:
 def _sum_gradients(directions: np.ndarray, magnitudes: np.ndarray, out: np.ndarray) -> None:
     """The last block: each direction's share of the magnitudes; equal shares in a flat photo."""
     first, total = LENGTH - DIRECTIONS, 0.0
-    for wanted in range(DIRECTIONS):
-        sums = simd.splat(np.float32(0), _RUN)
-        for at in range(0, len(directions), _RUN):
-            here = simd.load(directions, at, _RUN) == wanted
-            sums = simd.select(here, sums + simd.load(magnitudes, at, _RUN), sums)
-        out[first + wanted] = simd.total(sums)
-        total += out[first + wanted]
+    for place in range(first, LENGTH):
+        out[place] = 0
+    for start in range(0, len(directions), _CACHED):
+        for wanted in range(DIRECTIONS):
+            sums = simd.splat(np.float32(0), _SUMMED)
+            for at in range(start, min(start + _CACHED, len(directions)), _SUMMED):
+                here = simd.load(directions, at, _SUMMED) == wanted
+                sums = simd.select(here, sums + simd.load(magnitudes, at, _SUMMED), sums)
+            out[first + wanted] += simd.total(sums)
+    for place in range(first, LENGTH):
+        total += out[place]
     for place in range(first, LENGTH):
         out[place] = out[place] / total if total else 1 / DIRECTIONS
 
