@@ -10,9 +10,9 @@ from fastanno.kernels.jit import frozen
 from fastanno.kernels.tamura import fill_maps, tamura_maps
 from fastanno.parallel import count_workers, map_threads, spans
 
-#: A tile's work stays in the second-level cache. Its sides are whole blocks of contrast and strips of
-#: directionality, so the result is the same as in one piece.
-_TILE_HEIGHT, _TILE_WIDTH = 208, 624
+#: A tile's work stays in the second-level cache. Its sides are whole blocks of the contrast kernel,
+#: so the result is the same as in one piece.
+_TILE_HEIGHT, _TILE_WIDTH = 208, 377
 _DARKEST, _LIGHTEST = -10, 110  # resampling overshoots a little
 
 

@@ -1,18 +1,23 @@
 """Tamura's coarseness: the scale at which the boxes on either side of a pixel differ most."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fastanno.kernels import simd
 from fastanno.kernels.jit import strict_step
-from fastanno.kernels.planes import LANES, MARGIN, put
+from fastanno.kernels.planes import ABOVE, BESIDE, LANES, aligned, put, stride_of
 
 _SCALES = 5
 #: Lightness is summed as whole multiples of 2⁻¹⁴, so that sums are exact and ties are true ties. The sums
 #: may wrap around; the difference of two 32×32 boxes fits 31 bits while lightness spans less than 128.
 _UNIT = 2.0**14
+#: A run of pixels is done at once, from aligned loads that reach the margin's width to either side of it.
+_RUN = 64
+_WIDE = _RUN + 2 * BESIDE
 _LAST_LANE = (LANES - 1,) * LANES
+_FIRST_LANES = tuple(range(LANES))
 
 
 @strict_step
@@ -25,42 +30,62 @@ def _running_sum(values: Any) -> Any:
 
 
 @strict_step
-def _summed_areas(padded: np.ndarray) -> np.ndarray:
-    """At each place, the sum over the rows up to it and the columns up to it."""
-    height, stride = padded.shape
-    sums = np.empty((height, stride), np.int32)
-    for y in range(height):
+def _summed_areas(padded: np.ndarray, stride: int) -> np.ndarray:
+    """At each place, the sum over the rows above it and the columns left of it."""
+    sums = aligned(len(padded))
+    for at in range(0, stride, LANES):
+        simd.store(sums, at, simd.splat(np.int32(0), LANES))
+    for start in range(0, len(padded) - stride, stride):
         before = simd.splat(np.int32(0), LANES)
-        for at in range(y * stride, (y + 1) * stride, LANES):
-            along = _running_sum(simd.convert(simd.fma(simd.load(padded, at, LANES), _UNIT, 0.5), np.int32))
-            row = before + along
+        for at in range(start, start + stride - LANES, LANES):
+            values = simd.convert(simd.fma(simd.load(padded, at, LANES), _UNIT, 0.5), np.int32)
+            along = _running_sum(values)
+            simd.store(sums, at + stride, simd.load(sums, at, LANES) + before + (along - values))
             before += simd.shuffle(along, along, _LAST_LANE)
-            simd.store(sums, at, row + simd.load(sums, at - stride, LANES) if y else row)
     return sums
 
 
-@strict_step
-def _gap(sums: np.ndarray, corner: int, along: int, across: int) -> Any:
-    """|box after − box before| a corner. Each box is `along` long and reaches `across` to either side."""
-    before = simd.load(sums, corner - along + across, LANES) - simd.load(sums, corner - along - across, LANES)
-    middle = simd.load(sums, corner + across, LANES) - simd.load(sums, corner - across, LANES)
-    after = simd.load(sums, corner + along + across, LANES) - simd.load(sums, corner + along - across, LANES)
-    gap = (after - middle) - (middle - before)
-    return simd.maximum(gap, 0 - gap)
+def _scale(k: int) -> Callable[..., tuple[Any, Any]]:
+    """The step that tries boxes of side 2^k. It is made for each k, since lanes move by constants only."""
+    side, half = 2**k, 2 ** (k - 1)
+    far_left, left, right, far_right = BESIDE - side, BESIDE - half, BESIDE + half, BESIDE + side
+
+    @strict_step
+    def try_scale(sums: np.ndarray, at: int, stride: int, best: Any, widest: Any) -> tuple[Any, Any]:
+        band = simd.load(sums, at + half * stride, _WIDE) - simd.load(sums, at - half * stride, _WIDE)
+        ends = simd.slide(band, band, far_left) + simd.slide(band, band, far_right)
+        sideways = ends - 2 * simd.slide(band, band, BESIDE)
+
+        ends = simd.load(sums, at + side * stride, _WIDE) + simd.load(sums, at - side * stride, _WIDE)
+        step = ends - 2 * simd.load(sums, at, _WIDE)
+        upright = simd.slide(step, step, right) - simd.slide(step, step, left)
+
+        gap = simd.maximum(simd.maximum(sideways, 0 - sideways), simd.maximum(upright, 0 - upright))
+        gap <<= 2 * (_SCALES - k)
+        return simd.select(gap > widest, k, best), simd.maximum(gap, widest)
+
+    return try_scale
+
+
+_try_2, _try_4, _try_8, _try_16, _try_32 = (_scale(k) for k in range(1, _SCALES + 1))
 
 
 @strict_step
 def fill_coarseness(padded: np.ndarray, out: np.ndarray) -> None:
     """The k in 1…5 at which neighbouring boxes of side 2^k differ most in mean; the least k wins a tie."""
-    sums, stride = _summed_areas(padded), padded.shape[1]
-    for y in range(out.shape[0]):
-        for x in range(0, out.shape[1], LANES):
-            corner = (y + MARGIN - 1) * stride + x + MARGIN - 1
-            best, widest = simd.splat(np.float32(1), LANES), simd.splat(np.int32(0), LANES)
-            for k in range(1, _SCALES + 1):
-                half = 1 << (k - 1)
-                sideways = _gap(sums, corner, 2 * half, half * stride)
-                upright = _gap(sums, corner, 2 * half * stride, half)
-                gap = simd.maximum(sideways, upright) << 2 * (_SCALES - k)
-                best, widest = simd.select(gap > widest, k, best), simd.maximum(gap, widest)
-            put(out, y, x, best)
+    height, width = out.shape
+    stride = stride_of(width)
+    sums = _summed_areas(padded, stride)
+    for y in range(height):
+        for x in range(0, width, _RUN):
+            at = (y + ABOVE) * stride + x
+            best, widest = simd.splat(np.float32(1), _WIDE), simd.splat(np.int32(0), _WIDE)
+            best, widest = _try_2(sums, at, stride, best, widest)
+            best, widest = _try_4(sums, at, stride, best, widest)
+            best, widest = _try_8(sums, at, stride, best, widest)
+            best, widest = _try_16(sums, at, stride, best, widest)
+            best, widest = _try_32(sums, at, stride, best, widest)
+            put(out, y, x, simd.shuffle(best, best, _FIRST_LANES))
+            put(out, y, x + 16, simd.shuffle(simd.slide(best, best, 16), best, _FIRST_LANES))
+            put(out, y, x + 32, simd.shuffle(simd.slide(best, best, 32), best, _FIRST_LANES))
+            put(out, y, x + 48, simd.shuffle(simd.slide(best, best, 48), best, _FIRST_LANES))

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastanno.kernels import simd
 from fastanno.kernels.jit import strict_step
-from fastanno.kernels.planes import LANES, MARGIN, REACH, WINDOW, put, sum_across_window
+from fastanno.kernels.planes import ABOVE, BESIDE, LANES, REACH, WINDOW, aligned, put, stride_of
 
 _WIDE = 2 * LANES  # a block's windows cover 25 columns
 _LOW_HALF = tuple(range(LANES))
@@ -26,7 +26,13 @@ def _add_powers(sums: tuple[Any, ...], x: Any) -> tuple[Any, ...]:
 
 @strict_step
 def _window_mean(below: Any, above: np.ndarray, at: int) -> Any:
-    sums = sum_across_window(below + simd.load(above, at, _WIDE))
+    """In each lane, the mean over its column and the next 12."""
+    columns = below + simd.load(above, at, _WIDE)
+    twos = columns + simd.slide(columns, columns, 1)
+    fours = twos + simd.slide(twos, twos, 2)
+    sums = (fours + simd.slide(fours, fours, 4)) + (
+        simd.slide(fours, fours, 8) + simd.slide(columns, columns, 12)
+    )
     return simd.shuffle(sums, sums, _LOW_HALF) * (1 / WINDOW**2)
 
 
@@ -39,36 +45,41 @@ def _contrast(mean: Any, squares: Any, cubes: Any, fourths: Any) -> Any:
 
 
 @strict_step
-def _fill_block(padded: np.ndarray, top: int, left: int, above: np.ndarray, out: np.ndarray) -> None:
-    stride = padded.shape[1]
-    middle_row = (top + MARGIN + REACH) * stride + left + MARGIN - REACH
-    pivot = padded[top + MARGIN + REACH, left + MARGIN + REACH]
-    zero = simd.splat(np.float32(0), _WIDE)
+def _fill_block(padded: np.ndarray, top: int, left: int, work: np.ndarray, out: np.ndarray) -> None:
+    """`work` first holds each window's sums above the middle row, and then its means. The roots have a loop
+    of their own, since the CPU overlaps short loops better."""
+    stride = stride_of(out.shape[1])
+    middle_row = (top + ABOVE + REACH) * stride + left + BESIDE - REACH
+    pivot = padded[middle_row + 2 * REACH]
+    zero, rows = simd.splat(np.float32(0), _WIDE), min(WINDOW, len(out) - top)
 
     sums: tuple[Any, ...] = (zero, zero, zero, zero)
     for up in range(WINDOW):
         if up:
             sums = _add_powers(sums, simd.load(padded, middle_row - up * stride, _WIDE) - pivot)
         for power in range(4):
-            simd.store(above, (4 * up + power) * _WIDE, sums[power])
+            simd.store(work, (4 * up + power) * _WIDE, sums[power])
 
     sums = (zero, zero, zero, zero)
-    for down in range(min(WINDOW, len(out) - top)):
+    for down in range(rows):
         sums = _add_powers(sums, simd.load(padded, middle_row + down * stride, _WIDE) - pivot)
         at = 4 * (WINDOW - 1 - down) * _WIDE
-        contrast = _contrast(
-            _window_mean(sums[0], above, at),
-            _window_mean(sums[1], above, at + _WIDE),
-            _window_mean(sums[2], above, at + 2 * _WIDE),
-            _window_mean(sums[3], above, at + 3 * _WIDE),
-        )
+        for power in range(4):
+            place = at + power * _WIDE
+            simd.store(work, place, _window_mean(sums[power], work, place))
+
+    for down in range(rows):
+        at = 4 * (WINDOW - 1 - down) * _WIDE
+        mean, squares = simd.load(work, at, LANES), simd.load(work, at + _WIDE, LANES)
+        cubes, fourths = simd.load(work, at + 2 * _WIDE, LANES), simd.load(work, at + 3 * _WIDE, LANES)
+        contrast = _contrast(mean, squares, cubes, fourths)
         put(out, top + down, left, contrast)  # the next block overwrites the three spare lanes
 
 
 @strict_step
 def fill_contrast(padded: np.ndarray, out: np.ndarray) -> None:
     """σ² / μ₄^¼ of the window about each pixel; 0 where it is flat."""
-    above = np.empty((4 * WINDOW, _WIDE), np.float32)
+    work = aligned(4 * WINDOW * _WIDE).view(np.float32)
     for top in range(0, out.shape[0], WINDOW):
         for left in range(0, out.shape[1], WINDOW):
-            _fill_block(padded, top, left, above, out)
+            _fill_block(padded, top, left, work, out)

@@ -1,4 +1,8 @@
-"""Tamura's directionality: the entropy of the histogram of gradient angles in a sliding window."""
+"""Tamura's directionality: the entropy of the histogram of gradient angles in a sliding window.
+
+A whole histogram is added with a few integer additions. A row of a window holds at most 13 gradients, so its
+counts are four bits each, eight bins to an int32; a window's counts are bytes, four to an int32.
+"""
 
 import math
 from typing import Any
@@ -6,16 +10,14 @@ from typing import Any
 import numpy as np
 
 from fastanno.kernels import simd
-from fastanno.kernels.exponential import LN_2, rough_log2
-from fastanno.kernels.jit import strict_step
-from fastanno.kernels.planes import LANES, MARGIN, REACH, WINDOW, put, sum_across_window
+from fastanno.kernels.entropy import entropy
+from fastanno.kernels.exponential import exp
+from fastanno.kernels.jit import strict_kernel, strict_step
+from fastanno.kernels.planes import ABOVE, BESIDE, LANES, REACH, WINDOW, aligned, put, stride_of
 
-_BINS = 16
-_WEAK = _BINS  # the bin of a gradient too weak to count
 _THRESHOLD = 4.7
-_SLOPES = tuple(math.tan(edge * math.pi / _BINS) for edge in (1, 2, 3))
-#: Counts reach 169, so they are bytes. 64 columns of them give the windows of a strip 48 wide.
-_BYTES, _STRIP = 64, 48
+_SLOPES = tuple(math.tan(edge * math.pi / 16) for edge in (1, 2, 3))
+_EVEN_BINS = 0x0F0F0F0F
 
 
 @strict_step
@@ -27,70 +29,97 @@ def _prewitt(padded: np.ndarray, at: int, along: int, across: int) -> Any:
 
 
 @strict_step
-def _angle_bin(dx: Any, dy: Any) -> Any:
-    """⌊16 θ / π⌋ for the angle θ of (dx, dy) modulo π: turn it back by π/2 and π/4, then compare slopes."""
+def _votes(dx: Any, dy: Any) -> tuple[Any, Any]:
+    """A 1 in bin ⌊16 θ / π⌋ if the gradient is strong, as the counts of the acute and of the obtuse angles.
+
+    The angle θ, modulo π, is turned back by π/2 and by π/4 if it can be, and its slope then compared.
+    """
     run, rise = simd.absolute(dx), simd.absolute(dy)
-    strong = run + rise >= 2 * _THRESHOLD
+    vote = simd.convert(run + rise >= 2 * _THRESHOLD, np.int32)
     obtuse = (dx * dy <= 0) & (rise > 0)
     run, rise = simd.select(obtuse, rise, run), simd.select(obtuse, run, rise)
     steep = rise >= run
     run, rise = simd.select(steep, rise + run, run), simd.select(steep, rise - run, rise)
-    found = simd.select(obtuse, 8, simd.splat(np.int32(0), LANES))
-    found = simd.select(steep, found + 4, found)
+    vote = simd.select(steep, vote << 16, vote)
     for slope in _SLOPES:
-        found = simd.select(rise >= run * slope, found + 1, found)
-    return simd.convert(simd.select(strong, found, _WEAK), np.uint8)
+        vote = simd.select(rise >= run * slope, vote << 4, vote)
+    return simd.select(obtuse, 0, vote), simd.select(obtuse, vote, 0)
 
 
 @strict_step
-def _angle_bins(padded: np.ndarray, height: int, width: int) -> np.ndarray:
-    """The bin of each pixel that some window holds. What lies right of them is read, but never counts."""
-    stride, pitch = padded.shape[1], width + _BYTES
-    bins = np.empty((height + 2 * REACH, pitch), np.uint8)
-    for y in range(len(bins)):
-        for x in range(0, width + 2 * REACH, LANES):
-            at = (y + MARGIN - REACH) * stride + x + MARGIN - REACH
-            dx, dy = _prewitt(padded, at, 1, stride), _prewitt(padded, at, stride, 1)
-            simd.store(bins, y * pitch + x, _angle_bin(dx, dy))
-    return bins
+def _sum_of_last_13(ones: Any, before: tuple[Any, Any, Any]) -> tuple[Any, tuple[Any, Any, Any]]:
+    """Each lane plus the 12 to its left, and the partial sums that the next vector will need."""
+    twos = ones + simd.slide(before[0], ones, 15)
+    fours = twos + simd.slide(before[1], twos, 14)
+    eights = fours + simd.slide(before[2], fours, 12)
+    return eights + (simd.slide(before[2], fours, 8) + simd.slide(before[0], ones, 4)), (ones, twos, fours)
 
 
 @strict_step
-def _slide_down(entering: Any, leaving: Any, columns: np.ndarray, counts: np.ndarray) -> None:
-    """Move each bin's counts by column down one row, and sum them into counts by window."""
-    for index in range(_BINS):
-        column = simd.load(columns, index * _BYTES, _BYTES)
-        column = simd.select(entering == index, column + 1, column)
-        column = simd.select(leaving == index, column - 1, column)
-        simd.store(columns, index * _BYTES, column)
-        simd.store(counts, index * _BYTES, sum_across_window(column))
+def _replace_row(counts: Any, rows: np.ndarray, row: int, windows: np.ndarray, window: int) -> None:
+    """Put eight bins' `counts` in the place of the oldest row, and bring the windows' counts up to date."""
+    oldest = simd.load(rows, row, LANES)
+    simd.store(rows, row, counts)
+    even = (counts & _EVEN_BINS) - (oldest & _EVEN_BINS)
+    odd = (counts >> 4 & _EVEN_BINS) - (oldest >> 4 & _EVEN_BINS)
+    simd.store(windows, window, simd.load(windows, window, LANES) + even)
+    simd.store(windows, window + LANES, simd.load(windows, window + LANES, LANES) + odd)
 
 
 @strict_step
-def _entropy(counts: np.ndarray, x: int) -> Any:
-    """(N ln N − Σ n ln n) / N for counts n that sum to N."""
-    total = weighted = simd.splat(np.float32(0), LANES)
-    for index in range(_BINS):
-        count = simd.convert(simd.convert(simd.load(counts, index * _BYTES + x, LANES), np.int32), np.float32)
-        total += count
-        weighted = simd.fma(count, rough_log2(count), weighted)
-    return (total * rough_log2(total) - weighted) * LN_2 / simd.maximum(total, 1)
+def _vote_along_row(padded: np.ndarray, start: int, stride: int, votes: np.ndarray) -> None:
+    for x in range(0, len(votes) // 2, LANES):
+        acute, obtuse = _votes(_prewitt(padded, start + x, 1, stride), _prewitt(padded, start + x, stride, 1))
+        simd.store(votes, 2 * x, acute)
+        simd.store(votes, 2 * x + LANES, obtuse)
+
+
+@strict_step
+def _slide_down(votes: np.ndarray, oldest: np.ndarray, windows: np.ndarray) -> None:
+    """Move a row of windows down by one pixel. `votes` starts one vector left of the first window's end."""
+    zero = simd.splat(np.int32(0), LANES)
+    acute_before = _sum_of_last_13(simd.load(votes, 0, LANES), (zero, zero, zero))[1]
+    obtuse_before = _sum_of_last_13(simd.load(votes, LANES, LANES), (zero, zero, zero))[1]
+    for at in range(0, len(oldest), 2 * LANES):
+        acute, acute_before = _sum_of_last_13(simd.load(votes, at + 2 * LANES, LANES), acute_before)
+        obtuse, obtuse_before = _sum_of_last_13(simd.load(votes, at + 3 * LANES, LANES), obtuse_before)
+        _replace_row(acute, oldest, at, windows, 2 * at)
+        _replace_row(obtuse, oldest, at + LANES, windows, 2 * at + 2 * LANES)
+
+
+@strict_step
+def _put_entropies(windows: np.ndarray, out: np.ndarray, y: int) -> None:
+    for x in range(0, out.shape[1], LANES):
+        at = 4 * x
+        first, second = simd.load(windows, at, LANES), simd.load(windows, at + LANES, LANES)
+        third, fourth = simd.load(windows, at + 2 * LANES, LANES), simd.load(windows, at + 3 * LANES, LANES)
+        put(out, y, x, entropy((first, second, third, fourth)))
 
 
 @strict_step
 def fill_directionality(padded: np.ndarray, out: np.ndarray) -> None:
     """The entropy, in nats, of the angles of the strong gradients in the window about each pixel."""
     height, width = out.shape
-    bins = _angle_bins(padded, height, width)
-    pitch = bins.shape[1]
-    columns, counts = np.empty((_BINS, _BYTES), np.uint8), np.empty((_BINS, _BYTES), np.uint8)
-    nothing = simd.splat(np.uint8(_WEAK), _BYTES)
-    for left in range(0, width, _STRIP):
-        for index in range(_BINS):
-            simd.store(columns, index * _BYTES, simd.splat(np.uint8(0), _BYTES))
-        for y in range(len(bins)):
-            leaving = simd.load(bins, (y - WINDOW) * pitch + left, _BYTES) if y >= WINDOW else nothing
-            _slide_down(simd.load(bins, y * pitch + left, _BYTES), leaving, columns, counts)
-            if y >= 2 * REACH:
-                for x in range(0, min(_STRIP, width - left), LANES):
-                    put(out, y - 2 * REACH, left + x, _entropy(counts, x))
+    stride, span = stride_of(width), (width + LANES - 1) // LANES * LANES
+    votes, counts = aligned(2 * (span + LANES)), aligned((4 + 2 * WINDOW) * span)
+    for at in range(0, len(counts), LANES):
+        simd.store(counts, at, simd.splat(np.int32(0), LANES))
+    windows, last_rows = counts[: 4 * span], counts[4 * span :]
+    for y in range(height + 2 * REACH):
+        _vote_along_row(padded, (y + ABOVE - REACH) * stride + BESIDE + REACH - LANES, stride, votes)
+        oldest = y % WINDOW * 2 * span
+        _slide_down(votes, last_rows[oldest : oldest + 2 * span], windows)
+        if y >= 2 * REACH:
+            _put_entropies(windows, out, y - 2 * REACH)
+
+
+@strict_kernel
+def count_directions(entropies: np.ndarray) -> None:
+    """Turn a map, 16 or more wide, into e^entropy: how many equally common directions each window holds."""
+    height, width = entropies.shape
+    for y in range(height):
+        last = (y + 1) * width - LANES
+        end = exp(simd.load(entropies, last, LANES))
+        for at in range(y * width, last, LANES):
+            simd.store(entropies, at, exp(simd.load(entropies, at, LANES)))
+        simd.store(entropies, last, end)

@@ -1,7 +1,7 @@
 """Each word's sum of Gaussian kernel values (Yavlinsky et al., equations 3 and 5), 64 queries at a time.
 
-The queries lie across the vector lanes and the training photos stream past, a few at a time. Each kernel value
-comes from a float32 product, |q − t|² = |q|² + |t|² − 2 q·t, and is added to its photo's words as a float64,
+The queries lie across the vector lanes and the training photos stream past, a few at a time. Each kernel
+value comes from a float32 product, |q − t|² = |q|² + |t|² − 2 q·t, and joins its photo's words as a float64,
 whose range makes a running maximum needless. Where that product may have cancelled too far for a word's sum
 to be trusted, the sum is taken again from float64 differences.
 """

@@ -8,7 +8,7 @@ from fastanno.kernels import simd
 from fastanno.kernels.exponential import polynomial
 from fastanno.kernels.jit import frozen, strict_kernel, strict_step
 
-_LANES = 32
+_LANES = 4 * simd.NATIVE_LANES
 _BYTES = 3 * _LANES
 _RED, _GREEN, _BLUE = (tuple(range(channel, _BYTES, 3)) for channel in range(3))
 

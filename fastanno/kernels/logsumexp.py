@@ -1,4 +1,4 @@
-"""Each word's sum of kernel values, and from those its probability (Yavlinsky et al., equations 1 and 5 to 7).
+"""Each word's sum of kernel values, and its probability (Yavlinsky et al., equations 1 and 5 to 7).
 
 With the prior of equation 7, p(w|x) is proportional to the sum of kernel values over the photos that carry w.
 """

@@ -11,7 +11,7 @@ from fastanno.kernels import simd
 from fastanno.kernels.jit import strict_kernel, strict_step
 
 GRID = 3
-LEAST_SIDE = _LANES = 16
+LEAST_SIDE = _LANES = 32
 _COLUMNS = np.arange(_LANES, dtype=np.int32)
 
 
@@ -55,7 +55,7 @@ def _merge(parts: np.ndarray, pixels: int, out: np.ndarray) -> None:
 def fill_moments(planes: np.ndarray, whole: np.ndarray, tiled: np.ndarray) -> None:
     """For `(n, height, width)` planes, fill `whole`, `(n, 4)`, and `tiled`, `(9, n, 2)`, tiles row by row.
 
-    Each tile is read twice: for its mean, then for powers about that mean, which do not cancel.
+    Powers are taken about the mean of a tile's middle row, which is near enough for them not to cancel.
     """
     count, height, width = planes.shape
     parts = np.empty((GRID * GRID, 6))
@@ -65,11 +65,18 @@ def fill_moments(planes: np.ndarray, whole: np.ndarray, tiled: np.ndarray) -> No
             row, column = tile // GRID, tile % GRID
             rows = range(row * height // GRID, (row + 1) * height // GRID)
             left, right = column * width // GRID, (column + 1) * width // GRID
-            pixels, corner = (rows.stop - rows.start) * (right - left), plane[rows.start, left]
-            mean = np.float32(corner + _power_sums(plane, rows, left, right, corner)[0] / pixels)
-            sums = _power_sums(plane, rows, left, right, mean)
-            tiled[tile, index, 0], tiled[tile, index, 1] = mean, math.sqrt(sums[1] / pixels)
-            parts[tile, 0], parts[tile, 1] = pixels, mean
+            middle = (rows.start + rows.stop) // 2
+            pivot = plane[middle, left]
+            offset = _power_sums(plane, range(middle, middle + 1), left, right, pivot)[0] / (right - left)
+            pivot = np.float32(pivot + offset)
+            sums, pixels = (
+                _power_sums(plane, rows, left, right, pivot),
+                (rows.stop - rows.start) * (right - left),
+            )
+            shift = sums[0] / pixels
+            tiled[tile, index, 0] = pivot + shift
+            tiled[tile, index, 1] = math.sqrt(max(sums[1] / pixels - shift * shift, 0.0))
+            parts[tile, 0], parts[tile, 1] = pixels, pivot
             for power in range(4):
                 parts[tile, 2 + power] = sums[power]
         _merge(parts, height * width, whole[index])

@@ -18,8 +18,8 @@ def fill_maps(lightness: np.ndarray, top: int, left: int, maps: np.ndarray) -> N
     fill_directionality(padded, maps[2])
 
 
-def tamura_maps(lightness: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """`(3, height, width)` coarseness, contrast and directionality of float32 CIE L. `out` is contiguous."""
-    maps = np.empty((3, *lightness.shape), np.float32) if out is None else out
+def tamura_maps(lightness: np.ndarray) -> np.ndarray:
+    """`(3, height, width)` coarseness, contrast and directionality of float32 CIE L."""
+    maps = np.empty((3, *lightness.shape), np.float32)
     fill_maps(frozen(lightness), 0, 0, maps)
     return maps

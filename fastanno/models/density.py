@@ -188,7 +188,7 @@ class DensityModel(Model):
     def _try_bandwidths(
         self, distances: Distances, withheld: np.ndarray, photos: int, workers: int | None
     ) -> tuple[list[float], np.ndarray]:
-        """The grid's bandwidths if one is to be tuned, then the user's; and `(bandwidths, n, words)` log-sums."""
+        """The grid if a bandwidth is to be tuned, then the user's; and `(bandwidths, n, words)` log-sums."""
         size = min(max(_BLOCK_CELLS // photos, 6), 24)
         order = np.random.default_rng(0).permutation(len(withheld))
         blocks = [order[start : start + size] for start in range(0, len(order), size)]
