@@ -88,7 +88,7 @@ def tasks_of(
 def _from_store(task: Stored, features: Sequence[Feature], keywords: bool) -> tuple[Batch, list[Failure]]:
     store, catalogue = task.store, task.store.catalogue
     require_state(store, task.state)
-    whole = np.all([store.positions(feature.key)[task.photos] >= 0 for feature in features], axis=0)
+    whole = ~np.any([store.lacks(feature.key, task.photos) for feature in features], axis=0)
     reason = f"{store.folder} has no rows of it for this method; index it while the photo is there"
     failures = [Failure(catalogue.paths[photo], reason) for photo in task.photos[~whole].tolist()]
     photos = task.photos[whole]

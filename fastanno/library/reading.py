@@ -64,9 +64,7 @@ def read_photos(
 
     digests = np.array([photo.digest for _, photo in opened], np.uint64)
     stored = store.catalogue.with_digests(digests)
-    lacking = dict.fromkeys(features, stored < 0)
-    for feature, mask in lacking.items():
-        mask[stored >= 0] = store.positions(feature.key)[stored[stored >= 0]] < 0
+    lacking = {feature: store.lacks(feature.key, stored) for feature in features}
 
     good = np.ones(len(opened), bool)
     pixels: dict[int, dict[int, np.ndarray]] = {feature.area: {} for feature in features}

@@ -29,8 +29,7 @@ def merge_store(writer: Writer, source: Snapshot, features: Sequence[Feature], t
     ours, theirs = writer.snapshot, source.catalogue
     at = ours.catalogue.with_digests(theirs.digests)
     for feature in features:
-        wanted = having(source, [feature])
-        wanted[at >= 0] &= ours.positions(feature.key)[at[at >= 0]] < 0
+        wanted = having(source, [feature]) & ours.lacks(feature.key, at)
         for task in stored_tasks(source, np.flatnonzero(wanted)):
             writer.add_rows(feature.key, theirs.digests[task.photos], source.rows(feature.key, task.photos))
     known = {path: photo for photo, path in enumerate(ours.catalogue.paths.tolist())}

@@ -57,6 +57,12 @@ class Snapshot:
             return np.broadcast_to(np.int64(-1), len(self.catalogue))
         return self.content(self.manifest.catalogue)["rows"][list(self.manifest.features).index(feature)]
 
+    def lacks(self, feature: str, photos: np.ndarray) -> np.ndarray:
+        """Which of `photos` have no row of a feature. -1 stands for a photo that the store does not have."""
+        lacking = photos < 0
+        lacking[~lacking] = self.positions(feature)[photos[~lacking]] < 0
+        return lacking
+
     @cached_property
     def _shard_starts(self) -> dict[str, np.ndarray]:
         assert self.manifest.catalogue is not None
