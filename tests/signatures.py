@@ -24,7 +24,5 @@ def degenerate_signatures(seed, count, clusters=16):
 
 
 def pot_matrix(a, b):
-    def distance(x, y):
-        return ot.emd2(x[:, 0] / x[:, 0].sum(), y[:, 0] / y[:, 0].sum(), cdist(x[:, 1:], y[:, 1:]))
-
-    return np.array([[distance(x, y) for y in b.astype(float)] for x in a.astype(float)])
+    a, b = ([(one[:, 0] / one[:, 0].sum(), one[:, 1:]) for one in side.astype(float)] for side in (a, b))
+    return np.array([[ot.emd2(p, q, cdist(x, y), check_marginals=False) for q, y in b] for p, x in a])

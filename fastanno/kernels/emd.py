@@ -67,7 +67,7 @@ def _copy_to_lane(signatures: np.ndarray, which: int, clusters: np.ndarray, firs
     size = 4 * signatures.shape[1]
     for start in range(0, size, 4):
         for value in range(start, start + 4):
-            copied = simd.load(signatures, np.intp(which) * size + value, 1)
+            copied = simd.load(signatures, which * size + value, 1)
             simd.store(clusters, (4 * first + value) * LANES + lane, copied)
 
 
@@ -142,8 +142,8 @@ def _weigh(clusters: np.ndarray, potentials: np.ndarray, first: int, stop: int) 
 
 
 @strict_step
-def _distances(clusters: np.ndarray, centres: np.ndarray, tableau: Tableau, grid: Grid) -> tuple[Any, int]:
-    """The distance of the pair in each lane, and a bit for each lane where it is not certified."""
+def _distances(clusters: np.ndarray, centres: np.ndarray, tableau: Tableau, grid: Grid) -> tuple[Any, Any]:
+    """The distance of the pair in each lane, and 1 in each lane where it is not certified."""
     n, nodes = len(tableau.costs), len(clusters)
     extent = _scale_centres(clusters, centres, grid.cost_steps)
     _round_costs(centres, tableau.costs, grid.tags)
@@ -152,7 +152,7 @@ def _distances(clusters: np.ndarray, centres: np.ndarray, tableau: Tableau, grid
     # The dual objective, with the true masses: their rounding counts only where it changed the basis.
     dual = _weigh(clusters, tableau.potentials, 0, n) - _weigh(clusters, tableau.potentials, n, nodes)
     share = simd.maximum(dual / (grid.cost_steps * grid.tags), 0.0)
-    return share * extent, simd.bitmask(share < grid.least_share)
+    return share * extent, simd.convert(share < grid.least_share, np.int64)
 
 
 @strict_kernel
@@ -171,14 +171,14 @@ def _solve_pairs(
     for start in range(0, len(pairs), LANES):
         count = min(LANES, len(pairs) - start)
         for lane in range(LANES):
-            pair = np.uintp(pairs[start + min(lane, count - 1)])
-            _copy_to_lane(a, pair // np.uintp(len(b)), clusters, 0, lane)
-            _copy_to_lane(b, pair % np.uintp(len(b)), clusters, a.shape[1], lane)
+            row, column = divmod(pairs[start + min(lane, count - 1)], len(b))
+            _copy_to_lane(a, row, clusters, 0, lane)
+            _copy_to_lane(b, column, clusters, a.shape[1], lane)
         distances, doubts = _distances(clusters, centres, tableau, grid)
         for lane in range(count):
             out[pairs[start + lane]] = simd.lane(distances, lane)
             pairs[doubtful] = pairs[start + lane]
-            doubtful += np.intp(doubts) >> lane & 1
+            doubtful += simd.lane(doubts, lane)
     return doubtful
 
 
