@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from fastanno.errors import InputError
 from fastanno.store.manifest import is_store
 
 _TEXT = rb'"(?:[^"\\]|\\.)*"'
-_FIRST_LINE = re.compile(
+_START = re.compile(
     rb"path(?:,keyword,probability|,score|,distance|,sidecar,removed)\r?\n"
     rb"|path  +(?:keywords|score|distance|sidecar  +removed)\r?\n"
     rb"|method(?:,|  +)(?:precision|word)(?:,|  +)"
@@ -23,10 +25,10 @@ _RECORD = re.compile(
 
 
 def _is_result(path: Path) -> bool:
+    """An empty file counts too. JSON Lines have no header, so many of their lines are looked at."""
     with path.open("rb") as file:
-        start = file.read(1 << 20)
-    lines = start.splitlines()
-    return bool(_FIRST_LINE.match(start)) or all(map(_RECORD.match, lines[:-1] or lines))
+        lines = list(islice(iter(partial(file.readline, 1 << 22), b""), 200))
+    return bool(_START.match(b"".join(lines))) or all(map(_RECORD.match, lines))
 
 
 def check_destination(path: Path | None, inputs: Iterable[str | Path | None] = ()) -> None:

@@ -52,7 +52,7 @@ class Vocabulary:
     def nearest(self, term: str) -> list[str]:
         """Words and levels that are spelled much like `term`."""
         levels = {word_key(level): level for word in self.words for level in word.split("|")}
-        return [levels[key] for key in get_close_matches(word_key(term), levels, n=3, cutoff=0.5)]
+        return [levels[key] for key in get_close_matches(word_key(term), levels, n=3, cutoff=0.6)]
 
 
 def collection_words(catalogue: Catalogue) -> tuple[Vocabulary, np.ndarray]:

@@ -21,7 +21,7 @@ def test_json_lines_have_the_fixed_shapes(indexed, cli):
     assert [photo["path"] for photo in photos] == [os.path.join("test", f"{n:04}.jpg") for n in range(60, 72)]
     probabilities = [keyword["probability"] for keyword in photos[0]["keywords"]]
     assert len(probabilities) == 5 and probabilities == sorted(probabilities, reverse=True)
-    assert [list(match) for match in cli("search sky -sea --top 3 --format jsonl").records] == [
+    assert [list(match) for match in cli("search sky -beach --top 3 --format jsonl").records] == [
         ["path", "score"]
     ] * 3
     assert list(cli("similar train/0000.jpg --format jsonl").records[0]) == ["path", "distance"]
