@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastanno.kernels.jit import frozen, strict_kernel, strict_step
-from fastanno.kernels.simd import convert, fma, load, maximum, minimum, shuffle, splat, store
+from fastanno.kernels.simd import convert, fma, load, maximum, minimum, reinterpret, shuffle, splat, store
 
 LOBES = 3
 BAND = 4  # output rows made together
@@ -18,6 +18,10 @@ LANES = 16
 NARROWEST = 6  # pixels that fill a vector
 _ZIP_LOW = (0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)
 _ZIP_HIGH = tuple(lane + 8 for lane in _ZIP_LOW)
+# Where each row's bytes are in a block that is ordered by channel, then row, then column.
+_ROW_0, _ROW_1, _ROW_2, _ROW_3 = (
+    tuple(16 * channel + 4 * row + column for column in range(4) for channel in range(3)) for row in range(4)
+)
 
 
 @lru_cache(maxsize=1024)
@@ -35,8 +39,13 @@ def _filter(count: int, extent: float, wanted: int) -> tuple[np.ndarray, np.ndar
 
 
 @strict_step
-def _add_samples(total: Any, pixels: np.ndarray, position: int, weight: float) -> Any:
-    return fma(convert(convert(load(pixels, position, LANES), np.int32), np.float32), weight, total)
+def _weight(weights: np.ndarray, output: int, tap: int) -> float:
+    return weights[np.uint64(output), np.uint64(tap)]  # unsigned, so not checked for counting from the end
+
+
+@strict_step
+def _samples(pixels: np.ndarray, position: int) -> Any:
+    return convert(convert(load(pixels, position, LANES), np.int32), np.float32)
 
 
 @strict_step
@@ -51,47 +60,51 @@ def _interleave(band: np.ndarray, position: int, a: Any, b: Any, c: Any, d: Any)
 
 
 @strict_step
-def _filter_down(
-    pixels: np.ndarray, starts: np.ndarray, weights: np.ndarray, rows: tuple[int, ...], band: np.ndarray
-) -> None:
-    """Fill `band` with four output `rows`, still at the full width."""
+def _filter_down(pixels: np.ndarray, tops: np.ndarray, weights: np.ndarray, y: int, band: np.ndarray) -> None:
+    """Fill `band` with the four output rows from `y`, still at the full width."""
     stride = 3 * pixels.shape[1]
-    top_a, top_b, top_c, top_d = starts[rows[0]], starts[rows[1]], starts[rows[2]], starts[rows[3]]
+    top_a, top_b, top_c, top_d = tops[y], tops[y + 1], tops[y + 2], tops[y + 3]
     for column in range(0, stride, LANES):
         at = min(column, stride - LANES)
         a = b = c = d = splat(np.float32(0), LANES)
         for tap in range(weights.shape[1]):
-            a = _add_samples(a, pixels, (top_a + tap) * stride + at, weights[rows[0], tap])
-            b = _add_samples(b, pixels, (top_b + tap) * stride + at, weights[rows[1], tap])
-            c = _add_samples(c, pixels, (top_c + tap) * stride + at, weights[rows[2], tap])
-            d = _add_samples(d, pixels, (top_d + tap) * stride + at, weights[rows[3], tap])
+            a = fma(_samples(pixels, (top_a + tap) * stride + at), _weight(weights, y, tap), a)
+            b = fma(_samples(pixels, (top_b + tap) * stride + at), _weight(weights, y + 1, tap), b)
+            c = fma(_samples(pixels, (top_c + tap) * stride + at), _weight(weights, y + 2, tap), c)
+            d = fma(_samples(pixels, (top_d + tap) * stride + at), _weight(weights, y + 3, tap), d)
         _interleave(band, BAND * at, a, b, c, d)
 
 
 @strict_step
-def _put_pixels(out: np.ndarray, rows: tuple[int, ...], x: int, total: Any) -> None:
-    """Store the pixel at `x` of each of the four rows."""
-    levels = convert(convert(minimum(maximum(total, 0), 255), np.int32), np.uint8)
-    width = out.shape[1]
-    store(out, 3 * (rows[0] * width + x), shuffle(levels, levels, (0, 4, 8)))
-    store(out, 3 * (rows[1] * width + x), shuffle(levels, levels, (1, 5, 9)))
-    store(out, 3 * (rows[2] * width + x), shuffle(levels, levels, (2, 6, 10)))
-    store(out, 3 * (rows[3] * width + x), shuffle(levels, levels, (3, 7, 11)))
+def _levels(total: Any) -> Any:
+    return convert(minimum(maximum(total, 0), 255), np.int32)
 
 
 @strict_step
-def _filter_across(
-    band: np.ndarray, starts: np.ndarray, weights: np.ndarray, rows: tuple[int, ...], out: np.ndarray
-) -> None:
-    """Finish four output `rows`, two pixels at a time so that their sums overlap in the CPU."""
-    for left in range(0, len(starts), 2):
-        right = min(left + 1, len(starts) - 1)
-        a = b = splat(np.float32(0.5), LANES)  # the half rounds
+def _put_block(out: np.ndarray, y: int, x: int, a: Any, b: Any, c: Any, d: Any) -> None:
+    """Store 4×4 pixels, given column by column."""
+    packed = reinterpret(_levels(a) | _levels(b) << 8 | _levels(c) << 16 | _levels(d) << 24, np.uint8)
+    corner, stride = 3 * (y * out.shape[1] + x), 3 * out.shape[1]
+    store(out, corner, shuffle(packed, packed, _ROW_0))
+    store(out, corner + stride, shuffle(packed, packed, _ROW_1))
+    store(out, corner + 2 * stride, shuffle(packed, packed, _ROW_2))
+    store(out, corner + 3 * stride, shuffle(packed, packed, _ROW_3))
+
+
+@strict_step
+def _filter_across(band: np.ndarray, lefts: np.ndarray, weights: np.ndarray, y: int, out: np.ndarray) -> None:
+    """Finish the four output rows from `y`, four pixels at a time."""
+    pixel = 3 * BAND
+    for column in range(0, len(lefts), 4):
+        x = min(column, len(lefts) - 4)
+        left_a, left_b, left_c, left_d = lefts[x], lefts[x + 1], lefts[x + 2], lefts[x + 3]
+        a = b = c = d = splat(np.float32(0.5), LANES)  # the half rounds
         for tap in range(weights.shape[1]):
-            a = fma(load(band, 3 * BAND * (starts[left] + tap), LANES), weights[left, tap], a)
-            b = fma(load(band, 3 * BAND * (starts[right] + tap), LANES), weights[right, tap], b)
-        _put_pixels(out, rows, left, a)
-        _put_pixels(out, rows, right, b)
+            a = fma(load(band, (left_a + tap) * pixel, LANES), _weight(weights, x, tap), a)
+            b = fma(load(band, (left_b + tap) * pixel, LANES), _weight(weights, x + 1, tap), b)
+            c = fma(load(band, (left_c + tap) * pixel, LANES), _weight(weights, x + 2, tap), c)
+            d = fma(load(band, (left_d + tap) * pixel, LANES), _weight(weights, x + 3, tap), d)
+        _put_block(out, y, x, a, b, c, d)
 
 
 @strict_kernel
@@ -104,17 +117,16 @@ def _resample(
     band: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    last = len(out) - 1
     for row in range(0, len(out), BAND):
-        rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
-        _filter_down(pixels, tops, down, rows, band)
-        _filter_across(band, lefts, across, rows, out)
+        y = min(row, len(out) - BAND)
+        _filter_down(pixels, tops, down, y, band)
+        _filter_across(band, lefts, across, y, out)
 
 
 def resize(
     pixels: np.ndarray, size: tuple[int, int], extent: tuple[float, float] | None = None
 ) -> np.ndarray:
-    """`(h, w, 3)` uint8 pixels resized to `size`, which is (height, width).
+    """`(h, w, 3)` uint8 pixels resized to `size`, a height and width of at least 4.
 
     `extent` is the photo's exact height and width in these pixels, if a reduction has rounded them up.
     """

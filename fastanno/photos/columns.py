@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import NamedTuple
 
 from fastanno.photos.cells import unguard_cell
@@ -52,7 +51,6 @@ def find_columns(header: Sequence[str]) -> Columns | None:
     return Columns(path, keywords, rejected, "keyword" in names and "probability" in names, tuple(unknown))
 
 
-@lru_cache(maxsize=1 << 12)
 def _printed_list(cell: str) -> list[str] | None:
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         items = ast.literal_eval(cell)
@@ -61,8 +59,8 @@ def _printed_list(cell: str) -> list[str] | None:
     return None
 
 
-def split_cell(cell: str) -> list[str]:
-    """The keywords in a cell: between semicolons, on lines of their own, or in a list that a script printed."""
+def split_cell(cell: str) -> tuple[str, ...]:
+    """The keywords in a cell: between semicolons or line ends, or in a list that a script printed."""
     if cell.startswith(("['", '["', "[]")) and (items := _printed_list(cell)) is not None:
-        return items
-    return unguard_cell(cell).replace("\n", ";").split(";")
+        return tuple(items)
+    return tuple(unguard_cell(cell).replace("\n", ";").split(";"))

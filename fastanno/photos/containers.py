@@ -143,7 +143,7 @@ def _png_block(kind: bytes, content: bytes) -> tuple[bytes, bytes]:
         text = zlib.decompressobj().decompress(text, _LONGEST_TEXT)
     if name.startswith(b"XML:"):
         return b"xmp", text
-    return name.split()[-1].replace(b"APP1", b"exif"), bytes.fromhex(text.split(None, 2)[2].decode())
+    return name.split()[-1].replace(b"APP1", b"exif"), bytes.fromhex(text.split(b"\n", 3)[3].decode())
 
 
 def split_webp(data: bytes) -> Parts:

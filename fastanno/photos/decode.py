@@ -30,7 +30,7 @@ class Photo:
 
     @property
     def digest(self) -> int:
-        """64 bits that stand for the pixels. Editing the keywords of a JPEG, PNG or WebP leaves them alone."""
+        """64 bits that stand for the pixels. Editing a JPEG's, PNG's or WebP's keywords keeps them."""
         hasher = xxhash.xxh3_64(self._parts.profile, seed=self._parts.orientation)
         for piece in self._parts.body:
             hasher.update(piece)
@@ -58,7 +58,7 @@ def open_photo(path: str | os.PathLike[str]) -> Photo:
 
 
 def load_photo(path: str | os.PathLike[str], area: int = 192 * 128) -> np.ndarray:
-    """A photo as `(h, w, 3)` uint8 upright sRGB of about `area` pixels, in its own shape, no side under 32."""
+    """A photo as `(h, w, 3)` uint8 upright sRGB of about `area` pixels, with no side under 32."""
     return open_photo(path).pixels(area)
 
 
@@ -78,7 +78,7 @@ def _draft(data: bytes, parts: Parts, area: int) -> Draft:
 
 
 def _decode_jpeg(data: bytes, height: int, width: int) -> np.ndarray | None:
-    """The pixels at this size, or None if the file is odd, but not damaged, and needs a more lenient decoder."""
+    """The pixels at this size, or None if the file is odd and needs a more lenient decoder."""
     try:
         return simplejpeg.decode_jpeg(data, min_height=height, min_width=width)
     except KeyError:  # unusual subsampling

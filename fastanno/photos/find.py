@@ -19,8 +19,11 @@ __all__ = ["find_listed", "find_photos", "is_photo_name"]
 
 STORE_MANIFEST = "fastanno.json"
 _PASSED_OVER = frozenset(
-    ("@eadir", "@__thumb", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx", "lost+found")
-) | {"system volume information"}
+    (
+        *("@eadir", "@__thumb", "@recycle", "#recycle", "#snapshot"),  # Synology and QNAP
+        *("$recycle.bin", "system volume information", "__macosx", "lost+found"),
+    )
+)
 _PREVIEW_FOLDERS = (".lrdata", ".lrcat-data")
 _RAW, _TAKES_A_TWIN = frozenset(RAW), frozenset(JPEG + HEIF)
 _MASK, _MIXER = (1 << 64) - 1, 0x9E3779B97F4A7C15
@@ -28,6 +31,8 @@ _MASK, _MIXER = (1 << 64) - 1, 0x9E3779B97F4A7C15
 #: A photo's sidecars and twins, by name.
 Companions = tuple[tuple[str, ...], tuple[str, ...]]
 _ALONE: Companions = ((), ())
+#: A folder's sidecars, by their photo's stem and its extension, which is empty for `photo.xmp`.
+Sidecars = dict[tuple[str, str], tuple[str, ...]]
 
 
 def find_photos(
@@ -140,25 +145,25 @@ def _describe(
     stamp = (status.st_mtime_ns * _MIXER + status.st_size) & _MASK
     if companions is _ALONE and not keywords:
         return Found(path, status.st_size, stamp)
-    facts: list[object] = list(keywords)
-    sidecars, twins = (_present(folder, group, facts) for group in companions)
-    if facts:
-        stamp = xxhash.xxh3_64_intdigest(ascii(facts).encode(), seed=stamp)
+    sidecars, stamp = _present(folder, companions[0], stamp)
+    twins, stamp = _present(folder, companions[1], stamp)
+    if keywords:
+        stamp = xxhash.xxh3_64_intdigest("\n".join(keywords).encode(), seed=stamp)
     return Found(path, status.st_size, stamp, sidecars, twins, keywords)
 
 
-def _present(folder: str, names: tuple[str, ...], facts: list[object]) -> tuple[str, ...]:
-    """The paths of those `names` that are files. Their sizes and times are added to `facts`."""
-    paths = []
+def _present(folder: str, names: tuple[str, ...], stamp: int) -> tuple[tuple[str, ...], int]:
+    """The paths of those `names` that are files, and `stamp` with their sizes and times mixed in."""
+    paths: tuple[str, ...] = ()
     for name in names:
         try:
             status = os.stat(folder + name)
         except OSError:
             continue
         if stat.S_ISREG(status.st_mode):
-            paths.append(folder + name)
-            facts += status.st_size, status.st_mtime_ns
-    return tuple(paths)
+            paths += (folder + name,)
+            stamp = ((stamp * _MIXER + status.st_mtime_ns) * _MIXER + status.st_size) & _MASK
+    return paths, stamp
 
 
 def _probe_namesakes(folder: str, name: str) -> list[str]:
@@ -176,10 +181,6 @@ def _probe_namesakes(folder: str, name: str) -> list[str]:
     return photos + [found for start in (*photos, stem) for found in existing(start, ("xmp", "txt"))]
 
 
-def _key(name: str) -> str:
-    return name if name.isascii() else unicodedata.normalize("NFC", name)
-
-
 def _match(names: Collection[str], captions: bool, endings: list[str] | None = None) -> dict[str, Companions]:
     """The companions of each photo among one folder's `names` that has any."""
     endings = endings or list(map(extension, names))
@@ -187,27 +188,32 @@ def _match(names: Collection[str], captions: bool, endings: list[str] | None = N
     if _RAW.union(kinds).isdisjoint(endings):
         return {}
     by_stem: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    sidecars: dict[tuple[str, str], list[str]] = defaultdict(
-        list
-    )  # by stem and the photo's extension, if given
+    sidecars: Sidecars = {}
     for name, ending in zip(names, endings, strict=True):
-        start = name[: -len(ending) - 1]
+        stem = unicodedata.normalize("NFC", name[: -len(ending) - 1])
         if ending in RANK:
-            by_stem[_key(start)].append((RANK[ending], name))
+            by_stem[stem].append((RANK[ending], name))
         elif ending in kinds:
-            inner = extension(start)
-            key = (_key(start[: -len(inner) - 1]), inner) if inner in RANK else (_key(start), "")
-            sidecars[key].append(name)
-    companions = {}
+            inner = extension(stem)
+            key = (stem[: -len(inner) - 1], inner) if inner in RANK else (stem, "")
+            sidecars[key] = tuple(sorted((*sidecars[key], name))) if key in sidecars else (name,)
+    companions: dict[str, Companions] = {}
     for stem, ranked in by_stem.items():
-        ranked.sort()
-        first = PHOTO[ranked[0][0]]
-        pair = [ranked[0], *(one for one in ranked[1:] if first in _TAKES_A_TWIN and PHOTO[one[0]] in _RAW)]
-        for photo in ranked:
-            rank, name = photo
-            twins = [one for one in pair if one != photo] if photo in pair else []
-            owners = [PHOTO[rank], *([""] if photo in pair else []), *(PHOTO[one[0]] for one in twins)]
-            own = [sidecar for owner in owners for sidecar in sorted(sidecars.get((stem, owner), ()))]
-            if own or twins:
-                companions[name] = tuple(own), tuple(one[1] for one in twins)
+        if len(ranked) > 1:
+            companions.update(_share_out(stem, sorted(ranked), sidecars))
+        elif own := sidecars.get((stem, PHOTO[ranked[0][0]]), ()) + sidecars.get((stem, ""), ()):
+            companions[ranked[0][1]] = own, ()
+    return companions
+
+
+def _share_out(stem: str, ranked: list[tuple[int, str]], sidecars: Sidecars) -> dict[str, Companions]:
+    """The companions of photos with one stem. The first, with its RAW twins, has `stem.xmp` too."""
+    endings = {name: PHOTO[rank] for rank, name in ranked}
+    first = ranked[0][1]
+    family = [first, *(name for name in endings if endings[first] in _TAKES_A_TWIN and endings[name] in _RAW)]
+    companions = {}
+    for name, ending in endings.items():
+        twins = tuple(other for other in family if other != name and name in family)
+        owners = [ending, "", *map(endings.__getitem__, twins)] if name in family else [ending]
+        companions[name] = tuple(one for owner in owners for one in sidecars.get((stem, owner), ())), twins
     return companions

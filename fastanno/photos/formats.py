@@ -93,18 +93,20 @@ def draft(data: bytes, parts: Parts, area: int) -> Draft:
     """Decode the first frame, average blocks of it, and make it opaque RGB."""
     with _opened(data) as opened:
         check_size(opened.height, opened.width)
-        if opened.format in ("JPEG", "MPO"):
+        scale = 1.0
+        if parts.frame is not None:
             block = block_size(opened.height, opened.width, area)
-            opened.draft(None, (opened.width // block, opened.height // block))
-        # The TIFF and HEIF decoders turn the photo themselves, and report no orientation.
-        opened.load()
+            if drafted := opened.draft(None, (opened.width // block, opened.height // block)):
+                scale = parts.frame[1] / drafted[1][2]
+        opened.load()  # the TIFF and HEIF decoders turn the photo themselves, and report no orientation
+        full_size = parts.frame[:2] if parts.frame else (opened.height, opened.width)
         orientation = read_orientation(_exif(opened)) if parts.metadata is None else parts.orientation
         profile = opened.info.get("icc_profile") or b""
         factor = block_size(opened.height, opened.width, area)
         image = _on_white(_eight_bit(opened).reduce(factor))
         if image.mode != "RGB":
             image, profile = to_srgb(image, profile), b""
-        return Draft(np.array(image), (opened.height, opened.width), factor, orientation, profile)
+        return Draft(np.array(image), full_size, scale * factor, orientation, profile)
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

@@ -5,8 +5,9 @@ import io
 import json
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from fastanno.errors import InputError, PhotoError
@@ -23,7 +24,7 @@ _DELIMITERS = ",\t;"
 _TITLE_LINES = 50  # how far down the header may be
 
 #: Line, path as written, keywords, rejected words.
-Row = tuple[int, str, list[str], list[str]]
+Row = tuple[int, str, tuple[str, ...], tuple[str, ...]]
 
 
 class _BadLine(Exception):
@@ -36,14 +37,16 @@ def is_label_name(name: str) -> bool:
 
 
 def read_labels(path: str | os.PathLike[str]) -> list[Label]:
-    """What a label file says of each photo, in the order of first mention, whether the photo is there or not."""
+    """What a label file says of each photo, there or not, in the order of first mention."""
     path = os.fspath(path)
     try:
         text = file_text(read_file(path, MAX_LABEL_BYTES))
     except PhotoError as error:
         raise InputError(f"{path}: {error}") from error
+    if not text.strip():
+        raise InputError(f"{path} is empty")
     if "\0" in text:
-        raise InputError(f"{path} is not a text file. Save it as CSV in UTF-8")
+        raise InputError(f"{path} holds NUL bytes, so it is not plain text. Save it as CSV in UTF-8")
     is_json = "json" in extension(path) or text.lstrip().startswith("{")
     try:
         rows = list(_json_rows(text) if is_json else _table_rows(text))
@@ -51,15 +54,25 @@ def read_labels(path: str | os.PathLike[str]) -> list[Label]:
         raise InputError(f"{path}, line {error.args[0]}: {error.args[1]}") from None
     _warn_of_commas(path, rows)
 
-    merged: dict[str, Row] = {}
-    for row, located in zip(rows, locate_all([row[1] for row in rows], path), strict=True):
-        if (first := merged.setdefault(located, row)) is not row:
-            first[2].extend(row[2])
-            first[3].extend(row[3])
+    located = locate_all([row[1] for row in rows], path)
+    if len(set(located)) < len(rows):
+        located, rows = _merge(located, rows)
     return [
-        Label(located, line, tidy(keywords), tidy(rejected) if rejected else ())
-        for located, (line, _, keywords, rejected) in merged.items()
+        Label(photo, line, tidy(keywords), rejected and tidy(rejected))
+        for photo, (line, _, keywords, rejected) in zip(located, rows, strict=True)
     ]
+
+
+def _merge(located: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """One row for each photo."""
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for photo, row in zip(located, rows, strict=True):
+        groups[photo].append(row)
+    merged = []
+    for group in groups.values():
+        lines, written, keywords, rejected = zip(*group, strict=True)
+        merged.append((lines[0], written[0], tuple(chain(*keywords)), tuple(chain(*rejected))))
+    return list(groups), merged
 
 
 def _warn_of_commas(path: str, rows: list[Row]) -> None:
@@ -68,7 +81,7 @@ def _warn_of_commas(path: str, rows: list[Row]) -> None:
     listy = [row for row in sample if len(row[2]) == 1 and "," in row[2][0]]
     if 2 * len(listy) > len(sample) and all(len(row[2]) == 1 for row in sample):
         logging.getLogger(__name__).warning(
-            f'{path}, line {listy[0][0]}: "{listy[0][2][0]}" is read as one keyword. Separate keywords with ";"'
+            f'{path}, line {listy[0][0]}: "{listy[0][2][0]}" is one keyword. Separate keywords with ";"'
         )
 
 
@@ -79,7 +92,7 @@ def _check_keywords_are_named(columns: Columns, line: int) -> None:
 
 
 def _find_layout(lines: list[str]) -> tuple[str, int, Columns, list[str]]:
-    """The delimiter, the number of lines before the first photo, the columns, and the header if there is one."""
+    """The delimiter, the number of lines before the first photo, the columns, and the header if any."""
     bare = None  # a header with no column of keywords, which may yet turn out to be a title
     for number, line in enumerate(lines, 1):
         splits = [
@@ -96,9 +109,7 @@ def _find_layout(lines: list[str]) -> tuple[str, int, Columns, list[str]]:
             (len(cells[0]), one) for one, cells in splits if cells and is_photo_name(cells[0].strip())
         ]
         if first_cells and not line.startswith("#"):
-            if bare:
-                break
-            if any(map(str.strip, lines[: number - 1])) and len(dict(splits)[min(first_cells)[1]]) > 2:
+            if bare or any(map(str.strip, lines[: number - 1])):
                 break  # under a header that is not understood, any column might hold the keywords
             return min(first_cells)[1], number - 1, Columns(0, (1,)), []
     if bare is None:
@@ -108,8 +119,6 @@ def _find_layout(lines: list[str]) -> tuple[str, int, Columns, list[str]]:
 
 
 def _table_rows(text: str) -> Iterator[Row]:
-    if not text.strip():
-        return
     lines = io.StringIO(text, newline="")
     line = 1
     try:
@@ -124,19 +133,25 @@ def _table_rows(text: str) -> Iterator[Row]:
             if len(cells) != width:
                 cells = _fit_row(cells, width, columns, delimiter, line)
             written = unguard_cell(cells[columns.path])
-            keywords, rejected = [], []
+            keywords: tuple[str, ...] = ()
+            rejected: tuple[str, ...] = ()
             for at in columns.keywords:
-                keywords += [unguard_cell(cells[at])] if columns.one_word else split_cell(cells[at])
+                keywords += (unguard_cell(cells[at]),) if columns.one_word else split_cell(cells[at])
             for at in columns.rejected:
                 rejected += split_cell(cells[at])
             if not written.strip():
                 if tidy(keywords):
                     raise _BadLine(line, "keywords with no path. Give every row its photo's path")
-            elif cells != header and not (written[0] == "#" and not is_photo_name(written)):
+            elif ("." in written and written[0] != "#") or not _is_remark(cells, header, written, keywords):
                 yield line, written, keywords, rejected
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise _BadLine(line, f"cannot read the row ({error}). Check its quotation marks") from None
+
+
+def _is_remark(cells: list[str], header: list[str], written: str, keywords: tuple[str, ...]) -> bool:
+    """Whether a row is a comment, the header again, or a footer such as "Total"."""
+    return not is_photo_name(written) and (written[0] == "#" or cells == header or not any(keywords))
 
 
 def _fit_row(cells: list[str], width: int, columns: Columns, delimiter: str, line: int) -> list[str]:
@@ -156,9 +171,11 @@ def _json_rows(text: str) -> Iterator[Row]:
     decode = json.JSONDecoder(parse_int=str, parse_float=str).decode  # numbers stay text
     is_array = text.lstrip().startswith("[")
     layouts: dict[tuple[str, ...], Columns] = {}
-    for line, source in enumerate([text] if is_array else text.split("\n"), 1):
+    keywords: tuple[str, ...]
+    rejected: tuple[str, ...]
+    for line, source in enumerate([text] if is_array else io.StringIO(text, newline=""), 1):
         try:
-            records = decode(source) if is_array else [decode(source)] if source.strip() else []
+            records = decode(source) if is_array else [decode(source.strip())] if source.strip() else []
         except (json.JSONDecodeError, RecursionError) as error:
             cause = getattr(error, "msg", "nested too deeply")
             line += getattr(error, "lineno", 1) - 1
@@ -172,24 +189,23 @@ def _json_rows(text: str) -> Iterator[Row]:
             columns, values = layouts[keys], list(record.values())
             if not isinstance(written := values[columns.path], str) or not written.strip():
                 raise _BadLine(line, f'"{keys[columns.path]}" must be the path of a photo')
-            keywords = [word for at in columns.keywords for word in _json_words(values[at], line)]
-            yield (
-                line,
-                written,
-                keywords,
-                [word for at in columns.rejected for word in _json_words(values[at], line)],
-            )
+            keywords = rejected = ()
+            for at in columns.keywords:
+                keywords += _json_words(values[at], line)
+            for at in columns.rejected:
+                rejected += _json_words(values[at], line)
+            yield line, written, keywords, rejected
     if not any(columns.keywords or columns.rejected for columns in layouts.values()):
         for columns in layouts.values():
             _check_keywords_are_named(columns, 1)
 
 
-def _json_words(value: Any, line: int) -> list[str]:
+def _json_words(value: Any, line: int) -> tuple[str, ...]:
     """Keywords from a list of texts, a list of `annotate`'s objects, one text, or null."""
     if value is None or isinstance(value, str):
         return split_cell(value or "")
     if isinstance(value, list):
-        words = [item.get("word") if isinstance(item, dict) else item for item in value if item is not None]
+        words: list[Any] = [item.get("word") if isinstance(item, dict) else item for item in value]
         if all(isinstance(word, str) for word in words):
-            return words  # type: ignore[return-value]
+            return tuple(words)
     raise _BadLine(line, 'keywords must be a list such as ["sky", "sea"]')

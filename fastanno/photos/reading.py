@@ -49,5 +49,6 @@ def file_text(data: bytes) -> str:
     """The text of a file that a spreadsheet, an editor or a script has saved."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", "replace")
+    data = data.removeprefix(codecs.BOM_UTF8)
     # Line by line, so that one file name that is not UTF-8 does not spoil the rest.
-    return "".join(map(legacy_text, data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)))
+    return data.decode() if data.isascii() else "".join(map(legacy_text, data.splitlines(keepends=True)))

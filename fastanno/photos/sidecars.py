@@ -13,10 +13,8 @@ from fastanno.photos.names import extension, stronger_namesakes
 from fastanno.photos.reading import reason
 from fastanno.photos.records import Found
 from fastanno.photos.words import (
-    LEVEL,
     MARK,
     as_suggestion,
-    clean,
     implied,
     is_suggestion,
     leaf,
@@ -24,7 +22,7 @@ from fastanno.photos.words import (
     tidy,
     word_key,
 )
-from fastanno.photos.xmp import BLANK, COPIED, CREATED, HIERARCHY, MIRRORED, SUBJECT, TAGS_LIST, Field, Packet
+from fastanno.photos.xmp import COPIED, HIERARCHY, MIRRORED, NEW_SIDECAR, SUBJECT, TAGS_LIST, Packet
 
 #: How each field spells a keyword.
 _SPELLINGS = {SUBJECT: leaf, HIERARCHY: str, TAGS_LIST: slashed}
@@ -51,14 +49,13 @@ def write_keywords(
         persons = tidy(settle([read_statement(packet) for packet in packets.values()], found))
         suggestions = _suggestions(keywords, persons)
         if not packets:
-            packet = Packet(BLANK)
-            packet.add(CREATED, ["True"])
-            packets[_short_name(found) if short_name and _owns_stem(found) else found.path + ".xmp"] = packet
+            path = _short_name(found) if short_name and _owns_stem(found) else found.path + ".xmp"
+            packets[path] = Packet(NEW_SIDECAR)
         return _update(packets, suggestions, persons, dry_run)
 
 
 def remove_keywords(found: Found, *, dry_run: bool = False) -> Change:
-    """Remove fastanno's suggestions from a photo's sidecars. One that fastanno made goes if that empties it."""
+    """Remove fastanno's suggestions from a photo's sidecars, and a sidecar that was made only for them."""
     with _lock(found):
         packets = {path: read_sidecar(path) for path in _existing(found)}
         return _update(packets, [], (), dry_run) if packets else Change(found.path + ".xmp", (), ())
@@ -88,11 +85,10 @@ def _existing(found: Found) -> list[str]:
 
 
 def _suggestions(keywords: Iterable[str], persons: Sequence[str]) -> list[str]:
-    """The marked form of each keyword that a person's do not already say."""
+    """The marked form of each keyword that neither a person's keywords nor the others already say."""
     said = set(map(word_key, persons))
-    said |= implied(said) | {""}
-    fresh = {word_key(keyword): keyword for keyword in keywords}
-    return [as_suggestion(keyword) for key, keyword in fresh.items() if key not in said]
+    said |= implied(said)
+    return [as_suggestion(keyword) for keyword in tidy(keywords) if word_key(keyword) not in said]
 
 
 def _update(
@@ -108,40 +104,31 @@ def _update(
     return Change(next(iter(changed or packets)), added, removed)
 
 
-def _is_ours(field: Field, entry: str) -> bool:
-    return is_suggestion(entry.replace("/", LEVEL) if field == TAGS_LIST else entry)
-
-
 def _edit(packet: Packet, suggestions: list[str], persons: Sequence[str]) -> tuple[list[str], list[str]]:
     """Make `suggestions` the only ones in the packet. Returns the words added and removed."""
-    lists = packet.lists()
-    entries = [clean(entry) for entry in listed_keywords(lists)]
-    earlier = _words_of([entry for entry in entries if is_suggestion(entry)])
-    wanted = _words_of(suggestions)
+    earlier, wanted = _words_of(listed_keywords(packet.lists())), _words_of(suggestions)
+    copies = implied(earlier)
     added = [word for key, word in wanted.items() if key not in earlier]
-    removed = [word for key, word in earlier.items() if key not in wanted]
-    # What a manager has copied flat out of our part of the tree would pass for a person's once that is gone.
-    strays = implied(word_key(entry) for entry in entries if is_suggestion(entry))
-    strays -= implied(word_key(entry) for entry in entries if not is_suggestion(entry))
-    strays -= {word_key(entry) for field in (HIERARCHY, TAGS_LIST) for entry in lists.get(field, ())}
+    removed = [word for key, word in earlier.items() if key not in wanted and key not in copies]
     for field in _SPELLINGS:
-        packet.remove(field, lambda entry, field=field: _is_ours(field, entry) or word_key(entry) in strays)  # type: ignore[misc]
+        packet.remove(field, is_suggestion)
     carried = _carry(packet, persons) if suggestions else []
     for field, spell in _SPELLINGS.items():
-        packet.add(field, map(spell, suggestions))
+        packet.add(field, dict.fromkeys(map(spell, suggestions)))
     return added if added or removed else carried, removed
 
 
-def _words_of(suggestions: list[str]) -> dict[str, str]:
-    """The suggested words by their keys. The root, alone, suggests nothing."""
-    words = [suggested_word(entry) for entry in suggestions if LEVEL in entry or MARK in entry]
+def _words_of(entries: list[str]) -> dict[str, str]:
+    """The suggested words among some entries, by their keys."""
+    words = [suggested_word(entry) for entry in entries if MARK in word_key(entry)]
     return {word_key(word): word for word in words}
 
 
 def _carry(packet: Packet, persons: Sequence[str]) -> list[str]:
     """Put a person's keywords into each field that lacks them, note which are copies, and return those."""
     lists = packet.lists()
-    here = set(map(word_key, listed_keywords(lists)))
+    entries = listed_keywords(lists)
+    here = set(map(word_key, [*entries, *tidy(entries)]))
     noted = set(map(word_key, lists.get(COPIED, ())))
     packet.add(COPIED, [keyword for keyword in persons if word_key(keyword) not in here | noted])
 
@@ -170,14 +157,11 @@ def _save(path: str, packet: Packet, dry_run: bool) -> None:
         raise PhotoError(f"cannot write its sidecar {name}: it is read-only")
     if dry_run:
         return
-    data = packet.to_bytes()
-    made_here = CREATED in packet.lists()
-    packet.remove(CREATED, lambda entry: True)
     try:
-        if made_here and packet.is_blank():
+        if packet.is_as_new():
             os.remove(path)
         else:
             with replacing(path) as temporary:
-                temporary.write_bytes(data)
+                temporary.write_bytes(packet.to_bytes())
     except OSError as error:
         raise PhotoError(f"cannot write its sidecar {name}: {reason(error)}") from error

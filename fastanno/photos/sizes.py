@@ -20,7 +20,7 @@ class Draft(NamedTuple):
 
     pixels: np.ndarray  # (h, w, 3) uint8
     full_size: tuple[int, int]  # height and width before that reduction
-    factor: int = 1
+    factor: float = 1
     orientation: int = 1
     profile: bytes = b""
 

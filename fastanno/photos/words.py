@@ -9,9 +9,9 @@ from fastanno.photos.names import RANK
 
 LEVEL = "|"
 #: A suggestion is written as "fastanno|sky (fastanno)". The root gathers them in a photo manager's tree.
-#: The mark stays on when the manager copies the last level into a flat list.
-ROOT, MARK = "fastanno", " (fastanno)"
-_MARKED_LEVEL = " > "  # real levels would be copied out without the mark
+#: The mark stays on when the manager copies the levels into a flat list.
+ROOT, MARK = "fastanno", "(fastanno)"
+_LATER_PIECE = re.compile(r"[,;/][^,;/]*")  # darktable cuts a keyword at commas, and others at these
 
 _DARKTABLE_WORDS = frozenset(("darktable", "format", "changed", "exported", "printed", *RANK))
 _SPACES = re.compile("[\\s\0-\x1f\x7f\u200b\ufeff\ufffe\uffff]+")  # with what XML cannot hold
@@ -47,20 +47,27 @@ def implied(keys: Iterable[str]) -> set[str]:
     return found
 
 
+def _marked(level: str) -> str:
+    """A level with the mark on every piece that a program might cut it into."""
+    if not _LATER_PIECE.search(level):
+        return f"{level} {MARK}"
+    return MARK + " " + _LATER_PIECE.sub(rf"\g<0> {MARK}", level)
+
+
 def as_suggestion(word: str) -> str:
     """A word, marked as fastanno's."""
-    return ROOT + LEVEL + clean(word).replace(LEVEL, _MARKED_LEVEL) + MARK
+    return LEVEL.join([ROOT, *map(_marked, clean(word).split(LEVEL))])
 
 
 def suggested_word(suggestion: str) -> str:
     """The word that a suggestion, or a flat copy of one, stands for."""
-    return suggestion.removeprefix(ROOT + LEVEL).removesuffix(MARK).replace(_MARKED_LEVEL, LEVEL)
+    return clean(suggestion.removeprefix(ROOT + LEVEL).replace(" " + MARK, "").replace(MARK, ""))
 
 
 def is_suggestion(keyword: str) -> bool:
-    """Whether a keyword is fastanno's: its root, one that is filed under that, or one that bears its mark."""
+    """Whether a keyword is fastanno's: its root, or one that bears its mark."""
     key = word_key(keyword)
-    return key == ROOT or key.startswith(ROOT + LEVEL) or MARK in key
+    return key == ROOT or MARK in key
 
 
 def tidy(keywords: Iterable[str]) -> tuple[str, ...]:
@@ -68,18 +75,21 @@ def tidy(keywords: Iterable[str]) -> tuple[str, ...]:
 
     Left out are what a hierarchy among them implies, fastanno's suggestions and darktable's bookkeeping.
     """
+    cleaned = tuple(map(clean, keywords))
+    keys = set(map(word_key, cleaned))
+    together = "\n".join(keys)
+    is_flat = LEVEL not in together and ROOT not in together and "darktable" not in together
+    if is_flat and len(keys) == len(cleaned) and "" not in keys:
+        return cleaned
     spellings: dict[str, str] = {}
-    for keyword in keywords:
-        spellings.setdefault(word_key(keyword), clean(keyword))
-    spellings.pop("", None)
-    together = "\n".join(spellings)
-    if LEVEL not in together and ROOT not in together and "darktable" not in together:
-        return tuple(spellings.values())
+    for keyword in cleaned:
+        if keyword and not is_suggestion(keyword):
+            # Under fastanno's root but with no mark, it is one that a person has confirmed by renaming it.
+            confirmed = keyword.removeprefix(ROOT + LEVEL)
+            spellings.setdefault(word_key(confirmed), confirmed)
     copies = implied(spellings)
     if "darktable" not in copies and "darktable" in spellings and "format" in spellings:
         copies |= _DARKTABLE_WORDS  # only the flat copies have come through
     return tuple(
-        keyword
-        for key, keyword in spellings.items()
-        if key not in copies and not key.startswith("darktable" + LEVEL) and not is_suggestion(key)
+        [word for key, word in spellings.items() if key not in copies and not key.startswith("darktable|")]
     )

@@ -43,9 +43,10 @@ MIRRORED = _field("fastanno", "Mirrored")
 CREATED = _field("fastanno", "Created")
 _FIELDS = {field.tag: field for field in (SUBJECT, HIERARCHY, TAGS_LIST, COPIED, MIRRORED, CREATED)}
 
-BLANK = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
+NEW_SIDECAR = f"""<?xml version="1.0" encoding="UTF-8"?>
+<x:xmpmeta xmlns:x="adobe:ns:meta/">
  <rdf:RDF xmlns:rdf="{NAMESPACES["rdf"]}">
-  <rdf:Description rdf:about="">
+  <rdf:Description rdf:about="" xmlns:fastanno="{NAMESPACES["fastanno"]}" fastanno:Created="True">
   </rdf:Description>
  </rdf:RDF>
 </x:xmpmeta>
@@ -81,17 +82,18 @@ class Packet:
         """The items of each field that is there. RDF allows a lone item to be bare text or an attribute."""
         found: dict[Field, list[str]] = {}
         for description in self._rdf.iterchildren(_DESCRIPTION):
-            for tag in _FIELDS.keys() & description.keys():
+            for tag in filter(_FIELDS.__contains__, description.keys()):
                 found.setdefault(_FIELDS[tag], []).append(description.get(tag, ""))
             for element in description:
                 if field := _FIELDS.get(element.tag):
-                    items = list(element.iter(_ITEM)) or [element]
-                    found.setdefault(field, []).extend([item.text or "" for item in items])
+                    texts = [item.text or "" for item in element.iter(_ITEM)] or [element.text or ""]
+                    found.setdefault(field, []).extend(texts)
         return found
 
-    def is_blank(self) -> bool:
-        """Whether it holds no property at all."""
-        return all(len(part) == 0 and set(part.keys()) <= {_ABOUT} for part in self._rdf)
+    def is_as_new(self) -> bool:
+        """Whether fastanno made it, and it says nothing else."""
+        names = {name for part in self._rdf for name in (*part.keys(), *(child.tag for child in part))}
+        return names - {_ABOUT} == {CREATED.tag}
 
     def remove(self, field: Field, unwanted: Callable[[str], bool]) -> None:
         """Remove the unwanted items of a field, and the field itself if that empties it."""
