@@ -66,12 +66,17 @@ def _times_digit(counts: Any, digits: np.ndarray) -> Any:
 
 
 @strict_step
+def _join_digits(high: Any, low: Any) -> Any:
+    return _dot_words(high, simd.splat(np.int16(256), 32)) + _dot_words(low, simd.splat(np.int16(1), 32))
+
+
+@strict_step
 def _spread_by_table(total: Any, histograms: tuple[Any, ...]) -> Any:
-    high, low = _times_digit(total, _HIGH_DIGITS), _times_digit(total, _LOW_DIGITS)
+    high = low = simd.splat(np.int16(0), 32)
     for counts in histograms:
-        high, low = high - _times_digit(counts, _HIGH_DIGITS), low - _times_digit(counts, _LOW_DIGITS)
-    spread = _dot_words(high, simd.splat(np.int16(256), 32)) + _dot_words(low, simd.splat(np.int16(1), 32))
-    return simd.convert(spread, np.float32) * (1 / _UNIT)
+        high, low = high + _times_digit(counts, _HIGH_DIGITS), low + _times_digit(counts, _LOW_DIGITS)
+    whole = _join_digits(_times_digit(total, _HIGH_DIGITS), _times_digit(total, _LOW_DIGITS))
+    return simd.convert(whole - _join_digits(high, low), np.float32) * (1 / _UNIT)
 
 
 @strict_step

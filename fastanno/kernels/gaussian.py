@@ -26,9 +26,9 @@ _FRACTION_BITS = 20  # in the upper half of a float64
 _EXP2 = tuple(
     2**_FRACTION_BITS * c for c in (0.0135341679, 0.0520114606, 0.241442757, 0.693003834, 1.00000259)
 )
-#: A sum is trusted if its photos lie within about this many bandwidths of the origin, by way of the query.
-#: Its terms are then below 50²/2, where float32's rounding adds up to a few times 10⁻⁴.
-_TRUSTED = 50.0
+#: In bandwidths, a word's photos lie within |t| ≤ |q| + √(−2 log sum) of the origin. The sum is trusted if
+#: that bounds |t|, and |q| |t| √values, by these: float32's rounding then adds up to under 10⁻³.
+_TRUSTED_LENGTH, _TRUSTED_PRODUCT = 50.0, 8000.0
 
 
 class Training(NamedTuple):
@@ -116,8 +116,9 @@ def _pack(queries: np.ndarray, rate: float, packed: np.ndarray, offsets: np.ndar
 def _mend(
     query: np.ndarray, offset: float, training: Training, rate: float, exact: np.ndarray, row: np.ndarray
 ) -> None:
-    """Take the untrusted sums of a row again. If none is trusted, shift the row before it is rounded."""
-    spare = _TRUSTED - math.sqrt(2 * LN_2 * offset)
+    """Take a row's untrusted sums again, and bring its greatest to 0 before it is rounded to float32."""
+    length = math.sqrt(2 * LN_2 * offset)
+    spare = min(_TRUSTED_LENGTH, _TRUSTED_PRODUCT / (length * math.sqrt(len(query) + 8))) - length
     least = np.float32(-spare * spare / 2 if spare > 0 else np.inf)
     trusted = 0
     for word in range(len(row)):

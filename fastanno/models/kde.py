@@ -1,6 +1,6 @@
 """Gaussian kernel density estimation for each word (Yavlinsky et al., equations 3 and 5)."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from fastanno.models.base import Rows, State, as_labels, as_rows
 from fastanno.models.density import DensityModel
 from fastanno.parallel import run_blocks, spans
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 _TUNING_PAIRS = 100_000_000
 _ROUNDING = 1e-5  # of |q|² + |t|² − 2 q·t in float32, as a share of |q|²
 _FARTHEST = 1e15  # standard deviations, whose squares still sum in float32
@@ -22,6 +25,13 @@ def _deviations(rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """Each column's sample standard deviation, without a float64 copy of all the rows."""
     squares = sum(np.square(rows[span] - centre).sum(axis=0) for span in spans(len(rows), _CHUNK))
     return np.sqrt(squares / max(len(rows) - 1, 1))
+
+
+def _by_keywords(labels: "csr_array") -> np.ndarray:
+    """Photos by their number of words, then by their first words: branches and caches then fare best."""
+    counts, last = np.diff(labels.indptr), labels.nnz - 1
+    firsts = [labels.indices[np.minimum(labels.indptr[:-1] + place, last)] for place in (2, 1, 0)]
+    return np.lexsort([*firsts, counts])
 
 
 class GaussianKDE(DensityModel):
@@ -37,7 +47,7 @@ class GaussianKDE(DensityModel):
     """
 
     POWER = 2  # of distances |q − t|² / 2
-    BATCH = 8 * GROUP
+    BATCH = 2 * GROUP
 
     _centre: np.ndarray
     _weights: np.ndarray  # 1 / standard deviation, or 0
@@ -61,7 +71,10 @@ class GaussianKDE(DensityModel):
             return found
 
         self._tune(distances, labels, _TUNING_PAIRS, workers)
-        arrays = points, half_squares, labels.indptr, labels.indices, self._word_starts, self._photos
+        order = _by_keywords(labels)
+        labels, self._photos = labels[order], frozen(np.argsort(order).astype(np.int32)[self._photos])
+        starts, words = labels.indptr.astype(np.int32), labels.indices.astype(np.int32)
+        arrays = points[order], half_squares[order], starts, words, self._word_starts, self._photos
         self._training = Training(*map(frozen, arrays))
         return self
 
@@ -69,7 +82,10 @@ class GaussianKDE(DensityModel):
         return as_rows(rows, self._centre.shape)
 
     def _standardised(self, rows: np.ndarray) -> np.ndarray:
-        return (rows - self._centre) * self._weights
+        values = rows.astype(np.float64)
+        values -= self._centre
+        values *= self._weights
+        return values
 
     def _points(self, rows: np.ndarray) -> np.ndarray:
         """Standardised float32 rows."""
