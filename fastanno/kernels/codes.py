@@ -34,7 +34,7 @@ def fill_margins(rows: np.ndarray, panels: np.ndarray, thresholds: np.ndarray, m
 
 @strict_kernel
 def fill_codes(margins: np.ndarray, lengths: np.ndarray, codes: np.ndarray) -> None:
-    """Pack `(n, len(lengths))` codes. The last length is 64."""
+    """Pack `(n, len(lengths))` codes. Each row of `margins` has 64 columns from the last code's first."""
     for row in range(len(margins)):
         at = row * margins.shape[1]
         for level in range(len(lengths)):

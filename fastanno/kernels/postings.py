@@ -8,8 +8,9 @@ that whole vectors can be read.
 import numpy as np
 
 from fastanno.kernels import simd
-from fastanno.kernels.jit import strict_kernel, strict_step
+from fastanno.kernels.jit import frozen, strict_kernel, strict_step
 from fastanno.kernels.nearest import offer_lanes
+from fastanno.parallel import map_threads
 
 SLACK = 16
 _AHEAD = 32  # photos between fetching a bucket and using it
@@ -23,7 +24,7 @@ def bucket_of(code: int, starts: np.ndarray) -> int:
 
 
 @strict_kernel
-def fill_level(
+def _fill_level(
     codes: np.ndarray, marks: np.ndarray, starts: np.ndarray, photos: np.ndarray, tags: np.ndarray
 ) -> None:
     """Sort one level's photos into buckets by their `codes`, tagged with their `marks`. `starts` is zeros."""
@@ -38,6 +39,21 @@ def fill_level(
         bucket = bucket_of(codes[photo], starts)
         starts[bucket] -= 1
         photos[starts[bucket]], tags[starts[bucket]] = photo, marks[photo]
+
+
+def inverted_index(
+    codes: np.ndarray, marks: np.ndarray, buckets: int, workers: int | None = 1
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`starts`, `photos` and `tags` for `(levels, n)` codes. `marks[level, photo]` becomes the tag."""
+    levels, count = codes.shape
+    starts = np.zeros((levels, buckets + 1), np.int32)
+    photos, tags = np.zeros((levels, count + SLACK), np.int32), np.zeros((levels, count + SLACK), np.uint64)
+
+    def fill(level: int) -> None:
+        _fill_level(frozen(codes[level]), frozen(marks[level]), starts[level], photos[level], tags[level])
+
+    list(map_threads(fill, range(levels), workers))
+    return frozen(starts), frozen(photos), frozen(tags)
 
 
 @strict_kernel

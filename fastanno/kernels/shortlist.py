@@ -57,10 +57,12 @@ def _keep_shortest(sizes: np.ndarray, budget: int) -> None:
 @strict_step
 def _fetch_lists(firsts: np.ndarray, sizes: np.ndarray, photos: np.ndarray, tags: np.ndarray) -> None:
     for which in range(len(sizes)):
-        for at in range(firsts[which], firsts[which] + min(sizes[which], 32), SLACK):
-            simd.prefetch(photos, at)
-            simd.prefetch(tags, at)
-            simd.prefetch(tags, at + 8)
+        first, end = firsts[which], firsts[which] + sizes[which]
+        if first < end:
+            for at in range(first & -16, end, 16):
+                simd.prefetch(photos, at)
+            for at in range(first & -8, end, 8):
+                simd.prefetch(tags, at)
 
 
 @strict_step

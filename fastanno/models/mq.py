@@ -10,51 +10,39 @@ from fastanno.kernels.codes import PROBED_BITS
 from fastanno.kernels.hamming import interleave, nearest_codes
 from fastanno.kernels.jit import frozen
 from fastanno.kernels.nearest import empty_heaps, nearest_rows, ranked, smallest
-from fastanno.kernels.postings import SLACK, fill_level, most_shared
+from fastanno.kernels.postings import inverted_index, most_shared
 from fastanno.kernels.product import aligned_zeros
 from fastanno.kernels.shortlist import LINE, fill_shortlists, rank_candidates
 from fastanno.models.base import State
 from fastanno.models.resolutions import FINEST, Quantizer
 from fastanno.models.splits import withhold
 from fastanno.models.voting import Voting
-from fastanno.parallel import map_threads, run_blocks
+from fastanno.parallel import run_blocks
 
 MAX_VALUES = 16_384
 PAPER_LENGTHS = tuple(range(1, FINEST + 1))
 #: With re-ranking, only these are indexed: shorter codes say too little, and longer ones are seldom shared.
-INDEXED_LENGTHS = tuple(range(4, PROBED_BITS + 1))
+INDEXED_LENGTHS = tuple(range(4, PROBED_BITS + 1, 2))
+TAG_LENGTH = 56  # its code ranks photos better than the 64 unsmoothed values do
 #: With re-ranking, a query reads at most POSTINGS postings, and about CANDIDATES of their photos are ranked.
-POSTINGS, CANDIDATES = 4000, 256
+POSTINGS, CANDIDATES = 2000, 256
 _SAMPLE = 5000  # training rows that give the medians and the range of the coarse rows
-
-
-def _inverted_index(codes: np.ndarray, marks: np.ndarray, workers: int | None) -> State:
-    """The index of `(levels, n)` codes, whose postings are tagged with `marks` of the same shape."""
-    levels, count = codes.shape
-    starts = np.zeros((levels, count // 2 + 2), np.int32)
-    photos, tags = np.zeros((levels, count + SLACK), np.int32), np.zeros((levels, count + SLACK), np.uint64)
-
-    def fill(level: int) -> None:
-        fill_level(frozen(codes[level]), frozen(marks[level]), starts[level], photos[level], tags[level])
-
-    list(map_threads(fill, range(levels), workers))
-    return {"starts": frozen(starts), "postings": frozen(photos), "tags": frozen(tags)}
 
 
 def _byte_range(sample: np.ndarray) -> State:
     """Each value's own origin, and one step for all, so that L1 distances keep their proportions."""
     low, high = np.quantile(sample.astype(np.float64), [0.001, 0.999], axis=0)
-    step = float((high - low).max() or np.ptp(sample, axis=0).max() or 1) / 255
+    step = max(float((high - low).max() or np.ptp(sample, axis=0).max()) / 255, 1e-37)
     return {"origin": frozen((low - step / 2).astype(np.float32)), "step": step}
 
 
 def _coarse(state: State, rows: np.ndarray, workers: int | None = 1) -> np.ndarray:
     """Rows as bytes, padded to whole cache lines."""
-    values = rows.shape[1]
+    values, step = rows.shape[1], state["step"]
     coarse = aligned_zeros((len(rows), -(-values // LINE) * LINE // 4)).view(np.uint8)
 
     def fill(at: slice) -> None:
-        coarse[at, :values] = ((rows[at] - state["origin"]) / state["step"]).clip(0, 255)
+        coarse[at, :values] = (rows[at] - state["origin"]).clip(0, 255.5 * step) / step
 
     run_blocks(fill, len(rows), 1024, workers)
     return frozen(coarse)
@@ -62,6 +50,10 @@ def _coarse(state: State, rows: np.ndarray, workers: int | None = 1) -> np.ndarr
 
 def _quantizer(state: State) -> Quantizer:
     return Quantizer(*(state[name] for name in Quantizer._fields))
+
+
+def _index(state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return state["starts"], state["postings"], state["tags"]
 
 
 def _by_hamming(state: State, finest: np.ndarray, count: int) -> np.ndarray:
@@ -72,7 +64,7 @@ def _by_hamming(state: State, finest: np.ndarray, count: int) -> np.ndarray:
 def _search_as_printed(state: State, queries: np.ndarray, count: int) -> np.ndarray:
     """The photos that share most codes. Any that share none are replaced by the nearest finest codes."""
     codes, heaps = frozen(_quantizer(state).codes(queries).T), empty_heaps(len(queries), count)
-    most_shared(codes, state["starts"], state["postings"], state["tags"], heaps)
+    most_shared(codes, *_index(state), heaps)
     found, missed = ranked(heaps, np.int32)
     short = np.flatnonzero(missed[:, -1] == FINEST)
     for query, others in zip(short, _by_hamming(state, codes[short, -1], count), strict=True):
@@ -94,8 +86,7 @@ def _search_and_rerank(state: State, queries: np.ndarray, count: int) -> np.ndar
     probes, finest = _quantizer(state).probes(queries)
     wanted = min(max(CANDIDATES, count), state["photos"])
     candidates, bounds = np.empty(len(queries) * POSTINGS, np.int32), np.empty(len(queries) + 1, np.int64)
-    index = state["starts"], state["postings"], state["tags"]
-    fill_shortlists(probes, finest, *index, POSTINGS, wanted, candidates, bounds)
+    fill_shortlists(probes, finest, *_index(state), POSTINGS, wanted, candidates, bounds)
     found = _reranked(state, queries, candidates, bounds, count)
     if len(short := np.flatnonzero(np.diff(bounds) < wanted)):
         candidates = _by_hamming(state, finest[short], wanted).astype(np.int32).ravel()
@@ -121,16 +112,18 @@ class MultipleQuantization(Voting):
                 f"mq takes rows of at most {MAX_VALUES:,} values, not {rows.shape[1]:,}. Use knn."
             )
         sample = rows[withhold(len(rows), 1, _SAMPLE)]
-        quantizer = Quantizer.learn(sample, (*INDEXED_LENGTHS, FINEST) if self.rerank else PAPER_LENGTHS)
+        quantizer = Quantizer.learn(sample, (*INDEXED_LENGTHS, TAG_LENGTH) if self.rerank else PAPER_LENGTHS)
         codes = quantizer.codes(rows, workers)
         state = quantizer._asdict() | {"rerank": self.rerank, "finest": interleave(codes[-1, :, None])}
-        if self.rerank:
-            state |= _inverted_index(codes[:-1], np.broadcast_to(codes[-1], codes[:-1].shape), workers)
+        if self.rerank:  # a photo in a bucket by chance is one more candidate, so buckets are many
+            index = inverted_index(
+                codes[:-1], np.broadcast_to(codes[-1], codes.shape), 2 * len(rows), workers
+            )
             state |= _byte_range(sample)
             state["coarse"] = _coarse(state, rows, workers)
         else:
-            state |= _inverted_index(codes, codes, workers)
-        del codes
+            index = inverted_index(codes, codes, len(rows) // 2 + 1, workers)
+        state["starts"], state["postings"], state["tags"] = index
         yield state
 
     def _search(self, state: State, queries: np.ndarray, count: int) -> np.ndarray:

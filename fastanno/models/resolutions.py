@@ -24,12 +24,12 @@ def resolutions(rows: np.ndarray, lengths: Sequence[int]) -> np.ndarray:
     from pyfftw.interfaces.scipy_fft import dct, idct  # slow to import, and only fitting needs it
 
     options = {"norm": "ortho", "planner_effort": "FFTW_ESTIMATE", "workers": 1}
-    spectra = dct(rows.astype(np.float64), n=max(rows.shape[1], FINEST), **options)
+    spectra = dct(np.pad(rows.astype(np.float64), ((0, 0), (0, max(FINEST - rows.shape[1], 0)))), **options)
     return np.hstack([idct(spectra[:, :length].copy(), **options) for length in lengths])
 
 
 class Quantizer(NamedTuple):
-    """Turns rows into one code for each of `lengths`, the last of which is 64.
+    """Turns rows into one code for each of `lengths`, which ascend to 64 at most.
 
     `resolutions` is linear, so it is kept as the matrix of its results for the unit rows. Applying that is much
     faster than dozens of tiny transforms, and gives a row the same bits in any batch.
@@ -42,7 +42,8 @@ class Quantizer(NamedTuple):
     @classmethod
     def learn(cls, sample: np.ndarray, lengths: Sequence[int]) -> "Quantizer":
         """Cut each value of each resolution at its median over a sample of the training rows."""
-        values, spare = sample.shape[1], -sum(lengths) % PANEL
+        values, read = sample.shape[1], sum(lengths[:-1]) + FINEST  # each code is read as 64 columns
+        spare = read + -read % PANEL - sum(lengths)
         medians = np.median(resolutions(sample, lengths), axis=0) + TIE * np.abs(sample).mean(
             dtype=np.float64
         )

@@ -52,7 +52,8 @@ def _ballots(labels: Any) -> State:
     }
 
 
-def _probabilities(state: State, neighbours: np.ndarray, out: np.ndarray) -> np.ndarray:
+def vote_shares(state: State, neighbours: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Fill and return `out`, `(n, words)` float32, from `(n, k)` training photos; −1 casts no vote."""
     floor = (state["frequency"] * (0.1 / MAX_NEIGHBOURS)).astype(np.float32)  # below any one vote
     equal_votes(frozen(neighbours), state["keyword_starts"], state["keywords"], floor, out)
     return out
@@ -71,7 +72,8 @@ def _without_duplicates(rows: np.ndarray, withheld: np.ndarray, neighbours: np.n
     """The withheld photos' neighbours, less each one's own group, padded with −1."""
     involved = np.union1d(withheld, neighbours)
     groups = np.empty(len(rows), np.int32)
-    groups[involved] = group_near_duplicates(rows[involved])
+    points = rows[involved]
+    groups[involved] = group_near_duplicates(points / (np.abs(points).max() or 1))
     own = groups[neighbours] == groups[withheld, None]
     return np.take_along_axis(np.where(own, -1, neighbours), np.argsort(own, axis=1, kind="stable"), axis=1)
 
@@ -113,7 +115,7 @@ class Voting(Model):
         _, self._state, found = max(trials, key=lambda trial: trial[0])
         self.held_out = HeldOut(
             withheld,
-            _probabilities(
+            vote_shares(
                 self._state, found[:, : self._state["neighbours"]], np.empty(truth.shape, np.float32)
             ),
             _log_relevance(
@@ -135,7 +137,7 @@ class Voting(Model):
             [min(self.neighbours, count)] if self.neighbours else [k for k in CHOICES if k < count] or [1]
         )
         scores = np.empty(truth.shape, np.float32)
-        f1 = {k: annotation_scores(_probabilities(state, found[:, :k], scores), truth).f1 for k in choices}
+        f1 = {k: annotation_scores(vote_shares(state, found[:, :k], scores), truth).f1 for k in choices}
         best = max(f1.values())
         return best, state | {"neighbours": max(k for k in choices if f1[k] >= (1 - TOLERANCE) * best)}, found
 
@@ -160,7 +162,7 @@ class Voting(Model):
         return out
 
     def predict_proba(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
-        return self._predict(rows, self.state()["neighbours"], _probabilities, workers)
+        return self._predict(rows, self.state()["neighbours"], vote_shares, workers)
 
     def predict_log_relevance(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
         return self._predict(rows, self._ranking_neighbours(), _log_relevance, workers)

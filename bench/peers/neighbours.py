@@ -1,0 +1,66 @@
+"""faiss's indexes, each with the efforts that a search may be given, least first."""
+
+import os
+import sys
+
+import numpy as np
+from threadpoolctl import threadpool_info
+
+
+def _blas(of_faiss):
+    return [
+        pool["architecture"]
+        for pool in threadpool_info()
+        if "architecture" in pool and ("faiss" in pool["filepath"]) == of_faiss
+    ]
+
+
+def load_faiss():
+    """faiss, with the BLAS kernels that NumPy chose. Its own older OpenBLAS takes new CPUs for ancient ones."""
+    if "faiss" not in sys.modules and _blas(of_faiss=False):
+        os.environ.setdefault("OPENBLAS_CORETYPE", _blas(of_faiss=False)[0])
+    import faiss
+
+    return faiss
+
+
+def blas_kernels():
+    return ", ".join(_blas(of_faiss=True)) or "unknown"
+
+
+def flat(rows):
+    index = load_faiss().IndexFlatL2(rows.shape[1])
+    index.add(rows)
+    return index
+
+
+def ivf(rows, lists):
+    """Lists are chosen by L2, through BLAS, and scanned by L1, which votes better on histograms."""
+    faiss = load_faiss()
+    index = faiss.IndexIVFFlat(faiss.IndexFlatL2(rows.shape[1]), rows.shape[1], lists, faiss.METRIC_L1)
+    index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 1, 40
+    index.train(rows)
+    index.add(rows)
+    return index
+
+
+def hnsw(rows):
+    """16 links a node, and faiss's own default effort in building."""
+    faiss = load_faiss()
+    index = faiss.IndexHNSWFlat(rows.shape[1], 16, faiss.METRIC_L1)
+    index.add(rows)
+    return index
+
+
+def efforts(index):
+    """Sets each effort on the index in turn, and yields its name."""
+    settings, name = (index.hnsw, "efSearch") if hasattr(index, "hnsw") else (index, "nprobe")
+    for effort in 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64:
+        setattr(settings, name, effort)
+        yield f"{name} {effort}"
+
+
+def binary_flat(codes):
+    index = load_faiss().IndexBinaryFlat(64 * codes.shape[1])
+    index.add(codes.view(np.uint8))
+    return index
