@@ -12,6 +12,7 @@ import pytest
 import simplejpeg
 from PIL import Image, ImageOps
 
+from fastanno import Library
 from fastanno.photos.decode import load_photo, open_photo
 from fastanno.photos.find import find_listed, find_photos
 from fastanno.photos.keywords import read_keywords
@@ -104,6 +105,22 @@ def test_reading_keywords(measure, corel, tmp_path, place):
         each(read, found),
         role=role,
         items=len(found),
+    )
+
+
+@pytest.mark.parametrize("place", ["nowhere", "embedded", "sidecars"])
+def test_indexing_with_keywords(measure, corel, tmp_path, place):
+    labels, store = read_labels(corel.train), tmp_path / "photos.fastanno"
+    copy_with_keywords(labels, tmp_path / "photos", place)
+    source, role = (corel.train, "floor") if place == "nowhere" else (tmp_path / "photos", "ours")
+    measure(
+        f"Indexing {corel.name} with kde-tiled, by where the keywords are",
+        {"nowhere": "a label file", "embedded": "embedded XMP", "sidecars": "sidecars"}[place],
+        lambda: Library(store).index(source, methods="kde-tiled"),
+        role=role,
+        items=len(labels),
+        rounds=3,
+        setup=lambda: shutil.rmtree(store, ignore_errors=True),
     )
 
 

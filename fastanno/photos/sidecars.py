@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from fastanno.errors import PhotoError
@@ -22,10 +22,10 @@ from fastanno.photos.words import (
     tidy,
     word_key,
 )
-from fastanno.photos.xmp import COPIED, HIERARCHY, MIRRORED, NEW_SIDECAR, SUBJECT, TAGS_LIST, Packet
+from fastanno.photos.xmp import COPIED, HIERARCHY, MIRRORED, NEW_SIDECAR, SUBJECT, TAGS_LIST, Field, Packet
 
 #: How each field spells a keyword.
-_SPELLINGS = {SUBJECT: leaf, HIERARCHY: str, TAGS_LIST: slashed}
+_SPELLINGS: dict[Field, Callable[[str], str]] = {SUBJECT: leaf, HIERARCHY: str, TAGS_LIST: slashed}
 _LOCKS = [threading.Lock() for _ in range(256)]
 
 

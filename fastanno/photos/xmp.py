@@ -82,8 +82,9 @@ class Packet:
         """The items of each field that is there. RDF allows a lone item to be bare text or an attribute."""
         found: dict[Field, list[str]] = {}
         for description in self._rdf.iterchildren(_DESCRIPTION):
-            for tag in filter(_FIELDS.__contains__, description.keys()):
-                found.setdefault(_FIELDS[tag], []).append(description.get(tag, ""))
+            for tag, text in description.items():
+                if field := _FIELDS.get(str(tag)):
+                    found.setdefault(field, []).append(str(text))
             for element in description:
                 if field := _FIELDS.get(element.tag):
                     texts = [item.text or "" for item in element.iter(_ITEM)] or [element.text or ""]
@@ -139,8 +140,8 @@ class Packet:
 def _attach(parent: etree._Element, tag: str, declare: dict[str, str] | None = None) -> etree._Element:
     """A new last child, on a line of its own, indented by one space a level as XMP writers do."""
     closing = "\n" + " " * sum(1 for _ in parent.iterancestors())
-    if len(parent):
-        closing, parent[-1].tail = parent[-1].tail or "", closing + " "
+    if (last := next(parent.iterchildren(reversed=True), None)) is not None:
+        closing, last.tail = last.tail or "", closing + " "
     else:
         parent.text = closing + " "
     child = etree.SubElement(parent, tag, nsmap=declare)
