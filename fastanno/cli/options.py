@@ -51,7 +51,12 @@ Scheduler = Annotated[
 ]
 OutputFormat = Annotated[
     Format | None,
-    typer.Option("--format", case_sensitive=False, help="Default: by the ending of --output, else table."),
+    typer.Option(
+        "--format",
+        metavar="FORMAT",
+        case_sensitive=False,
+        help="table, csv or jsonl. Default: as --output ends, or table.",
+    ),
 ]
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results here, not to stdout.")]
 Report = Annotated[

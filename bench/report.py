@@ -1,0 +1,165 @@
+"""Write docs/benchmarks.md and its plot from saved runs."""
+
+import argparse
+import json
+import os
+import platform
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+
+from bench.suites import ROOT, Row, read_rows
+
+PAGE, PLOT = ROOT / "docs/benchmarks.md", ROOT / "docs/img/speed.png"
+SECTIONS = {
+    "fast": "`fast`",
+    "deep": "`deep`",
+    "tamura": "Tamura's maps",
+    "kde": "Gaussian KDE",
+    "kde_pipeline": "Files to keywords with `kde-tiled`",
+    "emd": "EMD",
+    "mq": "Neighbours and codes",
+    "photos": "Files and keywords",
+    "report": "The review page",
+    "scale": "Large collections",
+    "commands": "Every command",
+}
+PACKAGES = (
+    "numba numpy h5py pillow simplejpeg opencv-python-headless scikit-learn pot faiss-cpu torch transformers"
+)
+START = """# Benchmarks
+
+`make bench` writes this page from the suites in `bench/`. They use Corel5k and coco5k if `FASTANNO_DATA` names them,
+and otherwise synthetic scenes; the 12 MP JPEGs are always synthetic. `make bench-compare BASE=<commit or saved run>`
+fails on a slowdown.
+
+{machine}
+
+Each time is the quickest of a few rounds, with files in the page cache and kernels compiled. **Ratio** is a row's time
+over that of the table's first fastanno row: a peer at 10 is ten times slower, and a *floor*, which is the least that
+any program must do, at 0.5 takes half as long. **AVX2** is the same ratio with fastanno and the peers held to AVX2, as
+on most laptops. Runs differ by about a tenth.
+
+![How many times quicker fastanno is than the quickest peer](img/speed.png)
+"""
+
+
+def duration(seconds: float) -> str:
+    for unit, size in ("s", 1), ("ms", 1e-3), ("µs", 1e-6):
+        if seconds >= size:
+            return f"{number(seconds / size)} {unit}"
+    return f"{number(seconds * 1e9)} ns"
+
+
+def number(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def markdown(header: Iterable[str], rows: Iterable[Iterable[str]]) -> Iterator[str]:
+    header = list(header)
+    for cells in header, ["---"] * len(header), *rows:
+        yield f"| {' | '.join(cells)} |"
+
+
+def by_table(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    tables = defaultdict(list)
+    for row in rows:
+        tables[row.table].append(row)
+    return tables
+
+
+def ratios(rows: list[Row]) -> dict[str, float]:
+    """By name. Empty for a table that has nothing to compare."""
+    ours = [row for row in rows if row.role == "ours"]
+    return {row.name: row.seconds / ours[0].seconds for row in rows} if ours and len(rows) > 1 else {}
+
+
+def comparison(rows: list[Row], avx2: list[Row]) -> Iterator[str]:
+    columns = {name: values for name, values in (("Ratio", ratios(rows)), ("AVX2", ratios(avx2))) if values}
+    for row in rows:
+        for fact, value in row.facts.items():
+            columns.setdefault(fact[0].upper() + fact[1:], {})[row.name] = value
+
+    def cells(row: Row) -> list[str]:
+        name = {"ours": "**{}**", "floor": "*{}*"}.get(row.role, "{}").format(row.name)
+        return [
+            name,
+            duration(row.seconds),
+            *(number(values.get(row.name, "")) for values in columns.values()),
+        ]
+
+    return markdown(["", f"Time per {rows[0].unit}", *columns], map(cells, rows))
+
+
+def grid(rows: list[Row]) -> Iterator[str]:
+    """Methods down, commands across."""
+    cells: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        down, across = row.facts["grid"]
+        cells[down][across].append(f"{row.seconds:.2f}")
+    columns = list(next(iter(cells.values())))
+    yield from ("Seconds, through `Library` / as a whole command. `search` has its probabilities stored.", "")
+    yield from markdown(
+        ["", *columns], ([name, *(" / ".join(line[c]) for c in columns)] for name, line in cells.items())
+    )
+
+
+def machine(folder: Path) -> str:
+    about = json.loads(next(folder.glob("*.json")).read_text())["machine_info"]["cpu"]
+    versions = [f"Python {platform.python_version()}"]
+    for package in PACKAGES.split():
+        with suppress(PackageNotFoundError):
+            versions.append(f"{package} {version(package)}")
+    vectors = "with" if "avx512f" in about.get("flags", ()) else "without"
+    data = "the real data sets" if os.environ.get("FASTANNO_DATA") else "synthetic scenes"
+    cpu = f"{about['brand_raw']} (family {about.get('family')}), {about['count']} cores, {vectors} AVX-512"
+    return f"Measured on {data}, on {cpu}, under {platform.system()}. {', '.join(versions)}."
+
+
+def plot(tables: dict[str, list[Row]]) -> None:
+    gains = {
+        table: min(peers)
+        for table, rows in tables.items()
+        if (ratio := ratios(rows)) and (peers := [ratio[row.name] for row in rows if row.role == "peer"])
+    }
+    figure, axes = plt.subplots(figsize=(10, 1 + 0.3 * len(gains)), layout="constrained")
+    bars = axes.barh(list(gains), [gain - 1 for gain in gains.values()], left=1, color="#2a7f8e")
+    axes.bar_label(bars, [f"{number(round(gain, 1))}×" for gain in gains.values()], padding=3, fontsize=9)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set(xscale="log", xlabel="Times quicker than the quickest peer in its table")
+    axes.margins(x=0.12, y=0.01)
+    axes.invert_yaxis()
+    axes.tick_params(axis="y", labelsize=9, length=0)
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    figure.savefig(PLOT, dpi=100)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("avx2_run", type=Path)
+    arguments = parser.parse_args()
+    rows, avx2 = read_rows(arguments.run).values(), by_table(read_rows(arguments.avx2_run).values())
+    lines = [START.format(machine=machine(arguments.run))]
+    for suite in dict.fromkeys([*SECTIONS, *(row.suite for row in rows)]):
+        tables = by_table(row for row in rows if row.suite == suite)
+        lines += [f"## {SECTIONS.get(suite, suite)}", ""] if tables else []
+        for title, table in tables.items():
+            lines += [
+                f"### {title}",
+                "",
+                *(grid(table) if "grid" in table[0].facts else comparison(table, avx2[title])),
+                "",
+            ]
+    PAGE.write_text("\n".join(lines), encoding="utf-8")
+    plot(by_table(rows))
+
+
+if __name__ == "__main__":
+    main()

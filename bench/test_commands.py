@@ -1,0 +1,128 @@
+"""Every command with every method, through the command line and through `Library`, on four collections."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from bench.peers.floors import decode_all
+from bench.processes import command
+from bench.stores import add_untagged
+from fastanno import Library
+from fastanno.library.methods import METHODS
+from fastanno.photos.labels import read_labels
+
+COMMANDS = "index", "annotate", "evaluate", "search", "similar", "info"
+CASES = "small", "coco", "camera", "large"
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    train: Path
+    test: Path
+    stored: int = 0  # untagged photos in the store; if there are any, `index` is timed with nothing to do
+
+
+def label_file(path, photos, keywords):
+    rows = [f"{photo},{';'.join(label.keywords)}\n" for photo, label in zip(photos, keywords, strict=False)]
+    path.write_text("".join(["path,keywords\n", *rows]))
+    return path
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    yield (folder := tmp_path_factory.mktemp("commands"))
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def cases(full, corel, coco, camera_photos, folder):
+    def part(name, photos, labels):
+        return label_file(folder / f"{name}.csv", photos, labels)
+
+    train, test = read_labels(corel.train)[:100], read_labels(corel.test)[:100]
+    small = [part(name, [label.path for label in some], some) for name, some in (("a", train), ("b", test))]
+    half, stored = len(camera_photos) // 2, 20_000 if full else 100
+    camera = part("c", camera_photos[:half], train), part("d", camera_photos[half:], train)
+    return {
+        "small": Case(f"{len(train)} photos to index, {len(test)} to annotate", *small),
+        "coco": Case(coco.name, coco.train, coco.test),
+        "camera": Case(f"{half} JPEGs of 12 MP to index, {half} to annotate", *camera),
+        "large": Case(f"a store of {stored:,} untagged photos and 100 tagged", *small, stored),
+    }
+
+
+@pytest.fixture(scope="module")
+def store_of(cases, folder):
+    @cache
+    def make(name, method):
+        store, case = folder / f"{name}-{method}", cases[name]
+        if not store.exists():
+            Library(store).index(case.train, methods=method)
+        if case.stored:
+            add_untagged(store, case.stored)
+        return store, Library(store).info().per_word[0].word
+
+    return make
+
+
+@pytest.mark.parametrize("through", ["Library", "command"])
+@pytest.mark.parametrize("verb", COMMANDS)
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("name", CASES)
+def test_command(measure, full, cases, folder, store_of, name, method, verb, through):
+    if not full and (name, method) not in [("small", "fast"), ("large", "knn")]:
+        pytest.skip("the untimed run takes a sample")
+    if method == "deep" and not find_spec("torch"):
+        pytest.skip("needs the extra deep")
+    case, options = cases[name], {}
+    if verb == "index" and not case.stored:
+        store, arguments = folder / f"{name}-{method}", [case.train]
+        options = {"setup": lambda: shutil.rmtree(store, ignore_errors=True)}
+    else:
+        store, word = store_of(name, method)
+        photo, test = read_labels(case.test)[0].path, [] if case.stored else [case.test]
+        arguments = {"annotate": test, "evaluate": test, "search": [word], "similar": [photo]}.get(verb, [])
+
+    def in_python():
+        result = getattr(Library(store), verb)(*arguments, **{"methods": method} if verb == "index" else {})
+        return list(result) if verb == "annotate" else result
+
+    def as_command():
+        command(verb, *arguments, "--store", store, "--method", method)
+
+    work = in_python if through == "Library" else as_command
+    # The first call compiles or fills a cache; on coco5k, the smaller collection has compiled already.
+    warm = through == "Library" and (name == "small" or verb == "search")
+    table, row = f"Every command on {case.title}", f"{method}, {verb}, {through}"
+    measure(table, row, work, unit="run", rounds=1, warm=warm, grid=[method, verb], **options)
+
+
+@pytest.mark.parametrize("verb", COMMANDS)
+@pytest.mark.parametrize("name", CASES)
+def test_floor(measure, cases, name, verb):
+    """Decoding where a command reads photos, and otherwise starting Python with NumPy and h5py."""
+    case = cases[name]
+    if verb in COMMANDS[:3] and not case.stored:
+        paths = [label.path for label in read_labels(case.train if verb == "index" else case.test)]
+        row, work = "only decoding", lambda: decode_all(paths)
+    else:
+        row, work = (
+            "only starting Python",
+            lambda: subprocess.run([sys.executable, "-c", "import numpy, h5py"], check=True),
+        )
+    measure(
+        f"Every command on {case.title}",
+        f"{row}, {verb}",
+        work,
+        role="floor",
+        unit="run",
+        rounds=2,
+        grid=[row, verb],
+    )
