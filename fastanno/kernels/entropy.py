@@ -5,6 +5,7 @@ bytes in a table at once (AVX-512 VBMI), logarithms come from a table; elsewhere
 way the entropy is good to 2·10⁻⁴, and is exactly 0 if one bin holds everything.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,9 @@ _LOGS = np.rint(_UNIT * np.log(np.arange(192).clip(1))).astype(np.int32)
 _HIGH_DIGITS, _LOW_DIGITS = ((_LOGS + 128) >> 8).astype(np.int8), _LOGS.astype(np.int8)
 
 
+_primitive: Callable[..., Any] = intrinsic
+
+
 def _instruction(name: str, result: simd.Vector, *operands: Any) -> Any:
     """The signature and code of one AVX-512 instruction."""
 
@@ -39,19 +43,19 @@ def _instruction(name: str, result: simd.Vector, *operands: Any) -> Any:
     return result(*operands), code
 
 
-@intrinsic
+@_primitive
 def _pick(typing: Any, first: Any, indices: Any, second: Any) -> Any:
     """Bytes of `first` followed by `second`, by the low seven bits of each index."""
     return _instruction("vpermi2var.qi.512", first, first, indices, second)
 
 
-@intrinsic
+@_primitive
 def _dot_bytes(typing: Any, unsigned: Any, signed: Any) -> Any:
     """The products of bytes, summed in pairs."""
     return _instruction("pmaddubs.w.512", simd.Vector(types.int16, 32), unsigned, signed)
 
 
-@intrinsic
+@_primitive
 def _dot_words(typing: Any, first: Any, second: Any) -> Any:
     """The products of int16, summed in pairs."""
     return _instruction("pmaddw.d.512", simd.Vector(types.int32, 16), first, second)

@@ -66,7 +66,7 @@ def _add_kernels(
     training: Training,
     packed: np.ndarray,
     offsets: np.ndarray,
-    rate: float,
+    rate: np.float32,
     products: np.ndarray,
     sums: np.ndarray,
 ) -> None:

@@ -17,7 +17,7 @@ _COLUMNS = np.arange(_LANES, dtype=np.int32)
 
 @strict_step
 def _power_sums(
-    plane: np.ndarray, rows: range, left: int, right: int, pivot: float
+    plane: np.ndarray, rows: range, left: int, right: int, pivot: np.float32
 ) -> tuple[float, float, float, float]:
     """The sums of the first four powers of a tile's values less `pivot`."""
     width = plane.shape[1]
