@@ -21,9 +21,9 @@ from fastanno.errors import InputError
 from fastanno.features.weights import PREPROCESSING, quiet
 from fastanno.parallel import spans
 
-DINO_SIDE = 252  # DINOv2 takes any multiple of 14 pixels
-USUAL_SIDE = 224  # for models that name no size of their own
+SIDE = 224  # in pixels, for the models that take any size
 POOLING_RIDGE = 2.0
+_USUAL_TOKENS = 257  # a hint for oneDNN's layout of weights
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Network:
             ) from error
 
     def embed(self, photos: Sequence[np.ndarray]) -> np.ndarray:
-        """`(photos, width)` float16: three parts of unit length, described at `pool`."""
+        """`(photos, width)` float16: two parts of unit length, described at `pool`."""
         rows = np.empty((len(photos), self.width), np.float16)
         with _one_thread():
             for span in spans(len(photos), self.hardware.batch):
@@ -89,20 +89,18 @@ class Network:
         with self._turn:
             pixels = (torch.from_numpy(squares).to(self.hardware.device) - self._mean) / self._deviation
             pixels = pixels.to(self.hardware.dtype).permute(0, 3, 1, 2)
-            output = self._model(pixel_values=pixels, output_hidden_states=True)
-            layers = output.last_hidden_state, output.hidden_states[len(output.hidden_states) // 2]
-            last, middle = (layer[: len(photos)].cpu() for layer in layers)
-        return [pool(_tokens(a), _tokens(b)).numpy() for a, b in zip(last, middle, strict=True)]
+            outputs = self._model(pixel_values=pixels).last_hidden_state[: len(photos)].cpu()
+        return [pool(_tokens(output)).numpy() for output in outputs]
 
 
-def pool(last: torch.Tensor, middle: torch.Tensor) -> torch.Tensor:
-    """One row from a photo's `(tokens, channels)` at the last and the middle layer.
+def pool(tokens: torch.Tensor) -> torch.Tensor:
+    """One row from a photo's `(tokens, channels)`: what the photo is of, then what else is in it.
 
-    Its parts say what the photo is of, what else is in it, and how it looks.
+    Tokens beyond a square grid of patches are a class token and registers, and come first.
     """
-    patches = last[-(isqrt(len(last)) ** 2) :]  # class and register tokens come first
-    parts = _summary(last), generalised_max(patches), _summary(middle)
-    return torch.cat([normalize(part, dim=0) for part in parts])
+    patches = tokens[-(isqrt(len(tokens)) ** 2) :]
+    subject = tokens[0] if len(tokens) > len(patches) else tokens.mean(dim=0)
+    return torch.cat([normalize(part, dim=0) for part in (subject, generalised_max(patches))])
 
 
 def generalised_max(patches: torch.Tensor) -> torch.Tensor:
@@ -117,14 +115,9 @@ def generalised_max(patches: torch.Tensor) -> torch.Tensor:
     return (weights * patches).sum(dim=0)
 
 
-def _summary(tokens: torch.Tensor) -> torch.Tensor:
-    """The class token if there are more tokens than a square grid holds, or else their mean."""
-    return tokens[0] if isqrt(len(tokens)) ** 2 < len(tokens) else tokens.mean(dim=0)
-
-
-def _tokens(layer: torch.Tensor) -> torch.Tensor:
+def _tokens(output: torch.Tensor) -> torch.Tensor:
     """`(tokens, channels)` float32, also from a convolution's `(channels, height, width)`."""
-    tokens = layer.flatten(1).T if layer.ndim == 3 else layer
+    tokens = output.flatten(1).T if output.ndim == 3 else output
     return tokens.to(torch.float32, copy=True, memory_format=torch.contiguous_format)  # aligned alike
 
 
@@ -156,8 +149,8 @@ def _load_model(folder: Path, hardware: Hardware) -> Any:
 
 def _input_side(config: Any) -> int:
     if config.model_type.startswith("dinov2"):
-        return DINO_SIDE
-    return int(np.max(getattr(config, "image_size", USUAL_SIDE)))
+        return SIDE
+    return int(np.max(getattr(config, "image_size", SIDE)))
 
 
 def _pixel_statistics(folder: Path, device: torch.device) -> list[torch.Tensor]:
@@ -177,12 +170,12 @@ def _speed_up(model: Any, side: int, hardware: Hardware) -> None:
     if hardware.onednn:
         for layer in model.modules():
             if type(layer) is torch.nn.Linear:
-                _pack(layer, rows=(side // 14) ** 2)
+                _pack(layer)
 
 
-def _pack(layer: Any, rows: int) -> None:
+def _pack(layer: Any) -> None:
     """Multiply through oneDNN, with the weights laid out for it, as `torch.compile` would."""
-    packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight, rows)
+    packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight, _USUAL_TOKENS)
     layer.forward = partial(
         torch.ops.mkldnn._linear_pointwise.default,
         W=packed,

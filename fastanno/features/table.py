@@ -56,7 +56,7 @@ HISTOGRAM = Feature("histogram", 1, "fastanno.features.histogram:extract")
 #: The colour and texture descriptor of `fast`.
 DESCRIPTOR = Feature("descriptor", 1, "fastanno.features.descriptor:extract")
 
-#: A pretrained model's embedding: float16, in three parts of unit length (1,152 values by default).
+#: A pretrained model's embedding: float16, in two halves of unit length (768 values by default).
 EMBEDDING = Feature(
     "embedding", 1, "fastanno.features.embedding:extract", area=384 * 256, variant="facebook/dinov2-small"
 )

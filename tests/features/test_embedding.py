@@ -58,14 +58,14 @@ def save(transformers, torch, tmp_path):
 
 def plain_row(torch, model, photo):
     """The documented row, from an untouched model and NumPy."""
-    square = np.asarray(Image.fromarray(photo).resize((252, 252), Image.Resampling.BICUBIC))
+    square = np.asarray(Image.fromarray(photo).resize((224, 224), Image.Resampling.BICUBIC))
     pixels = (square / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
     with torch.no_grad():
-        output = model(torch.tensor(pixels.transpose(2, 0, 1)[None]).float(), output_hidden_states=True)
+        output = model(torch.tensor(pixels.transpose(2, 0, 1)[None]).float())
     last = output.last_hidden_state[0].double().numpy()
     patches = last[1:] / np.linalg.norm(last[1:], axis=1, keepdims=True)
     pooled = np.linalg.solve(patches.T @ patches + 2 * np.eye(384), patches.sum(axis=0))
-    parts = last[0], pooled, output.hidden_states[6][0, 0].numpy()
+    parts = last[0], pooled
     return np.concatenate([part / np.linalg.norm(part) for part in parts])
 
 
@@ -75,15 +75,15 @@ def test_rows_agree_with_plain_transformers_in_either_precision(torch, transform
     folder = find_model(DEFAULT)
     plain = plain_row(torch, transformers.AutoModel.from_pretrained(folder), photos[0])
     exact = Network(folder, replace(Hardware.processor(), dtype=torch.float32)).embed(photos[:1])[0]
-    assert (rows.shape, rows.dtype) == ((4, 1152), np.float16)
+    assert (rows.shape, rows.dtype) == ((4, 768), np.float16)
     np.testing.assert_allclose(exact, plain, atol=1e-3)
-    assert (rows[0] * plain).reshape(3, -1).sum(axis=1).min() > 0.995
+    assert (rows[0] * plain).reshape(2, -1).sum(axis=1).min() > 0.995
 
 
 def test_a_row_is_the_same_alone_in_any_order_and_on_any_thread(photos, rows):
     alone = map_threads(lambda photo: extract([photo], DEFAULT), photos[::-1], 3)
     np.testing.assert_array_equal(np.vstack(list(alone))[::-1], rows)
-    assert extract([], DEFAULT).shape == (0, 1152)
+    assert extract([], DEFAULT).shape == (0, 768)
 
 
 def test_a_scene_is_nearest_to_itself_at_another_size(rows):
@@ -91,7 +91,7 @@ def test_a_scene_is_nearest_to_itself_at_another_size(rows):
     assert (smaller.astype(float) @ rows.T).argmax(axis=1).tolist() == [0, 1]
 
 
-def test_full_batches_are_padded_without_changing_a_row(photos, save):
+def test_short_batches_are_padded_without_changing_a_row(photos, save):
     from fastanno.features.network import Hardware, Network
 
     network = Network(save(), replace(Hardware.best(), batch=3))
@@ -107,18 +107,18 @@ def test_the_callers_threads_are_left_alone(torch, photos, save):
 @pytest.mark.parametrize(
     ("kind", "settings", "width"),
     [
-        ("vit", SMALL_VIT, 48),
-        ("dinov2_with_registers", SMALL, 48),
-        ("clip", {"vision_config": SMALL_VIT, "text_config": {**SMALL, "intermediate_size": 8}}, 48),
-        ("siglip_vision_model", SMALL_VIT, 48),
-        ("resnet", {"embedding_size": 8, "hidden_sizes": [8, 16, 24, 32], "depths": [1] * 4}, 80),
-        ("swin", {"embed_dim": 8, "depths": [1, 1], "num_heads": [1, 1], "image_size": 56}, 48),
+        ("vit", SMALL_VIT, 32),
+        ("dinov2_with_registers", SMALL, 32),
+        ("clip", {"vision_config": SMALL_VIT, "text_config": {**SMALL, "intermediate_size": 8}}, 32),
+        ("siglip_vision_model", SMALL_VIT, 32),
+        ("resnet", {"embedding_size": 8, "hidden_sizes": [8, 16, 24, 32], "depths": [1] * 4}, 64),
+        ("swin", {"embed_dim": 8, "depths": [1, 1], "num_heads": [1, 1], "image_size": 56}, 32),
     ],
 )
 def test_other_kinds_of_model_work_from_a_folder(photos, save, kind, settings, width):
     rows = extract(photos, str(save(kind, settings)))
     assert rows.shape == (4, width) and len(np.unique(rows, axis=0)) == 4
-    np.testing.assert_allclose(np.square(rows, dtype=float).sum(axis=1), 3, atol=0.01)
+    np.testing.assert_allclose(np.square(rows, dtype=float).sum(axis=1), 2, atol=0.01)
 
 
 def test_new_weights_in_the_same_folder_are_noticed(photos, save):
