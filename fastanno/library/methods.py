@@ -10,6 +10,7 @@ from fastanno.features.table import DESCRIPTOR, EMBEDDING, HISTOGRAM, MOMENTS, S
 from fastanno.models.base import Model
 
 DEFAULT_METHOD = "fast"
+_CALIBRATED = "fastanno.models.calibrated:CalibratedRidge"
 _BANDWIDTHS = ("bandwidth", "retrieval_bandwidth")
 
 
@@ -37,8 +38,8 @@ class Method:
 
 
 METHODS = {
-    "fast": Method((DESCRIPTOR,), "fastanno.models.calibrated:CalibratedRidge"),
-    "deep": Method((DESCRIPTOR, EMBEDDING), "fastanno.models.calibrated:CalibratedRidge", ("embedding",)),
+    "fast": Method((DESCRIPTOR,), _CALIBRATED, make="fastanno.models.presets:fast"),
+    "deep": Method((DESCRIPTOR, EMBEDDING), _CALIBRATED, ("embedding",), make="fastanno.models.presets:deep"),
     "kde-tamura": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 12)),
     "kde-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (12, 24)),
     "kde-tamura-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 24)),

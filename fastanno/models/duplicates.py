@@ -19,14 +19,20 @@ SAME = 0.04
 _ONE_LEAF, _LEAF, _TREES = 2048, 512, 4
 
 
-def _sketch(points: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Centred float32 rows of at most WIDTH values, with about the same relative distances."""
-    centre = points[:: max(len(points) // 1024, 1)].mean(axis=0)
-    width = points.shape[1]
-    axes = np.linalg.qr(random.standard_normal((width, min(width, WIDTH))))[0].astype(np.float32)
-    return np.concatenate(
-        [(points[at] - centre).astype(np.float32) @ axes for at in spans(len(points), 4096)]
-    )
+def sketch_axes(width: int) -> np.ndarray:
+    """Random orthonormal `(width, at most WIDTH)` axes, which about keep the ratios of distances."""
+    directions = np.random.default_rng(1).standard_normal((width, min(width, WIDTH)))
+    return np.linalg.qr(directions)[0].astype(np.float32)
+
+
+def _sketch(points: np.ndarray) -> np.ndarray:
+    """Centred float32 rows of at most WIDTH values."""
+    centre = points[:: max(len(points) // 1024, 1)].mean(axis=0, dtype=np.float64)
+    axes = sketch_axes(points.shape[1])
+    out = np.empty((len(points), axes.shape[1]), np.float32)
+    for span in spans(len(points), 4096):
+        out[span] = (points[span] - centre).astype(np.float32) @ axes
+    return out
 
 
 def _leaves(points: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
@@ -82,7 +88,7 @@ def group_near_duplicates(points: np.ndarray) -> np.ndarray:
     if count < 2:
         return np.zeros(count, np.int32)
     random = np.random.default_rng(0)
-    points = _sketch(points, random)
+    points = _sketch(points)
     pairs = random.integers(count, size=(2, 1024))
     same = SAME**2 * float(np.square(points[pairs[0]] - points[pairs[1]]).sum(axis=1).mean())
     if count <= _ONE_LEAF:

@@ -1,0 +1,38 @@
+"""The fixed descriptor of colour and texture that `fast` learns from."""
+
+from collections.abc import Sequence
+from threading import local
+
+import numpy as np
+
+from fastanno.errors import InputError
+from fastanno.kernels.descriptor import WIDTH, Workspace, describe, new_workspace
+from fastanno.kernels.lab import lab_planes
+
+LEAST_SIDE = 32
+_USUAL_PIXELS, _USUAL_WIDTH = 26_000, 1024
+_thread = local()
+
+
+def _workspace(pixels: int, width: int) -> Workspace:
+    """Each thread keeps one for photos of the working size: fresh memory takes longer than a photo does."""
+    if pixels > _USUAL_PIXELS or width > _USUAL_WIDTH:
+        return new_workspace(pixels, width)
+    if not hasattr(_thread, "work"):
+        _thread.work = new_workspace(_USUAL_PIXELS, _USUAL_WIDTH)
+    return _thread.work
+
+
+def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
+    """`(n, WIDTH)` float16, for `(height, width, 3)` uint8 sRGB photos of about the working size."""
+    rows = np.empty((len(photos), WIDTH), np.float32)
+    for photo, row in zip(photos, rows, strict=True):
+        height, width, _ = photo.shape
+        if min(height, width) < LEAST_SIDE:
+            raise InputError(
+                f"the descriptor needs {LEAST_SIDE} pixels a side, not {width}×{height}: enlarge it"
+            )
+        work = _workspace(height * width, width)
+        lab_planes(photo, work.planes[: photo.size].reshape(3, height, width))
+        describe(work, height, width, row)
+    return rows.astype(np.float16)

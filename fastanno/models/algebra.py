@@ -1,0 +1,67 @@
+"""Large float32 linear algebra in fixed blocks, with BLAS on one thread inside each.
+
+The results are then the same for any number of workers, and no single call keeps Ctrl-C waiting.
+"""
+
+import numpy as np
+
+from fastanno.parallel import run_blocks, spans
+
+BLOCK = 512
+
+
+def multiply(left: np.ndarray, right: np.ndarray, workers: int | None) -> np.ndarray:
+    """`left @ right`."""
+    out = np.empty((len(left), right.shape[1]), np.float32)
+    run_blocks(lambda rows: np.matmul(left[rows], right, out=out[rows]), len(left), BLOCK, workers)
+    return out
+
+
+def add_gram(rows: np.ndarray, out: np.ndarray, workers: int | None) -> None:
+    """Add `rows.T @ rows` to the blocks of `out` on and below its diagonal."""
+
+    def add(block: slice) -> None:
+        out[block, : block.stop] += rows[:, block].T @ rows[:, : block.stop]
+
+    run_blocks(add, len(out), BLOCK // 2, workers)
+
+
+def invert_factor(matrix: np.ndarray, workers: int | None) -> np.ndarray:
+    """Overwrite a positive definite matrix, of which the lower triangle is read, with L⁻¹, where it is L Lᵀ."""
+    from scipy.linalg.lapack import dtrtri  # slow to import, and only fitting needs it
+
+    size = len(matrix)
+    for pivot in spans(size, BLOCK):
+        done, rest = slice(0, pivot.start), slice(pivot.stop, size)
+
+        def eliminate(block: slice, pivot: slice = pivot, done: slice = done) -> None:
+            rows = slice(pivot.start + block.start, pivot.start + block.stop)
+            matrix[rows, pivot] -= matrix[rows, done] @ matrix[pivot, done].T
+
+        run_blocks(eliminate, size - pivot.start, BLOCK // 2, workers)
+        inverse = dtrtri(np.linalg.cholesky(matrix[pivot, pivot].astype(np.float64)), lower=True)[0]
+        matrix[pivot, pivot], matrix[pivot, rest] = inverse, 0
+        matrix[rest, pivot] = multiply(matrix[rest, pivot], matrix[pivot, pivot].T, workers)
+        # These rows of L are not needed again, and those above them already belong to L⁻¹.
+        left = -matrix[pivot, pivot] @ matrix[pivot, done]
+
+        def substitute(block: slice, pivot: slice = pivot, left: np.ndarray = left) -> None:
+            matrix[pivot, block] = left[:, block.start :] @ matrix[block.start : pivot.start, block]
+
+        run_blocks(substitute, pivot.start, BLOCK // 2, workers)
+    return matrix
+
+
+def solve(inverse_factor: np.ndarray, right: np.ndarray, workers: int | None) -> np.ndarray:
+    """`(L Lᵀ)⁻¹ @ right`, given L⁻¹."""
+    halfway, out = np.empty(right.shape, np.float32), np.empty(right.shape, np.float32)
+
+    def forward(rows: slice) -> None:
+        halfway[rows] = inverse_factor[rows, : rows.stop] @ right[: rows.stop]
+
+    def backward(rows: slice) -> None:
+        out[rows] = inverse_factor[rows.start :, rows].T @ halfway[rows.start :]
+
+    for half in forward, backward:
+        run_blocks(half, len(right), BLOCK // 2, workers)
+    return out

@@ -1,0 +1,272 @@
+"""The model of `fast` and `deep`: kernel ridge regression and neighbours' votes, turned into probabilities."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from fastanno.errors import InputError
+from fastanno.kernels.evidence import LANES, SIGNS, Voters, Weights, fill_evidence
+from fastanno.kernels.jit import frozen
+from fastanno.kernels.product import GROUP, aligned_zeros, product
+from fastanno.models.base import HeldOut, Model, Rows, State, as_labels, as_rows
+from fastanno.models.calibration import calibrate, log_probabilities, tune_threshold
+from fastanno.models.duplicates import group_near_duplicates, sketch_axes
+from fastanno.models.familiarity import Familiarity, fit_familiarity
+from fastanno.models.ridge import BATCH, Ridge, fit_exactly, fit_with_landmarks
+from fastanno.models.sampling import choose_landmarks, thin_bursts, withhold_groups
+from fastanno.models.space import Block, Space, fit_space
+from fastanno.models.splits import withhold
+from fastanno.parallel import run_blocks
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+MAX_COLUMNS, MAX_WORDS, MAX_LANDMARKS, MAX_DIMENSIONS = 32_768, 20_000, 16_384, 2048
+
+
+class _Fitted(NamedTuple):
+    space: Space
+    ridge: Ridge
+    voters: Voters
+    weights: Weights
+    familiarity: Familiarity
+
+
+class _Regression(NamedTuple):
+    ridge: Ridge
+    landmarks: np.ndarray  # their positions among the training photos
+    lengths: np.ndarray  # of the landmarks
+    groups: np.ndarray  # of all training photos
+    withheld: np.ndarray
+    scores: np.ndarray  # of the withheld photos, each without its group
+    points: tuple[np.ndarray, np.ndarray]  # the withheld photos' points and lengths
+
+
+def _embed(
+    space: Space, rows: Rows, photos: np.ndarray, workers: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points and lengths of some training photos."""
+    parts = run_blocks(lambda span: space.embed(as_rows(rows[photos[span]])), len(photos), 2 * BATCH, workers)
+    points, lengths = zip(*parts, strict=True)
+    return np.concatenate(points), np.concatenate(lengths)
+
+
+def _regress_few(space: Space, rows: np.ndarray, labels: "csr_array", workers: int | None) -> _Regression:
+    photos = np.arange(len(rows))
+    points, lengths = _embed(space, rows, photos, workers)
+    groups, withheld = group_near_duplicates(points), withhold(*labels.shape, len(rows))
+    ridge, scores = fit_exactly(points, labels, groups, workers)
+    own = points[withheld], lengths[withheld]
+    return _Regression(ridge, photos, lengths, groups, withheld, scores[withheld], own)
+
+
+def _regress_many(
+    space: Space, rows: Rows, labels: "csr_array", size: int, workers: int | None
+) -> _Regression:
+    axes = sketch_axes(len(space.gains))
+    sketch = np.empty((len(rows), axes.shape[1]), np.float16)
+
+    def fill(span: slice) -> None:
+        sketch[span] = space.embed(as_rows(rows[span]))[0] @ axes
+
+    run_blocks(fill, len(rows), 2 * BATCH, workers)
+    groups = group_near_duplicates(sketch)
+    photos = thin_bursts(groups)
+    landmarks = choose_landmarks(labels, photos, groups, size)
+    withheld = withhold_groups(photos, groups, labels.shape[1])
+    anchors, lengths = _embed(space, rows, landmarks, workers)
+    ridge, scores = fit_with_landmarks(
+        lambda some: _embed(space, rows, some, workers)[0], photos, labels, anchors, withheld, groups, workers
+    )
+    own = _embed(space, rows, withheld, workers)
+    return _Regression(ridge, landmarks, lengths, groups, withheld, scores, own)
+
+
+def _voters(labels: "csr_array", landmarks: np.ndarray, lengths: np.ndarray) -> Voters:
+    counts, carried = labels.sum(axis=0), labels[landmarks]
+    frequencies, emphasis = (counts + 0.5) / (labels.shape[0] + 1), (counts + 3) ** -0.25
+    emphasis /= emphasis.max()
+    squares = carried @ (emphasis**2 * (1 - 2 * frequencies)) + np.square(emphasis * frequencies).sum()
+    whole = (frozen(array.astype(np.int32)) for array in (carried.indptr, carried.indices))
+    real = (squares + 1e-4) ** -0.5, lengths[:, 0], frequencies, emphasis
+    return Voters(*whole, *(frozen(array.astype(np.float32)) for array in real))
+
+
+def _evidence(
+    similarities: np.ndarray, scores: np.ndarray, lengths: np.ndarray, voters: Voters
+) -> tuple[np.ndarray, np.ndarray]:
+    """The evidence in tiles, and each photo's distance to the nearest landmark."""
+    tiles, words = -(-len(scores) // LANES), len(voters.frequencies)
+    evidence, distances = aligned_zeros((tiles, words, len(SIGNS), LANES)), aligned_zeros((tiles, LANES))
+    work = aligned_zeros((len(voters.lengths) + 2 * words + 1, LANES))
+    fill_evidence(frozen(similarities), frozen(scores), frozen(lengths), voters, work, evidence, distances)
+    return evidence, distances.ravel()[: len(scores)]
+
+
+def _held_out_evidence(
+    fit: _Regression, voters: Voters, workers: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """`_evidence` for the withheld photos. No landmark votes on its own group."""
+    (points, lengths), theirs = fit.points, fit.groups[fit.landmarks]
+
+    def gather(span: slice) -> tuple[np.ndarray, np.ndarray]:
+        similarities = product(points[span], fit.ridge.landmarks)
+        similarities[:, : len(theirs)][fit.groups[fit.withheld[span], None] == theirs] = -np.inf
+        return _evidence(similarities, fit.scores[span], lengths[span], voters)
+
+    evidence, distances = zip(*run_blocks(gather, len(points), BATCH, workers), strict=True)
+    return np.concatenate(evidence), np.concatenate(distances)
+
+
+def _counted(labels: "csr_array", groups: np.ndarray, withheld: np.ndarray) -> np.ndarray:
+    """How much each withheld photo and word counts in calibration: a whole group as much as one photo.
+
+    A word that no other group carries does not count, and nor does a photo with only such words: held out, they
+    cannot be known, whereas the fitted model does know them.
+    """
+    by_word = labels.tocsc()
+    spread = np.array(
+        [len(own) > 0 and np.ptp(own) > 0 for own in np.split(groups[by_word.indices], by_word.indptr[1:-1])]
+    )
+    truth = labels[withheld].astype(bool).toarray()
+    unknowable = truth & ~spread
+    telling = (truth & spread).any(axis=1) | ~truth.any(axis=1)
+    shares = (telling / np.bincount(groups[withheld])[groups[withheld]]).astype(np.float32)
+    return ~unknowable * shares[:, None]
+
+
+def _whole_number(name: str, value: Any, least: int, most: int) -> int:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
+
+
+class CalibratedRidge(Model):
+    """Calibrated word probabilities from rows of numbers, such as embeddings. It needs no settings.
+
+    `blocks` lists `(columns, weight)` for rows that join several kinds of values, or is a function from the
+    rows' width to that list; each block gets its weight's share of the variance. `dimensions` principal axes
+    are kept. Up to `landmarks` photos the fit is exact; past that, a query's cost stops growing.
+
+    >>> random = np.random.default_rng(0)
+    >>> rows = random.normal(size=(300, 8))
+    >>> model = CalibratedRidge().fit(rows, rows[:, :2] > 0)
+    >>> (model.predict_proba([[1, -1, 0, 0, 0, 0, 0, 0]]) >= model.threshold).tolist()
+    [[True, False]]
+    """
+
+    _fitted: _Fitted | None = None
+
+    def __init__(
+        self,
+        *,
+        blocks: Sequence[Block] | Callable[[int], Sequence[Block]] | None = None,
+        dimensions: int = 512,
+        landmarks: int = 5120,
+    ) -> None:
+        self.blocks = blocks
+        self.dimensions = _whole_number("dimensions", dimensions, GROUP, MAX_DIMENSIONS)
+        self.landmarks = _whole_number("landmarks", landmarks, 2, MAX_LANDMARKS)
+
+    def _blocks(self, columns: int) -> Sequence[Block]:
+        blocks = self.blocks(columns) if callable(self.blocks) else self.blocks or [(columns, 1.0)]
+        if sum(width for width, _ in blocks) != columns or not all(min(block) > 0 for block in blocks):
+            raise InputError(
+                f"blocks must be positive (columns, weight) that cover the rows' {columns} columns"
+            )
+        return blocks
+
+    def fit(self, rows: Rows, labels: Any, *, workers: int | None = None) -> Self:
+        """Learn from `(n, columns)` rows, which are read a few at a time, and `(n, words)` labels of 0 and 1."""
+        import scipy.linalg  # noqa: F401  # so that its own BLAS is there to be limited
+        from threadpoolctl import threadpool_limits
+
+        rows = rows if len(getattr(rows, "shape", ())) == 2 and not hasattr(rows, "iloc") else as_rows(rows)
+        count, columns = rows.shape
+        labels = as_labels(labels, count)
+        if columns > MAX_COLUMNS or labels.shape[1] > MAX_WORDS:
+            raise InputError(
+                f"{columns:,} columns and {labels.shape[1]:,} words are too many: "
+                f"reduce them to at most {MAX_COLUMNS:,} and {MAX_WORDS:,}"
+            )
+        with threadpool_limits(1, "blas"):
+            sample = as_rows(rows[withhold(count, 1, self.landmarks)])
+            space = fit_space(sample, self._blocks(columns), self.dimensions, workers)
+            if count <= self.landmarks:
+                regression = _regress_few(space, sample, labels, workers)
+            else:
+                del sample
+                regression = _regress_many(space, rows, labels, self.landmarks, workers)
+            self._calibrate(space, regression, labels, workers)
+        return self
+
+    def _calibrate(self, space: Space, fit: _Regression, labels: "csr_array", workers: int | None) -> None:
+        voters, truth = (
+            _voters(labels, fit.landmarks, fit.lengths),
+            labels[fit.withheld].astype(bool).toarray(),
+        )
+        evidence, distances = _held_out_evidence(fit, voters, workers)
+        counted = _counted(labels, fit.groups, fit.withheld)
+        weights, logs = calibrate(evidence, truth, counted, fit.groups[fit.withheld], workers)
+        familiarity = fit_familiarity(distances, fit.lengths, int(fit.groups.max()) + 1)
+        logs += familiarity.log_trust(distances)
+        self._fitted = _Fitted(space, fit.ridge, voters, weights, familiarity)
+        self.held_out = HeldOut(fit.withheld, np.exp(logs), logs)
+        self.threshold = tune_threshold(self.held_out.probabilities, truth)
+
+    def _parts(self) -> _Fitted:
+        if self._fitted is None:
+            raise InputError("this CalibratedRidge has not learned yet: call fit(rows, labels) first")
+        return self._fitted
+
+    def predict_log_relevance(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
+        """The logarithms of `predict_proba`, finite also where that rounds to 0."""
+        space, ridge, voters, weights, familiarity = self._parts()
+        queries = as_rows(rows, space.centre.shape)
+        out = np.empty((len(queries), len(voters.frequencies)), np.float32)
+
+        def predict(span: slice) -> None:
+            points, lengths = space.embed(queries[span])
+            similarities = product(points, ridge.landmarks)
+            evidence, distances = _evidence(similarities, ridge.scores(similarities), lengths, voters)
+            out[span] = log_probabilities(evidence, weights, len(points)) + familiarity.log_trust(distances)
+
+        run_blocks(predict, len(queries), BATCH, workers)
+        return out
+
+    def predict_proba(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
+        """`(n, words)` float32: the probability that a person would give each photo each word."""
+        return np.exp(self.predict_log_relevance(rows, workers=workers))
+
+    def nearest(
+        self, queries: np.ndarray, rows: np.ndarray, count: int, *, workers: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Distances are Euclidean in the model's space: 0 for a copy, and about 1.3 between unrelated photos."""
+        from fastanno.kernels.nearest import nearest_rows
+
+        space = self._parts().space
+        sought, among = (as_rows(given, space.centre.shape) for given in (queries, rows))
+        sought, among = (_embed(space, given, np.arange(len(given)), workers)[0] for given in (sought, among))
+        return nearest_rows(sought, among, count, euclidean=True)
+
+    def tuned(self) -> dict[str, float]:
+        landmarks = len(self._parts().voters.lengths)
+        return {"threshold": self.threshold or 0.0, "landmarks": landmarks}
+
+    def state(self) -> State:
+        parts = self._parts()._asdict().items()
+        saved = {f"{name}.{field}": value for name, part in parts for field, value in part._asdict().items()}
+        return saved | {"threshold": self.threshold}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        def restored(value: Any) -> Any:
+            return frozen(value) if np.ndim(value) else float(value)
+
+        model, kinds = cls(), _Fitted.__annotations__.items()
+        parts = (
+            kind(*(restored(state[f"{name}.{field}"]) for field in kind._fields)) for name, kind in kinds
+        )
+        model._fitted, model.threshold = _Fitted(*parts), float(state["threshold"])
+        return model

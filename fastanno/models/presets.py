@@ -1,0 +1,32 @@
+"""The calibrated model as `fast` and `deep` set it up: how much each part of their rows weighs."""
+
+from fastanno.kernels.descriptor import PARTS, WIDTH
+from fastanno.models.calibrated import CalibratedRidge
+from fastanno.models.space import Block
+
+_WEIGHTS = {
+    "patches": 0.38,
+    "fine edges": 0.18,
+    "fine edge magnitudes": 0.13,
+    "coarse edges": 0.08,
+    "coarse edge magnitudes": 0.07,
+    "palette": 0.16,
+}
+_DESCRIPTOR = [(width, _WEIGHTS[part]) for part, width in PARTS.items()]
+#: Of each third of the embedding, beside the descriptor's 1. Those of vision transformers differ in spread.
+_THIRDS = (1.5, 1.5, 0.8)
+
+
+def _with_embedding(columns: int) -> list[Block]:
+    third = (columns - WIDTH) // 3
+    return [*_DESCRIPTOR, *zip((third, third, columns - WIDTH - 2 * third), _THIRDS, strict=True)]
+
+
+def fast() -> CalibratedRidge:
+    """The model for descriptors."""
+    return CalibratedRidge(blocks=_DESCRIPTOR)
+
+
+def deep() -> CalibratedRidge:
+    """The model for a descriptor and an embedding side by side."""
+    return CalibratedRidge(blocks=_with_embedding, dimensions=1024)
