@@ -50,7 +50,7 @@ def test_real_photos_get_the_same_probabilities_in_each_orientation(data, scenes
     library = Library(tmp_path / "store", workers=1)
     library.index(scenes / "train.csv")
     found = np.array(list(probabilities(library, data / "formats/orientation").values()))
-    assert len(found) == 8 and np.ptp(found, axis=0).max() < 0.05
+    assert len(found) == 8 and np.ptp(found, axis=0).max() < 0.15  # each has another digit drawn on it
 
 
 @needs_exiftool
