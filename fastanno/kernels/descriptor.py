@@ -23,9 +23,10 @@ PARTS = {
     "fine edge magnitudes": _RECTIFIED,
     "coarse edges": _EVEN + _ODD,
     "coarse edge magnitudes": _RECTIFIED,
-    "palette": PALETTE,
+    "palette": PALETTE + 1,  # and the grain
 }
 WIDTH = sum(PARTS.values())
+_SURVIVING = 0.35
 
 
 class Workspace(NamedTuple):
@@ -73,6 +74,26 @@ def _pool(
     return weight
 
 
+@strict_step
+def _deviation(sheet: np.ndarray, count: int) -> float:
+    """The standard deviation of the first plane, in whole vectors."""
+    sums = squares = simd.splat(np.float32(0), 16)
+    for at in range(0, count - 15, 16):
+        values = simd.load(sheet, at, 16) - sheet[0, 0]
+        sums, squares = sums + values, simd.fma(values, values, squares)
+    count -= count % 16
+    return np.sqrt(max(simd.total(squares) / count - (simd.total(sums) / count) ** 2, 0))
+
+
+@strict_step
+def _grain(lab: np.ndarray, pixels: int, eighth: np.ndarray, places: int) -> float:
+    """0 for scenes, whose contrast mostly survives shrinking by eight; up to 4 for noise, whose does not.
+
+    The other parts see no more than 30 pixels at once, and would take noise for foliage or gravel.
+    """
+    return 4 * max(1 - (_deviation(eighth, places) + 0.02) / (_deviation(lab, pixels) + 0.02) / _SURVIVING, 0)
+
+
 @strict_kernel
 def describe(work: Workspace, height: int, width: int, out: np.ndarray) -> None:
     """Fill `out`, `(WIDTH,)` float32, for the photo in `work.planes`. Its sides are 32 pixels or more."""
@@ -92,4 +113,6 @@ def describe(work: Workspace, height: int, width: int, out: np.ndarray) -> None:
         weight = _pool(work.edges, EVEN, count, 0.0, work.matrices, part)
         _pool(work.edges, ODD, count, weight, work.matrices, part[_EVEN:])
         _pool(work.edges, RECTIFIED, count, weight, work.matrices, part[_EVEN + _ODD :])
-    fill_palette(work.quarter, height // 4, width // 4, out[WIDTH - PALETTE :])
+    fill_palette(work.quarter, height // 4, width // 4, out[WIDTH - PALETTE - 1 :])
+    halve(work.quarter[:1], height // 4, width // 4, work.lines, work.half)
+    out[WIDTH - 1] = _grain(work.lab, height * width, work.half, (height // 8) * (width // 8))

@@ -18,7 +18,7 @@ LANES = 16
 SIGNS = ("theme vote", "look vote", "score", "soft score", "surprise", "frequency", "similarity")
 _SIGNS = len(SIGNS)
 #: A landmark's votes weigh exp(_LOOK × similarity) and exp(_THEME × agreement + _THEME_LOOK × similarity).
-_LOOK, _THEME, _THEME_LOOK = 10.0, 11.0, 11.0
+_LOOK, _THEME, _THEME_LOOK = 12.0, 11.0, 17.0
 _UNSEEN = 1e-3  # the part of a vote that goes by frequency, so that no word gets none
 
 
@@ -28,6 +28,7 @@ class Voters(NamedTuple):
     starts: np.ndarray  # landmark j's words are words[starts[j] : starts[j + 1]]
     words: np.ndarray
     theme_scales: np.ndarray  # (landmarks,) 1 / the length of its theme
+    handicaps: np.ndarray  # (landmarks,) taken off its similarities; more if it is similar to many
     lengths: np.ndarray  # (landmarks,) of its point, before that was scaled to 1
     frequencies: np.ndarray  # (words,) the share of training photos that carry it
     emphasis: np.ndarray  # (words,) greater for rarer words
@@ -78,25 +79,27 @@ def _find_theme(scores: np.ndarray, voters: Voters, theme: np.ndarray) -> Any:
 @strict_step
 def _vote(
     similarities: np.ndarray, theme: np.ndarray, common: Any, voters: Voters, evidence: np.ndarray
-) -> tuple[Any, Any]:
-    """Sum both votes into the first two signs of `evidence`, and return all the landmarks' weights."""
-    starts, words, theme_scales, _, frequencies, _ = voters
-    themes = looks = simd.splat(np.float32(1e-30), LANES)
+) -> tuple[Any, Any, Any]:
+    """Sum the votes by theme, by look and by head into three signs of `evidence`, and return their totals."""
+    starts, words, theme_scales, handicaps, _, frequencies, _ = voters
+    themes = looks = heads = simd.splat(np.float32(1e-35), LANES)
     for word in range(len(frequencies)):
-        _put(evidence, word * _SIGNS, themes * frequencies[word])
-        _put(evidence, word * _SIGNS + 1, looks * frequencies[word])
+        for sign in range(3):
+            _put(evidence, word * _SIGNS + sign, heads * 0)
     for landmark in range(len(theme_scales)):
-        agreement, similarity = 0 - common, _get(similarities, landmark) - 1
+        agreement, similarity = 0 - common, _get(similarities, landmark) - handicaps[landmark]
         for entry in range(starts[landmark], starts[landmark + 1]):
             agreement += _get(theme, words[np.uintp(entry)])
         by_theme = exp(simd.fma(agreement, theme_scales[landmark] * _THEME, similarity * _THEME_LOOK))
         by_look = exp(similarity * _LOOK)
-        themes, looks = themes + by_theme, looks + by_look
+        by_head = simd.select(by_look > 0, simd.splat(np.float32(1), LANES), 0)
+        themes, looks, heads = themes + by_theme, looks + by_look, heads + by_head
         for entry in range(starts[landmark], starts[landmark + 1]):
             at = words[np.uintp(entry)] * _SIGNS
             _put(evidence, at, _get(evidence, at) + by_theme)
             _put(evidence, at + 1, _get(evidence, at + 1) + by_look)
-    return themes, looks
+            _put(evidence, at + 2, _get(evidence, at + 2) + by_head)
+    return themes, looks, heads
 
 
 @strict_step
@@ -137,13 +140,15 @@ def fill_evidence(
         _to_lanes(scores, tile * LANES, score)
         _to_lanes(lengths, tile * LANES, length)
         out = evidence[tile]
-        themes, looks = _vote(similar, theme, _find_theme(score, voters, theme), voters, out)
+        themes, looks, heads = _vote(similar, theme, _find_theme(score, voters, theme), voters, out)
         closest, distance = _nearest(similar, _get(length, 0), voters.lengths)
         _put(distances, tile, distance)
         for word in range(words):
             at, frequency, value = word * _SIGNS, voters.frequencies[word], _get(score, word)
             _put(out, at, _log_odds(_get(out, at) / themes, frequency))
-            _put(out, at + 1, _log_odds(_get(out, at + 1) / looks, frequency))
+            # Against the same landmarks' heads: else a held-out photo's own missing vote would betray its words.
+            by_head = _log_odds(_get(out, at + 2) / heads, frequency)
+            _put(out, at + 1, _log_odds(_get(out, at + 1) / looks, frequency) - by_head)
             _put(out, at + 2, value)
             _put(out, at + 3, soften(value, 0.05))
             _put(out, at + 4, soften((value - frequency) / np.sqrt(frequency), 0.5))

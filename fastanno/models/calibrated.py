@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from fastanno.errors import InputError
-from fastanno.kernels.evidence import LANES, SIGNS, Voters, Weights, fill_evidence
+from fastanno.kernels.evidence import Voters, Weights
 from fastanno.kernels.jit import frozen
-from fastanno.kernels.product import GROUP, aligned_zeros, product
+from fastanno.kernels.product import GROUP, product
 from fastanno.models.base import HeldOut, Model, Rows, State, as_labels, as_rows
-from fastanno.models.calibration import calibrate, log_probabilities, tune_threshold
-from fastanno.models.duplicates import group_near_duplicates, sketch_axes
+from fastanno.models.calibration import calibrate, log_probabilities, tune_threshold, weigh_cells
+from fastanno.models.evidence import enrol_voters, gather_evidence, held_out_evidence
 from fastanno.models.familiarity import Familiarity, fit_familiarity
-from fastanno.models.ridge import BATCH, Ridge, fit_exactly, fit_with_landmarks
-from fastanno.models.sampling import choose_landmarks, thin_bursts, withhold_groups
-from fastanno.models.space import Block, Space, fit_space
+from fastanno.models.regression import Regression, regress_few, regress_many
+from fastanno.models.ridge import Ridge
+from fastanno.models.space import BATCH, Block, Space, fit_space
 from fastanno.models.splits import withhold
 from fastanno.parallel import run_blocks
 
@@ -31,109 +31,6 @@ class _Fitted(NamedTuple):
     voters: Voters
     weights: Weights
     familiarity: Familiarity
-
-
-class _Regression(NamedTuple):
-    ridge: Ridge
-    landmarks: np.ndarray  # their positions among the training photos
-    lengths: np.ndarray  # of the landmarks
-    groups: np.ndarray  # of all training photos
-    withheld: np.ndarray
-    scores: np.ndarray  # of the withheld photos, each without its group
-    points: tuple[np.ndarray, np.ndarray]  # the withheld photos' points and lengths
-
-
-def _embed(
-    space: Space, rows: Rows, photos: np.ndarray, workers: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The points and lengths of some training photos."""
-    parts = run_blocks(lambda span: space.embed(as_rows(rows[photos[span]])), len(photos), 2 * BATCH, workers)
-    points, lengths = zip(*parts, strict=True)
-    return np.concatenate(points), np.concatenate(lengths)
-
-
-def _regress_few(space: Space, rows: np.ndarray, labels: "csr_array", workers: int | None) -> _Regression:
-    photos = np.arange(len(rows))
-    points, lengths = _embed(space, rows, photos, workers)
-    groups, withheld = group_near_duplicates(points), withhold(*labels.shape, len(rows))
-    ridge, scores = fit_exactly(points, labels, groups, workers)
-    own = points[withheld], lengths[withheld]
-    return _Regression(ridge, photos, lengths, groups, withheld, scores[withheld], own)
-
-
-def _regress_many(
-    space: Space, rows: Rows, labels: "csr_array", size: int, workers: int | None
-) -> _Regression:
-    axes = sketch_axes(len(space.gains))
-    sketch = np.empty((len(rows), axes.shape[1]), np.float16)
-
-    def fill(span: slice) -> None:
-        sketch[span] = space.embed(as_rows(rows[span]))[0] @ axes
-
-    run_blocks(fill, len(rows), 2 * BATCH, workers)
-    groups = group_near_duplicates(sketch)
-    photos = thin_bursts(groups)
-    landmarks = choose_landmarks(labels, photos, groups, size)
-    withheld = withhold_groups(photos, groups, labels.shape[1])
-    anchors, lengths = _embed(space, rows, landmarks, workers)
-    ridge, scores = fit_with_landmarks(
-        lambda some: _embed(space, rows, some, workers)[0], photos, labels, anchors, withheld, groups, workers
-    )
-    own = _embed(space, rows, withheld, workers)
-    return _Regression(ridge, landmarks, lengths, groups, withheld, scores, own)
-
-
-def _voters(labels: "csr_array", landmarks: np.ndarray, lengths: np.ndarray) -> Voters:
-    counts, carried = labels.sum(axis=0), labels[landmarks]
-    frequencies, emphasis = (counts + 0.5) / (labels.shape[0] + 1), (counts + 3) ** -0.25
-    emphasis /= emphasis.max()
-    squares = carried @ (emphasis**2 * (1 - 2 * frequencies)) + np.square(emphasis * frequencies).sum()
-    whole = (frozen(array.astype(np.int32)) for array in (carried.indptr, carried.indices))
-    real = (squares + 1e-4) ** -0.5, lengths[:, 0], frequencies, emphasis
-    return Voters(*whole, *(frozen(array.astype(np.float32)) for array in real))
-
-
-def _evidence(
-    similarities: np.ndarray, scores: np.ndarray, lengths: np.ndarray, voters: Voters
-) -> tuple[np.ndarray, np.ndarray]:
-    """The evidence in tiles, and each photo's distance to the nearest landmark."""
-    tiles, words = -(-len(scores) // LANES), len(voters.frequencies)
-    evidence, distances = aligned_zeros((tiles, words, len(SIGNS), LANES)), aligned_zeros((tiles, LANES))
-    work = aligned_zeros((len(voters.lengths) + 2 * words + 1, LANES))
-    fill_evidence(frozen(similarities), frozen(scores), frozen(lengths), voters, work, evidence, distances)
-    return evidence, distances.ravel()[: len(scores)]
-
-
-def _held_out_evidence(
-    fit: _Regression, voters: Voters, workers: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """`_evidence` for the withheld photos. No landmark votes on its own group."""
-    (points, lengths), theirs = fit.points, fit.groups[fit.landmarks]
-
-    def gather(span: slice) -> tuple[np.ndarray, np.ndarray]:
-        similarities = product(points[span], fit.ridge.landmarks)
-        similarities[:, : len(theirs)][fit.groups[fit.withheld[span], None] == theirs] = -np.inf
-        return _evidence(similarities, fit.scores[span], lengths[span], voters)
-
-    evidence, distances = zip(*run_blocks(gather, len(points), BATCH, workers), strict=True)
-    return np.concatenate(evidence), np.concatenate(distances)
-
-
-def _counted(labels: "csr_array", groups: np.ndarray, withheld: np.ndarray) -> np.ndarray:
-    """How much each withheld photo and word counts in calibration: a whole group as much as one photo.
-
-    A word that no other group carries does not count, and nor does a photo with only such words: held out, they
-    cannot be known, whereas the fitted model does know them.
-    """
-    by_word = labels.tocsc()
-    spread = np.array(
-        [len(own) > 0 and np.ptp(own) > 0 for own in np.split(groups[by_word.indices], by_word.indptr[1:-1])]
-    )
-    truth = labels[withheld].astype(bool).toarray()
-    unknowable = truth & ~spread
-    telling = (truth & spread).any(axis=1) | ~truth.any(axis=1)
-    shares = (telling / np.bincount(groups[withheld])[groups[withheld]]).astype(np.float32)
-    return ~unknowable * shares[:, None]
 
 
 def _whole_number(name: str, value: Any, least: int, most: int) -> int:
@@ -194,22 +91,22 @@ class CalibratedRidge(Model):
             sample = as_rows(rows[withhold(count, 1, self.landmarks)])
             space = fit_space(sample, self._blocks(columns), self.dimensions, workers)
             if count <= self.landmarks:
-                regression = _regress_few(space, sample, labels, workers)
+                regression = regress_few(space, sample, labels, workers)
             else:
                 del sample
-                regression = _regress_many(space, rows, labels, self.landmarks, workers)
+                regression = regress_many(space, rows, labels, self.landmarks, workers)
             self._calibrate(space, regression, labels, workers)
         return self
 
-    def _calibrate(self, space: Space, fit: _Regression, labels: "csr_array", workers: int | None) -> None:
+    def _calibrate(self, space: Space, fit: Regression, labels: "csr_array", workers: int | None) -> None:
         voters, truth = (
-            _voters(labels, fit.landmarks, fit.lengths),
+            enrol_voters(fit, labels, workers),
             labels[fit.withheld].astype(bool).toarray(),
         )
-        evidence, distances = _held_out_evidence(fit, voters, workers)
-        counted = _counted(labels, fit.groups, fit.withheld)
+        evidence, distances = held_out_evidence(fit, voters, workers)
+        counted = weigh_cells(labels, fit.groups, fit.withheld)
         weights, logs = calibrate(evidence, truth, counted, fit.groups[fit.withheld], workers)
-        familiarity = fit_familiarity(distances, fit.lengths, int(fit.groups.max()) + 1)
+        familiarity = fit_familiarity(distances, voters.lengths, int(fit.groups.max()) + 1)
         logs += familiarity.log_trust(distances)
         self._fitted = _Fitted(space, fit.ridge, voters, weights, familiarity)
         self.held_out = HeldOut(fit.withheld, np.exp(logs), logs)
@@ -229,7 +126,7 @@ class CalibratedRidge(Model):
         def predict(span: slice) -> None:
             points, lengths = space.embed(queries[span])
             similarities = product(points, ridge.landmarks)
-            evidence, distances = _evidence(similarities, ridge.scores(similarities), lengths, voters)
+            evidence, distances = gather_evidence(similarities, ridge.scores(similarities), lengths, voters)
             out[span] = log_probabilities(evidence, weights, len(points)) + familiarity.log_trust(distances)
 
         run_blocks(predict, len(queries), BATCH, workers)
@@ -246,8 +143,10 @@ class CalibratedRidge(Model):
         from fastanno.kernels.nearest import nearest_rows
 
         space = self._parts().space
-        sought, among = (as_rows(given, space.centre.shape) for given in (queries, rows))
-        sought, among = (_embed(space, given, np.arange(len(given)), workers)[0] for given in (sought, among))
+        sought, among = (
+            space.embed_some(as_rows(given, space.centre.shape), np.arange(len(given)), workers).points
+            for given in (queries, rows)
+        )
         return nearest_rows(sought, among, count, euclidean=True)
 
     def tuned(self) -> dict[str, float]:

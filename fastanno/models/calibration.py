@@ -4,13 +4,16 @@ It starts from a fixed blend of the evidence and learns a quadratic correction, 
 when there are few photos.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fastanno.kernels.evidence import LANES, SIGNS, Weights, fill_log_probabilities
 from fastanno.kernels.jit import frozen
 from fastanno.parallel import map_threads, spans
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _BLEND = {"theme vote": 0.4, "frequency": 0.2, "score": 3.0}
 _BASE = frozen(np.float32([-1.2, *(_BLEND.get(sign, 0) for sign in SIGNS)]))
@@ -39,6 +42,21 @@ def _weights(limits: np.ndarray, correction: np.ndarray | float) -> Weights:
     pairs = np.zeros((len(SIGNS) + 1,) * 2, np.float32)
     pairs[_PAIRS] = correction
     return Weights(_BASE, frozen(limits.astype(np.float32)), frozen(pairs))
+
+
+def weigh_cells(labels: "csr_array", groups: np.ndarray, withheld: np.ndarray) -> np.ndarray:
+    """How much each withheld photo and word counts: a whole group as much as one photo.
+
+    A keyword that no other group carries does not count, and nor does a photo with only such keywords. Held
+    out, they cannot be known, whereas the fitted model does know them.
+    """
+    by_word = labels.tocsc()
+    carriers = np.split(groups[by_word.indices], by_word.indptr[1:-1])
+    shared = np.array([(own != own[:1]).any() for own in carriers])
+    truth = labels[withheld].astype(bool).toarray()
+    telling = (truth & shared).any(axis=1) | ~truth.any(axis=1)
+    shares = (telling / np.bincount(groups[withheld])[groups[withheld]]).astype(np.float32)
+    return (shared | ~truth) * shares[:, None]
 
 
 def _sample(evidence: np.ndarray, truth: np.ndarray, counted: np.ndarray) -> tuple[_Cells, np.ndarray]:

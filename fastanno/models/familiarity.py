@@ -21,5 +21,6 @@ class Familiarity(NamedTuple):
 def fit_familiarity(distances: np.ndarray, lengths: np.ndarray, groups: int) -> Familiarity:
     """From held-out photos' distances to their nearest landmarks, the landmarks' lengths, and a count of groups."""
     known = distances[np.isfinite(distances)]
-    reach = np.quantile(known, _USUAL) if len(known) else lengths.mean()
-    return Familiarity(max(float(reach), 1e-6), float(np.log(groups**2 / (groups**2 + 6))))
+    middle, high, usual = np.quantile(known if len(known) else lengths, [0.5, 0.85, _USUAL]) + 1e-6
+    reach = min(usual, middle * (high / middle) ** 2.3)  # where a log-normal tail would be: oddities aside
+    return Familiarity(float(reach), float(np.log(groups**2 / (groups**2 + 6))))

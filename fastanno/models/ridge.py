@@ -14,13 +14,13 @@ from fastanno.kernels.evidence import fill_kernel
 from fastanno.kernels.jit import frozen
 from fastanno.kernels.product import pack, product
 from fastanno.models.algebra import add_gram, invert_factor, multiply, solve
+from fastanno.models.space import BATCH
 from fastanno.parallel import run_blocks, spans
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 SHARPNESS, PENALTY = 1.75, 0.15
-BATCH = 96  # photos whose kernel values are held at once by a worker
 _CHUNK = 2048  # photos added to the normal equations at once
 _JITTER = 2e-6  # of the normal equations' mean diagonal times the root of their size: float32's rounding
 

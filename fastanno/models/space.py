@@ -13,14 +13,24 @@ from fastanno.kernels.jit import frozen
 from fastanno.kernels.product import GROUP, aligned_zeros, pack, product
 from fastanno.kernels.sphere import standardise, to_sphere
 from fastanno.models.algebra import multiply
-from fastanno.parallel import spans
+from fastanno.models.base import Rows, as_rows
+from fastanno.parallel import run_blocks, spans
 
 #: Some neighbouring columns: how many, and their share of the variance.
 Block = tuple[int, float]
 
+BATCH = 96  # photos that a worker takes at once: whole tiles, both of the product and of the evidence
 _EVENING = 0.5  # a column is divided by this power of its standard deviation
 _WHITENING = 0.15  # a strong axis is divided by this power of its variance
 _ROUNDS = 2  # of subspace iteration
+
+
+class Embedded(NamedTuple):
+    points: np.ndarray  # (n, dimensions), of at most unit length
+    lengths: np.ndarray  # (n, 1): what each was divided by
+
+    def take(self, which: np.ndarray | slice) -> "Embedded":
+        return Embedded(self.points[which], self.lengths[which])
 
 
 class Space(NamedTuple):
@@ -31,15 +41,25 @@ class Space(NamedTuple):
     #: A constant coordinate. Without it, rows that differ only in their distance from the centre would meet.
     lift: float
 
-    def embed(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`(n, dimensions)` points for float32 rows, and the `(n, 1)` lengths that they were divided by."""
+    def embed(self, rows: np.ndarray) -> Embedded:
+        """Of `(n, columns)` float32 rows."""
         standard, lengths = (
             _standardised(rows, self.centre, self.scales),
             np.empty((len(rows), 1), np.float32),
         )
         points = product(standard, self.axes)
         to_sphere(standard, points, self.gains, self.lift, lengths)
-        return points, lengths
+        return Embedded(points, lengths)
+
+    def embed_some(self, rows: Rows, photos: np.ndarray, workers: int | None) -> Embedded:
+        """Of the rows at some sorted positions, which are read a batch at a time."""
+        out = Embedded(*(np.empty((len(photos), width), np.float32) for width in (len(self.gains), 1)))
+
+        def fill(span: slice) -> None:
+            out.points[span], out.lengths[span] = self.embed(as_rows(rows[photos[span]]))
+
+        run_blocks(fill, len(photos), BATCH, workers)
+        return out
 
 
 def _standardised(rows: np.ndarray, centre: np.ndarray, scales: np.ndarray) -> np.ndarray:

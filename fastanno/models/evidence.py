@@ -1,0 +1,74 @@
+"""The landmarks as voters, and the evidence that they and the ridge regression give for each word."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastanno.kernels.evidence import LANES, SIGNS, Voters, fill_evidence
+from fastanno.kernels.jit import frozen
+from fastanno.kernels.product import aligned_zeros, product
+from fastanno.models.space import BATCH
+from fastanno.parallel import run_blocks
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from fastanno.models.regression import Regression
+
+_HUB_NEIGHBOURS = 10
+
+
+def _similarities(fit: "Regression", points: np.ndarray, photos: np.ndarray) -> np.ndarray:
+    """Of some training photos to the landmarks; −∞ within a group of near-duplicates."""
+    similarities = product(points, fit.ridge.landmarks)
+    similarities[:, : len(fit.landmarks)][fit.groups[photos, None] == fit.groups[fit.landmarks]] = -np.inf
+    return similarities
+
+
+def _handicaps(fit: "Regression", workers: int | None) -> np.ndarray:
+    """Half of each landmark's mean similarity to its neighbours, or a bland photo would be everyone's neighbour."""
+    count = len(fit.landmarks)
+    first = count - min(_HUB_NEIGHBOURS, (count + 1) // 2)
+
+    def measure(span: slice) -> np.ndarray:
+        similarities = _similarities(fit, fit.anchors.points[span], fit.landmarks[span])[:, :count]
+        return np.partition(similarities, first)[:, first:].clip(0).mean(axis=1) / 2
+
+    return np.concatenate(run_blocks(measure, count, BATCH, workers))
+
+
+def enrol_voters(fit: "Regression", labels: "csr_array", workers: int | None) -> Voters:
+    counts, carried = labels.sum(axis=0), labels[fit.landmarks]
+    frequencies, emphasis = (counts + 0.5) / (labels.shape[0] + 1), (counts + 3) ** -0.25
+    emphasis /= emphasis.max()
+    squares = carried @ (emphasis**2 * (1 - 2 * frequencies)) + np.square(emphasis * frequencies).sum()
+    theme_scales = (squares.clip(0) + 1e-4) ** -0.5
+    real = theme_scales, _handicaps(fit, workers), fit.anchors.lengths[:, 0], frequencies, emphasis
+    whole = (frozen(array.astype(np.int32)) for array in (carried.indptr, carried.indices))
+    return Voters(*whole, *(frozen(array.astype(np.float32)) for array in real))
+
+
+def gather_evidence(
+    similarities: np.ndarray, scores: np.ndarray, lengths: np.ndarray, voters: Voters
+) -> tuple[np.ndarray, np.ndarray]:
+    """The evidence, `(tiles, words, signs, LANES)`, and each photo's distance to the nearest landmark."""
+    tiles, words = -(-len(scores) // LANES), len(voters.frequencies)
+    evidence, distances = aligned_zeros((tiles, words, len(SIGNS), LANES)), aligned_zeros((tiles, LANES))
+    work = aligned_zeros((len(voters.lengths) + 2 * words + 1, LANES))
+    fill_evidence(frozen(similarities), frozen(scores), frozen(lengths), voters, work, evidence, distances)
+    return evidence, distances.ravel()[: len(scores)]
+
+
+def held_out_evidence(
+    fit: "Regression", voters: Voters, workers: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """`gather_evidence` for the withheld photos. No landmark votes on its own group."""
+
+    def gather(span: slice) -> tuple[np.ndarray, np.ndarray]:
+        points, lengths = fit.queries.take(span)
+        return gather_evidence(
+            _similarities(fit, points, fit.withheld[span]), fit.scores[span], lengths, voters
+        )
+
+    evidence, distances = zip(*run_blocks(gather, len(fit.withheld), BATCH, workers), strict=True)
+    return np.concatenate(evidence), np.concatenate(distances)
