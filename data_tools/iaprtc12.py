@@ -64,7 +64,7 @@ def _listed(path: Path, photos: set[str]) -> set[str]:
 def convert(
     archive: Path, words: Path, output: Path, train_list: Path | None = None, test_list: Path | None = None
 ) -> None:
-    """Without `test_list`, a seeded tenth is for testing. Without `train_list`, all the rest is for training."""
+    """Without `test_list`, a seeded tenth is for testing. Without `train_list`, the rest is for training."""
     known = spellings([word for word in read_lines(words) if word])
     photos = {f"{path.parent.name}/{path.stem}" for path in archive.glob("images/*/*.jpg")}
     if not photos:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastanno.kernels import simd
 from fastanno.kernels.jit import strict_step
-from fastanno.kernels.planes import ABOVE, BESIDE, LANES, aligned, put, stride_of
+from fastanno.kernels.planes import ABOVE, BESIDE, LANES, put, stride_of
 
 _SCALES = 5
 #: Lightness is summed as whole multiples of 2⁻¹⁴, so that sums are exact and ties are true ties. The sums
@@ -31,16 +31,17 @@ def _running_sum(values: Any) -> Any:
 
 @strict_step
 def _summed_areas(padded: np.ndarray, stride: int) -> np.ndarray:
-    """At each place, the sum over the rows above it and the columns left of it."""
-    sums = aligned(len(padded))
-    for at in range(0, stride, LANES):
-        simd.store(sums, at, simd.splat(np.int32(0), LANES))
-    for start in range(0, len(padded) - stride, stride):
+    """Overwrite each place with the sum over the rows up to it and the columns left of it.
+
+    The first row is left as it is. It enters every row alike, and only differences of rows are used.
+    """
+    sums = padded.view(np.int32)
+    for start in range(stride, len(padded), stride):
         before = simd.splat(np.int32(0), LANES)
         for at in range(start, start + stride - LANES, LANES):
             values = simd.convert(simd.fma(simd.load(padded, at, LANES), _UNIT, 0.5), np.int32)
             along = _running_sum(values)
-            simd.store(sums, at + stride, simd.load(sums, at, LANES) + before + (along - values))
+            simd.store(sums, at, simd.load(sums, at - stride, LANES) + before + (along - values))
             before += simd.shuffle(along, along, _LAST_LANE)
     return sums
 
@@ -72,13 +73,16 @@ _try_2, _try_4, _try_8, _try_16, _try_32 = (_scale(k) for k in range(1, _SCALES 
 
 @strict_step
 def fill_coarseness(padded: np.ndarray, out: np.ndarray) -> None:
-    """The k in 1…5 at which neighbouring boxes of side 2^k differ most in mean; the least k wins a tie."""
+    """The k in 1…5 at which neighbouring boxes of side 2^k differ most in mean; the least k wins a tie.
+
+    This uses up `padded`.
+    """
     height, width = out.shape
     stride = stride_of(width)
     sums = _summed_areas(padded, stride)
     for y in range(height):
         for x in range(0, width, _RUN):
-            at = (y + ABOVE) * stride + x
+            at = (y + ABOVE - 1) * stride + x
             best, widest = simd.splat(np.float32(1), _WIDE), simd.splat(np.int32(0), _WIDE)
             best, widest = _try_2(sums, at, stride, best, widest)
             best, widest = _try_4(sums, at, stride, best, widest)

@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from fastanno.kernels import simd
+from fastanno.kernels.exponential import polynomial
 from fastanno.kernels.jit import strict_step
 from fastanno.kernels.planes import ABOVE, BESIDE, LANES, REACH, WINDOW, aligned, put, stride_of
 
 _WIDE = 2 * LANES  # a block's windows cover 25 columns
 _LOW_HALF = tuple(range(LANES))
 _FLAT = 1e-30  # a fourth moment that float32 can still tell from 0
+_INVERSE_ROOT_BITS = 0x4F587800
+_CORRECTION = (-0.116302486, 0.506685781, -0.914476525, 1.52409014)  # x^(−¼) on [0.88, 1.135]
 
 
 @strict_step
@@ -37,11 +40,19 @@ def _window_mean(below: Any, above: np.ndarray, at: int) -> Any:
 
 
 @strict_step
+def _inverse_fourth_root(x: Any) -> Any:
+    """y (x y⁴)^(−¼), where y is a guess, good to 3%, from a quarter of x's bits."""
+    y = simd.reinterpret(_INVERSE_ROOT_BITS - (simd.reinterpret(x, np.int32) >> 2), np.float32)
+    square = y * y
+    return y * polynomial(x * square * square, _CORRECTION)
+
+
+@strict_step
 def _contrast(mean: Any, squares: Any, cubes: Any, fourths: Any) -> Any:
     """From the means of the first four powers."""
     mean_squared = mean * mean
     fourth = simd.fma(mean_squared, 6 * squares - 3 * mean_squared, simd.fma(-4 * mean, cubes, fourths))
-    return (squares - mean_squared) / simd.sqrt(simd.sqrt(simd.maximum(fourth, _FLAT)))
+    return (squares - mean_squared) * _inverse_fourth_root(simd.maximum(fourth, _FLAT))
 
 
 @strict_step

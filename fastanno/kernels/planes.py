@@ -11,7 +11,7 @@ LANES = 16
 #: The side of the window of contrast and directionality, and how far it reaches from its middle.
 WINDOW, REACH = 13, 6
 #: The margins of a padded plane. Pixel (0, 0) is at row ABOVE and column BESIDE.
-ABOVE, BESIDE = 32, 32
+ABOVE, BESIDE = 33, 32
 
 
 @strict_step

@@ -13,9 +13,9 @@ from fastanno.kernels.planes import pad
 def fill_maps(lightness: np.ndarray, top: int, left: int, maps: np.ndarray) -> None:
     """Fill `maps`, `(3, height, width)`, for the part of `lightness` that starts at (`top`, `left`)."""
     padded = pad(lightness, top, left, maps.shape[1], maps.shape[2])
-    fill_coarseness(padded, maps[0])
     fill_contrast(padded, maps[1])
     fill_directionality(padded, maps[2])
+    fill_coarseness(padded, maps[0])
 
 
 def tamura_maps(lightness: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from data_tools import iaprtc12
 
 
 def add(archive, name, description, folder="annotations_complete_eng"):
-    text = f"<DOC>\n<TITLE>A lake</TITLE>\n<DESCRIPTION>{description}</DESCRIPTION>\n<NOTES>São & co</NOTES></DOC>"
+    text = f"<DOC>\n<TITLE>lake</TITLE><DESCRIPTION>{description}</DESCRIPTION><NOTES>São & co</NOTES></DOC>"
     for path, content in (f"images/{name}.jpg", ""), (f"{folder}/{name}.eng", text):
         (archive / path).parent.mkdir(parents=True, exist_ok=True)
         (archive / path).write_text(content, encoding="latin-1")
