@@ -1,4 +1,4 @@
-"""Files to keywords with `kde-tiled`, beside the same pipeline on OpenCV and NumPy, and beside decoding alone.
+"""Files to keywords with `kde-tiled`, beside the same pipeline on OpenCV and NumPy and decoding alone.
 
 The peer and the floor get a running process for each core, so the GIL does not hold them back.
 """

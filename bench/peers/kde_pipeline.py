@@ -1,4 +1,4 @@
-"""Files to keywords with `kde-tiled` on OpenCV and NumPy, and decoding alone. Both run in worker processes."""
+"""Files to keywords with `kde-tiled` on OpenCV and NumPy, and decoding alone, in worker processes."""
 
 import cv2
 import numpy as np
