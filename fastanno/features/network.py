@@ -85,7 +85,7 @@ class Network:
     def _embed_batch(self, photos: Sequence[np.ndarray]) -> list[np.ndarray]:
         squares = np.zeros((self.hardware.batch, self.side, self.side, 3), np.uint8)
         for square, photo in zip(squares, photos, strict=False):
-            square[:] = Image.fromarray(photo).resize((self.side, self.side), Image.Resampling.BICUBIC)
+            square[:] = np.asarray(Image.fromarray(photo).resize(square.shape[:2], Image.Resampling.BICUBIC))
         with self._turn:
             pixels = (torch.from_numpy(squares).to(self.hardware.device) - self._mean) / self._deviation
             pixels = pixels.to(self.hardware.dtype).permute(0, 3, 1, 2)

@@ -57,7 +57,7 @@ def _from_hub(name: str) -> Path:
     try:
         cached = [try_to_load_from_cache(name, file) for file in FILES]
         if all(isinstance(path, str) for path in cached):
-            return Path(cached[0]).parent
+            return Path(str(cached[0])).parent
         with quiet():
             return Path(snapshot_download(name, allow_patterns=list(FILES)))
     except Exception as error:  # the hub's HTTP client, and so its errors, differ between releases

@@ -70,7 +70,7 @@ class Canvas:
         top = max(0, int(corners[:, 1].min()))
         size = self._image.width, max(1, int(corners[:, 1].max()) + 1 - top)
         down, stops = np.linspace(0, 1, cells[1]), np.linspace(0, 1, len(colours))
-        ramp = np.stack([np.interp(down, stops, channel) for channel in np.transpose(colours)], axis=1)
+        ramp = np.stack([np.interp(down, stops, channel) for channel in np.array(colours).T], axis=1)
         paint = ramp[:, None] * (1 + grain * self._rng.standard_normal((cells[1], cells[0], 1)))
         layer = Image.fromarray(paint.clip(0, 255).astype(np.uint8)).resize(size, Image.Resampling.BILINEAR)
         mask = Image.new("L", size)

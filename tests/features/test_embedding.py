@@ -45,13 +45,14 @@ def rows(photos):
 @pytest.fixture
 def save(transformers, torch, tmp_path):
     """Saves a tiny model with random weights, and returns its folder."""
+    folder = tmp_path / "model"
 
     def save(kind="vit", settings=SMALL_VIT, seed=0):
         torch.manual_seed(seed)
         model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **settings))
-        model.save_pretrained(tmp_path)
-        (tmp_path / PREPROCESSING).write_text(json.dumps({"image_mean": [0.5] * 3, "image_std": [0.5] * 3}))
-        return tmp_path
+        model.save_pretrained(folder)
+        (folder / PREPROCESSING).write_text(json.dumps({"image_mean": [0.5] * 3, "image_std": [0.5] * 3}))
+        return folder
 
     return save
 
@@ -156,14 +157,23 @@ def test_a_cached_model_needs_no_network(rows, monkeypatch):
     assert (find_model(DEFAULT) / WEIGHTS).is_file()
 
 
-def run_index(**environment):
-    command = [sys.executable, "-c", "from fastanno.cli.app import main; main()"]
-    command += ["index", "test.csv", "--method", "deep"]
-    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+def test_the_method_learns_and_never_mixes_two_models(cli, here, save):
+    folder = save(seed=1)
+    cli("index train.csv --method deep --embedding", folder)
+    (scores,) = cli("evaluate test.csv --format jsonl").records
+    assert scores["map"]["1"] > 2 * scores["chance"]["map"]["1"]
+    assert "decoded" not in cli("index train.csv").err
+
+    save(seed=2)
+    assert "not those that made the store's rows" in cli("annotate test", status=1).err
+    assert "60 decoded" in cli("index train.csv").err
+    assert len(cli("annotate test --format jsonl").records) == 12
 
 
 def test_without_the_download_one_line_says_what_to_do(here):
-    ended = run_index(HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(here / "empty"))
+    command = [sys.executable, "-m", "fastanno", "index", "test.csv", "--method", "deep"]
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(here / "empty")}
+    ended = subprocess.run(command, env=offline, capture_output=True, text=True)
     assert ended.returncode == 1
     (line,) = ended.stderr.splitlines()
     assert DEFAULT in line and "--embedding" in line
