@@ -14,16 +14,17 @@ import simplejpeg
 import xxhash
 from jinja2.utils import htmlsafe_json_dumps
 
-from fastanno.errors import InputError, PhotoError
+from fastanno.errors import PhotoError
 from fastanno.files import replacing
 from fastanno.library.results import MAX_CARDS, Card
+from fastanno.library.reviewing import require_reviewable
 from fastanno.parallel import map_threads, spans
 from fastanno.photos.decode import load_photo
 
 MAX_SUPPORTERS = 10_000  # photos that are on the page only to support a word
 _SCRIPTS = "decisions.js", "grid.js", "views.js", "review.js"
 _BLOCK = 32  # thumbnails that are made, and later parsed, together
-#: Up to this many photos, thumbnails have this many pixels. A page stays under about 300 MB.
+#: Up to this many photos, thumbnails have this many pixels. The largest page is about 320 MB.
 _AREAS = (2_000, 288 * 192), (20_000, 192 * 128), (MAX_CARDS + MAX_SUPPORTERS, 144 * 96)
 _QUALITY = 72
 
@@ -39,8 +40,7 @@ def write_report(
 ) -> None:
     """Write the page, with its slider at `threshold`. The counts given to `progress` add up to the cards."""
     cards = list(islice(cards, MAX_CARDS + 1))
-    if len(cards) > MAX_CARDS:
-        raise InputError(f"a review page holds at most {MAX_CARDS:,} photos. Make one for each folder.")
+    require_reviewable(len(cards))
     paths = _pictured(cards)
     data = htmlsafe_json_dumps(_tables(cards, paths), separators=(",", ":"))
     script = "\n".join(map(_source, _SCRIPTS))
