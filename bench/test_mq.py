@@ -1,8 +1,8 @@
 """Guo's methods on up to a million photos, beside faiss.
 
 The photos are variants of the training photos, and the queries variants of the test photos. Five neighbours
-vote in every row, by the same rule. Our times include the vote; faiss's are for the search alone. Recall is the
-share found of the five nearest by L1.
+vote in every row, by the same rule. Our times include the vote; faiss's are for the search alone. Recall is
+the share found of the five nearest by L1.
 """
 
 import subprocess
@@ -32,7 +32,7 @@ from fastanno.photos.decode import load_photo
 from fastanno.store.snapshot import Snapshot
 
 K = 5
-SAME_F1 = 0.98  # a peer gets the least effort at which it has this share of mq's F1
+SAME = 0.98  # a peer gets the least effort at which it has this share of mq's score
 SCANNED = 500  # queries that the linear scans are timed on
 
 
@@ -207,20 +207,21 @@ def test_building_faiss(measure, contest, built, name):
     )
 
 
+@pytest.mark.parametrize("score", ["F1", "recall"])
 @pytest.mark.parametrize("name", PEERS, ids=["ivf", "ivf4", "hnsw"])
-def test_faiss_at_the_same_f1(measure, contest, built, name):
+def test_faiss_tuned_to_match(measure, contest, built, name, score):
     """The effort is chosen on the queries themselves, which favours faiss."""
-    index, queries = built.pop(name, None), contest.queries
-    if index is None or index.ntotal != len(contest.rows):
-        index = PEERS[name](contest.rows)
-    wanted = SAME_F1 * contest.scores(contest.mq.voters(queries))["F1"]
+    if name not in built or built[name].ntotal != len(contest.rows):
+        built[name] = PEERS[name](contest.rows)
+    index, queries = built[name], contest.queries
+    wanted = SAME * contest.scores(contest.mq.voters(queries))[score]
     for effort in peers.efforts(index):
         facts = contest.scores(index.search(queries, K)[1]) | {"effort": effort}
-        if facts["F1"] >= wanted:
+        if facts[score] >= wanted:
             break
     measure(
         contest.searching,
-        name,
+        f"{name}, at mq's {score}",
         lambda: index.search(queries, K),
         role="peer",
         items=len(queries),

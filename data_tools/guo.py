@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from data_tools.label_files import one_line_errors
 from fastanno import Library
-from fastanno.errors import FastannoError
 from fastanno.library.results import Evaluation
 
 NEIGHBOURS = 5, 10, 15, 20, 25, 30, 40, 50, 100
@@ -32,7 +32,7 @@ def evaluations(
             for path, reason in store.index(source, methods="knn").failures:
                 print(f"{path}: {reason}", file=sys.stderr)
         for k in neighbours:
-            row = []
+            row: list[Evaluation] = []
             for method, settings in COLUMNS.values():
                 library.index(methods=method, neighbours=k, **settings)
                 row += library.evaluate(queries.store, methods=method, query_words=1)
@@ -54,10 +54,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--neighbours", type=int, nargs="+", default=NEIGHBOURS, metavar="K")
     parser.add_argument("--workers", type=int)
     given = parser.parse_args(arguments)
-    try:
+    with one_line_errors():
         print(table(given.train, given.test, given.neighbours, given.workers))
-    except FastannoError as error:
-        sys.exit(str(error))
 
 
 if __name__ == "__main__":

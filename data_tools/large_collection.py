@@ -9,16 +9,16 @@ of a training photo would find its own siblings.
 """
 
 import argparse
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from data_tools.label_files import one_line_errors
 from data_tools.variants import BLOCK, vary_block
 from fastanno import Library
-from fastanno.errors import FastannoError, InputError, PhotoError
+from fastanno.errors import InputError, PhotoError
 from fastanno.features.table import Feature
 from fastanno.library.configuring import configure, features_of
 from fastanno.parallel import map_threads, spans
@@ -110,7 +110,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int)
     given = parser.parse_args(arguments)
-    try:
+    with one_line_errors():
         make_store(
             given.labels,
             given.store,
@@ -122,8 +122,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         )
         if not given.no_fit:
             Library(given.store, workers=given.workers).index()
-    except FastannoError as error:
-        sys.exit(str(error))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def vary_block(originals: Sequence[np.ndarray], block: int, seed: int = 0) -> li
     """Variants `block * BLOCK` onwards. Variant i shows original `i % len(originals)`.
 
     Each keeps 60% to 100% of each side, is mirrored half the time, and has its exposure changed by up to
-    15%, each channel's gain by 5% more, and its black level by up to 10. Originals are 32 pixels a side or more.
+    15%, each channel's gain by 5% more, and its black level by up to 10. No original has a side under 32.
     """
     random = np.random.default_rng([seed, block])
     photos = [originals[at % len(originals)] for at in range(block * BLOCK, (block + 1) * BLOCK)]
@@ -46,8 +46,8 @@ def vary_block(originals: Sequence[np.ndarray], block: int, seed: int = 0) -> li
     gains = 64 * random.uniform(0.85, 1.15, (BLOCK, 1)) * random.uniform(0.95, 1.05, (BLOCK, 3))
     shifts = np.hstack([gains.round(), random.integers(-10, 11, (BLOCK, 1)).repeat(3, 1)]).astype(np.int16)
     variants = [np.empty((height, width, 3), np.uint8) for height, width in sizes.tolist()]
-    for photo, corner, mirror, shift, out in zip(
+    for photo, (top, left), mirror, shift, out in zip(
         photos, corners.tolist(), mirrors.tolist(), shifts, variants, strict=True
     ):
-        _cut(frozen(photo), *corner, mirror, shift, out)
+        _cut(frozen(photo), top, left, mirror, shift, out)
     return variants

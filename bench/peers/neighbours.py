@@ -16,7 +16,7 @@ def _blas(of_faiss):
 
 
 def load_faiss():
-    """faiss, with the BLAS kernels that NumPy chose. Its own older OpenBLAS takes new CPUs for ancient ones."""
+    """faiss, with the BLAS kernels that NumPy chose. Its own OpenBLAS takes new CPUs for ancient ones."""
     if "faiss" not in sys.modules and _blas(of_faiss=False):
         os.environ.setdefault("OPENBLAS_CORETYPE", _blas(of_faiss=False)[0])
     import faiss

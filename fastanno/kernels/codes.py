@@ -44,7 +44,7 @@ def fill_codes(margins: np.ndarray, lengths: np.ndarray, codes: np.ndarray) -> N
 
 
 @strict_step
-def _flipped(code: int, key: int) -> int:
+def _flipped(code: np.uint64, key: int) -> np.uint64:
     return code ^ np.uint64(1) << np.uint64(key % PROBED_BITS)
 
 

@@ -8,6 +8,7 @@ from fastanno.kernels.nearest import empty_heaps, offer_lanes, ranked
 from fastanno.kernels.product import aligned_zeros
 
 _GROUP = 32  # codes that lie side by side, one in each lane
+_LINE_WORDS = 8
 _CACHED_WORDS = 2048  # this much of the codes stays in the first-level cache while the queries pass
 
 
@@ -34,10 +35,14 @@ def _differing_bits(queries: np.ndarray, query: int, groups: np.ndarray, group: 
 
 @strict_kernel
 def _scan(queries: np.ndarray, groups: np.ndarray, photos: int, heaps: np.ndarray) -> None:
-    stride = max(_CACHED_WORDS // (_GROUP * queries.shape[1]), 1)
+    size = _GROUP * queries.shape[1]
+    stride = max(_CACHED_WORDS // size, 1)
     for start in range(0, len(groups), stride):
         for query in range(len(queries)):
             for group in range(start, min(start + stride, len(groups))):
+                if query == 0:  # the first to pass fetches the next stretch
+                    for at in range(group * size, (group + 1) * size, _LINE_WORDS):
+                        simd.prefetch(groups, at + _CACHED_WORDS)
                 offer_lanes(
                     heaps, query, _differing_bits(queries, query, groups, group), group * _GROUP, photos
                 )

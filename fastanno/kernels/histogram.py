@@ -5,6 +5,7 @@ Colour bins are found in integers, so no pixel depends on rounding.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _BORDERS = tuple(math.tan(math.radians(11.25 + 22.5 * border)) for border in ran
 
 
 @strict_step
-def _eighths(part: simd.Vector, whole: simd.Vector) -> simd.Vector:
+def _eighths(part: Any, whole: Any) -> Any:
     """min(⌊8 part / whole⌋, 7) by long division; 0 where both are 0."""
     whole = simd.maximum(whole, 1)
     quotient = part - part
@@ -35,9 +36,7 @@ def _eighths(part: simd.Vector, whole: simd.Vector) -> simd.Vector:
 
 
 @strict_step
-def _hue(
-    red: simd.Vector, green: simd.Vector, blue: simd.Vector, value: simd.Vector, chroma: simd.Vector
-) -> simd.Vector:
+def _hue(red: Any, green: Any, blue: Any, value: Any, chroma: Any) -> Any:
     """Hue, in units of which a whole turn has 6 × chroma."""
     from_red = simd.select(green < blue, green - blue + 6 * chroma, green - blue)
     from_others = simd.select(value == green, blue - red + 2 * chroma, red - green + 4 * chroma)

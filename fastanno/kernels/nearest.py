@@ -28,7 +28,7 @@ def ranked(heaps: np.ndarray, dtype: type = np.float32) -> tuple[np.ndarray, np.
 
 
 @strict_step
-def offer(heaps: np.ndarray, query: int, key: int) -> None:
+def offer(heaps: np.ndarray, query: int, key: int | np.int64) -> None:
     """Keep `key` in the query's heap, in place of the root, if it is smaller."""
     if key >= heaps[query, 0]:
         return

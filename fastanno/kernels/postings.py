@@ -1,8 +1,8 @@
 """The inverted index from code to photos: a hash table for each level, in three flat arrays.
 
 Bucket b of a level holds the postings `starts[level, b]` to `starts[level, b + 1]` of that level's row of
-`photos` and of `tags`. A tag is a 64-bit code of the posting's photo. Each row ends in SLACK spare postings, so
-that whole vectors can be read.
+`photos` and of `tags`. A tag is a 64-bit code of the posting's photo. Each row ends in SLACK spare postings,
+so that whole vectors can be read.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ _AHEAD = 32  # photos between fetching a bucket and using it
 
 
 @strict_step
-def bucket_of(code: int, starts: np.ndarray) -> int:
+def bucket_of(code: np.uint64, starts: np.ndarray) -> np.intp:
     """Fibonacci hashing, scaled to the number of buckets."""
     mixed = code * np.uint64(0x9E3779B9_7F4A7C15) >> np.uint64(32)
     return np.intp(mixed * np.uint64(starts.shape[-1] - 1) >> np.uint64(32))
@@ -30,8 +30,8 @@ def _fill_level(
     """Sort one level's photos into buckets by their `codes`, tagged with their `marks`. `starts` is zeros."""
     for code in codes:
         starts[bucket_of(code, starts)] += 1
-    for bucket in range(1, len(starts)):
-        starts[bucket] += starts[bucket - 1]
+    for at in range(1, len(starts)):
+        starts[at] += starts[at - 1]
     for photo in range(len(codes) - 1, -1, -1):
         soon = starts[bucket_of(codes[max(photo - _AHEAD, 0)], starts)] - 1
         simd.prefetch(photos, soon)

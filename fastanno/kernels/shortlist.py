@@ -1,6 +1,6 @@
 """Candidates from the inverted index, narrowed by Hamming distance and then ranked by L1 distance.
 
-On a large index nearly all the time goes to waiting for memory, so each step first asks for what it will read.
+On a large index most of the time goes to waiting for memory, so each step first asks for what it will read.
 """
 
 import numpy as np
@@ -114,7 +114,7 @@ def _take_nearest(
     out: np.ndarray,
     first: int,
 ) -> int:
-    """Write from `out[first]` on the distinct photos within a radius that holds `wanted`. Returns their end."""
+    """Write the distinct photos within the least radius that holds `wanted` to `out[first:end]`."""
     end, examined, radius = first, 0, -1
     while end - first < wanted and examined < count:
         inner, radius = radius + 1, _radius(distances, count, examined + wanted - (end - first))
@@ -147,8 +147,8 @@ def fill_shortlists(
 ) -> None:
     """Write query q's candidates to `candidates[bounds[q] : bounds[q + 1]]`.
 
-    Up to `budget` postings, which is below 16,000, are read from the shortest lists of the query's `probes`. Of
-    their photos, about `wanted` are kept: those whose tags are nearest to the query's `finest` code.
+    Up to `budget` postings, which is below 16,000, are read from the shortest lists of the query's `probes`.
+    Of their photos, about `wanted` are kept: those whose tags are nearest to the query's `finest` code.
     """
     lists = probes.shape[1] * probes.shape[2]
     firsts, sizes = np.empty(lists, np.int64), np.empty(lists, np.int32)

@@ -31,7 +31,7 @@ def lattice_codes(rows: np.ndarray, cuts: np.ndarray) -> np.ndarray:
 
 
 class Lattice(Voting):
-    """Each value is cut into `bins` equal bins. Photos in the query's cell vote, then those in the nearest cells.
+    """Each value is cut into `bins` equal bins. Photos in the query's cell vote, then those in the nearest.
 
     A setting that is None is tuned.
     """

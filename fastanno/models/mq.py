@@ -21,11 +21,12 @@ from fastanno.parallel import run_blocks
 
 MAX_VALUES = 16_384
 PAPER_LENGTHS = tuple(range(1, FINEST + 1))
-#: With re-ranking, only these are indexed: shorter codes say too little, and longer ones are seldom shared.
-INDEXED_LENGTHS = tuple(range(4, PROBED_BITS + 1, 2))
+#: With re-ranking, only these are indexed: odd lengths add little, and longer codes are seldom shared.
+INDEXED_LENGTHS = tuple(range(2, PROBED_BITS + 1, 2))
 TAG_LENGTH = 56  # its code ranks photos better than the 64 unsmoothed values do
 #: With re-ranking, a query reads at most POSTINGS postings, and about CANDIDATES of their photos are ranked.
 POSTINGS, CANDIDATES = 2000, 256
+CACHED_PHOTOS = 30_000  # up to here the index stays in the cache, so twice as many take little longer
 _SAMPLE = 5000  # training rows that give the medians and the range of the coarse rows
 
 
@@ -84,9 +85,10 @@ def _reranked(
 def _search_and_rerank(state: State, queries: np.ndarray, count: int) -> np.ndarray:
     """The nearest by L1 of the candidates from the index, or from a Hamming scan if it has too few."""
     probes, finest = _quantizer(state).probes(queries)
-    wanted = min(max(CANDIDATES, count), state["photos"])
-    candidates, bounds = np.empty(len(queries) * POSTINGS, np.int32), np.empty(len(queries) + 1, np.int64)
-    fill_shortlists(probes, finest, *_index(state), POSTINGS, wanted, candidates, bounds)
+    effort = 2 if state["photos"] <= CACHED_PHOTOS else 1
+    budget, wanted = effort * POSTINGS, min(max(effort * CANDIDATES, count), state["photos"])
+    candidates, bounds = np.empty(len(queries) * budget, np.int32), np.empty(len(queries) + 1, np.int64)
+    fill_shortlists(probes, finest, *_index(state), budget, wanted, candidates, bounds)
     found = _reranked(state, queries, candidates, bounds, count)
     if len(short := np.flatnonzero(np.diff(bounds) < wanted)):
         candidates = _by_hamming(state, finest[short], wanted).astype(np.int32).ravel()
@@ -97,7 +99,7 @@ def _search_and_rerank(state: State, queries: np.ndarray, count: int) -> np.ndar
 class MultipleQuantization(Voting):
     """Photos that share codes with the query are ranked by distance, and the nearest `neighbours` vote.
 
-    With `rerank=False` those that share most codes vote, as in the paper. `neighbours=None` tunes their number.
+    With `rerank=False` those that share most codes vote, as in the paper. None tunes their number.
     """
 
     def __init__(self, neighbours: int | None = None, rerank: bool = True) -> None:
@@ -122,7 +124,7 @@ class MultipleQuantization(Voting):
             state |= _byte_range(sample)
             state["coarse"] = _coarse(state, rows, workers)
         else:
-            index = inverted_index(codes, codes, len(rows) // 2 + 1, workers)
+            index = inverted_index(codes, codes, len(rows) // 8 + 1, workers)
         state["starts"], state["postings"], state["tags"] = index
         yield state
 

@@ -31,8 +31,8 @@ def resolutions(rows: np.ndarray, lengths: Sequence[int]) -> np.ndarray:
 class Quantizer(NamedTuple):
     """Turns rows into one code for each of `lengths`, which ascend to 64 at most.
 
-    `resolutions` is linear, so it is kept as the matrix of its results for the unit rows. Applying that is much
-    faster than dozens of tiny transforms, and gives a row the same bits in any batch.
+    `resolutions` is linear, so it is kept as the matrix of its results for the unit rows. Applying that is
+    much faster than dozens of tiny transforms, and gives a row the same bits in any batch.
     """
 
     lengths: np.ndarray  # (levels,)

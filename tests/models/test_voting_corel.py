@@ -8,23 +8,13 @@ from fastanno.models.knn import NearestNeighbours
 from fastanno.models.metrics import annotation_scores
 from fastanno.models.mq import PAPER_LENGTHS, MultipleQuantization
 from fastanno.models.resolutions import Quantizer
-from fastanno.photos.decode import load_photo
-from fastanno.photos.labels import read_labels
+from tests.corel import corel_arrays
 from tests.naive import guo
 
 
 @pytest.fixture(scope="module")
 def corel(data):
-    """The histograms and the truth of the training photos, then those of the test photos."""
-    parts = [read_labels(data / "corel5k" / name) for name in ("train.csv", "test.csv")]
-    words = sorted({word for label in parts[0] for word in label.keywords})
-    return [
-        (
-            extract([load_photo(label.path) for label in part]),
-            np.array([[word in label.keywords for word in words] for label in part]),
-        )
-        for part in parts
-    ]
+    return corel_arrays(data, extract)
 
 
 def test_mq_is_nearly_as_good_as_knn(corel):
