@@ -35,7 +35,7 @@ class Workspace(NamedTuple):
     planes: np.ndarray  # flat: the photo's L, a and b, one straight after the other
     lab: np.ndarray
     half: np.ndarray
-    quarter: np.ndarray
+    quarter: np.ndarray  # of L alone
     lines: np.ndarray
     terms: np.ndarray
     patches: np.ndarray
@@ -48,8 +48,10 @@ class Workspace(NamedTuple):
 def new_workspace(pixels: int, width: int) -> Workspace:
     """Room for photos of up to so many pixels and this width."""
     return Workspace(
-        new_sheet(1, 3 * pixels)[0],
-        *(new_sheet(3, pixels // shrink) for shrink in (1, 4, 16)),
+        planes=new_sheet(1, 3 * pixels)[0],
+        lab=new_sheet(3, pixels),
+        half=new_sheet(3, pixels // 4),
+        quarter=new_sheet(1, pixels // 16),
         lines=new_sheet(ORDERS, width),
         terms=new_sheet(ORDERS * ORDERS, width // 2),
         patches=new_sheet(patches.FEATURES, pixels // 4),
@@ -101,9 +103,9 @@ def describe(work: Workspace, height: int, width: int, out: np.ndarray) -> None:
         for at in range(0, height * width, LANES):
             put(work.lab, plane, at, simd.load(work.planes, plane * height * width + at, LANES))
     halve(work.lab, height, width, work.lines, work.half)
-    halve(work.half, height // 2, width // 2, work.lines, work.quarter)
-    count = patch_features(work.lab, work.half, height, width, work.lines, work.terms, work.patches)
-    _pool(work.patches, _PATCH, count, 0.0, work.matrices, out)
+    rows, columns = patch_features(work.lab, work.half, height, width, work.lines, work.terms, work.patches)
+    _pool(work.patches, _PATCH, rows * columns, 0.0, work.matrices, out)
+    fill_palette(work.half, width // 2, work.patches, rows, columns, out[WIDTH - PALETTE - 1 :])
     for scale in range(2):
         part = out[_PATCHES + scale * _SCALE :]
         fill_directions(work.half if scale else work.lab, height >> scale, width >> scale, work.directions)
@@ -113,6 +115,6 @@ def describe(work: Workspace, height: int, width: int, out: np.ndarray) -> None:
         weight = _pool(work.edges, EVEN, count, 0.0, work.matrices, part)
         _pool(work.edges, ODD, count, weight, work.matrices, part[_EVEN:])
         _pool(work.edges, RECTIFIED, count, weight, work.matrices, part[_EVEN + _ODD :])
-    fill_palette(work.quarter, height // 4, width // 4, out[WIDTH - PALETTE - 1 :])
-    halve(work.quarter[:1], height // 4, width // 4, work.lines, work.half)
+    halve(work.half[:1], height // 2, width // 2, work.lines, work.quarter)
+    halve(work.quarter, height // 4, width // 4, work.lines, work.half)
     out[WIDTH - 1] = _grain(work.lab, height * width, work.half, (height // 8) * (width // 8))

@@ -32,6 +32,7 @@ class Voters(NamedTuple):
     lengths: np.ndarray  # (landmarks,) of its point, before that was scaled to 1
     frequencies: np.ndarray  # (words,) the share of training photos that carry it
     emphasis: np.ndarray  # (words,) greater for rarer words
+    bystanders: np.ndarray  # (words + 1,) training photos that are no landmarks: with each word, and in all
 
 
 @strict_kernel
@@ -81,7 +82,7 @@ def _vote(
     similarities: np.ndarray, theme: np.ndarray, common: Any, voters: Voters, evidence: np.ndarray
 ) -> tuple[Any, Any, Any]:
     """Sum the votes by theme, by look and by head into three signs of `evidence`, and return their totals."""
-    starts, words, theme_scales, handicaps, _, frequencies, _ = voters
+    starts, words, theme_scales, handicaps, _, frequencies, _, _ = voters
     themes = looks = heads = simd.splat(np.float32(1e-35), LANES)
     for word in range(len(frequencies)):
         for sign in range(3):
@@ -114,7 +115,7 @@ def _nearest(similarities: np.ndarray, length: Any, lengths: np.ndarray) -> tupl
 
 
 @strict_step
-def _log_odds(share: Any, frequency: float) -> Any:
+def _log_odds(share: Any, frequency: Any) -> Any:
     return log((share + _UNSEEN * frequency) / (simd.maximum(1 - share, 0) + 0.01))
 
 
@@ -144,15 +145,18 @@ def fill_evidence(
         closest, distance = _nearest(similar, _get(length, 0), voters.lengths)
         _put(distances, tile, distance)
         for word in range(words):
-            at, frequency, value = word * _SIGNS, voters.frequencies[word], _get(score, word)
-            _put(out, at, _log_odds(_get(out, at) / themes, frequency))
-            # Against the same landmarks' heads: else a held-out photo's own missing vote would betray its words.
+            # Frequencies go by the heads that voted: else a held-out photo's missing vote would betray its words.
+            at, value = word * _SIGNS, _get(score, word)
+            frequency = (_get(out, at + 2) + voters.bystanders[word] + 0.5) / (
+                heads + voters.bystanders[words] + 1
+            )
             by_head = _log_odds(_get(out, at + 2) / heads, frequency)
+            _put(out, at, _log_odds(_get(out, at) / themes, frequency))
             _put(out, at + 1, _log_odds(_get(out, at + 1) / looks, frequency) - by_head)
             _put(out, at + 2, value)
             _put(out, at + 3, soften(value, 0.05))
-            _put(out, at + 4, soften((value - frequency) / np.sqrt(frequency), 0.5))
-            _put(out, at + 5, _log_odds(simd.splat(frequency, LANES), frequency))
+            _put(out, at + 4, soften((value - frequency) / simd.sqrt(frequency), 0.5))
+            _put(out, at + 5, _log_odds(frequency, frequency))
             _put(out, at + 6, closest)
 
 

@@ -23,21 +23,25 @@ def _add(out: np.ndarray, cell: int, amounts: simd.Vector) -> None:
 
 
 @strict_kernel
-def fill_palette(lab: np.ndarray, height: int, width: int, out: np.ndarray) -> None:
-    """Fill `out`, `(a, b, L)` flat, with the fourth roots of the bins' shares of a sheet's pixels.
+def fill_palette(
+    halved: np.ndarray, pitch: int, patches: np.ndarray, rows: int, columns: int, out: np.ndarray
+) -> None:
+    """Fill `out`, `(a, b, L)` flat, with the fourth roots of the bins' shares of every second row of patches.
 
-    A pixel is spread over the eight bins around it, and counts more near the middle of the photo.
+    A patch's colour is that of its middle in `halved`, whose rows are `pitch` long. It is spread over the eight
+    bins around it, and weighs the square of the first plane of `patches`, which is `(rows, columns)`.
     """
     nodes, total = simd.load(_NODES, 0, LEVELS), 0.0
     for at in range(PALETTE):
         out[at] = 0
-    for y in range(height):
-        for x in range(width):
-            at = np.uintp(y * width + x)
-            weight = (1.2 - ((2 * y + 1) / height - 1) ** 2) * (1.2 - ((2 * x + 1) / width - 1) ** 2)
+    for y in range(0, rows, 2):
+        for x in range(columns):
+            at, weight = np.uintp((y + 1) * pitch + x + 1), patches[0, np.uintp(y * columns + x)] ** 2
             total += weight
-            amounts = simd.maximum(1 - simd.absolute(nodes - lab[0, at] * ((LEVELS - 1) / 100)), 0) * weight
-            (a, redder), (b, yellower) = _bin(lab[1, at], 4.4), _bin(lab[2, at], 4.2)
+            amounts = (
+                simd.maximum(1 - simd.absolute(nodes - halved[0, at] * ((LEVELS - 1) / 100)), 0) * weight
+            )
+            (a, redder), (b, yellower) = _bin(halved[1, at], 4.4), _bin(halved[2, at], 4.2)
             upper = amounts * redder
             lower, cell = amounts - upper, a * HUES + b
             _add(out, cell, lower * (1 - yellower))

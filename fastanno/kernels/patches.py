@@ -101,8 +101,8 @@ def patch_features(
     lines: np.ndarray,
     terms: np.ndarray,
     out: np.ndarray,
-) -> int:
-    """Write FEATURES planes, each value times the root of its patch's weight, and return how many patches.
+) -> tuple[int, int]:
+    """Write FEATURES planes, each value times the root of its patch's weight, and return their shape.
 
     `lab` holds L, a and b of `(height, width)`, and `halved` the same at half that size. `lines` and `terms`
     have room for ORDERS and ORDERS² rows.
@@ -131,4 +131,4 @@ def patch_features(
             _put_colour_change(b, slope, root, out, _COLOUR_CHANGE + 3, at)
             put(out, _COLOUR_CHANGE + 6, at, soften(a[1] * b[1] + a[2] * b[2], 1.0) * 0.5 * root)
             _put_texture(terms, x, scale, root, out, at)
-    return rows * columns
+    return rows, columns

@@ -52,7 +52,7 @@ def locate(y: int, x: int, height: int, width: int) -> tuple[Any, Any]:
 @strict_step
 def root_weight(detail: Any, down: Any, aside: Any) -> Any:
     """The root of how much a place counts: more if it has detail, and more near the middle."""
-    return simd.sqrt((detail + 0.05) / (detail + 1) * (1.2 - down * down) * (1.2 - aside * aside))
+    return simd.sqrt((detail + 0.02) / (detail + 4) * (1.2 - down * down) * (1.2 - aside * aside))
 
 
 @strict_step

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _BLEND = {"theme vote": 0.4, "frequency": 0.2, "score": 3.0}
 _BASE = frozen(np.float32([-1.2, *(_BLEND.get(sign, 0) for sign in SIGNS)]))
 _LINEAR_PENALTY, _PAIR_PENALTY = 4.0, 20.0
+#: Held out, a photo lowers its own words' frequencies. With few words, so small a difference must not be magnified.
+_LEAST_SPREADS = np.float32([1 if sign == "frequency" else 0.05 for sign in SIGNS])
 _CELLS = 60_000  # pairs of a photo and a word that are sampled
 _FOLDS = 4
 _PAIRS = np.tril_indices(len(SIGNS) + 1)
@@ -47,15 +49,16 @@ def _weights(limits: np.ndarray, correction: np.ndarray | float) -> Weights:
 def weigh_cells(labels: "csr_array", groups: np.ndarray, withheld: np.ndarray) -> np.ndarray:
     """How much each withheld photo and word counts: a whole group as much as one photo.
 
-    A keyword that no other group carries does not count, and nor does a photo with only such keywords. Held
-    out, they cannot be known, whereas the fitted model does know them.
+    A keyword that no other group carries does not count, since the fitted model has no word without examples.
+    Nor does a burst with only such keywords: it may well be a tight class, where new photos will fall too.
     """
     by_word = labels.tocsc()
     carriers = np.split(groups[by_word.indices], by_word.indptr[1:-1])
     shared = np.array([(own != own[:1]).any() for own in carriers])
     truth = labels[withheld].astype(bool).toarray()
-    telling = (truth & shared).any(axis=1) | ~truth.any(axis=1)
-    shares = (telling / np.bincount(groups[withheld])[groups[withheld]]).astype(np.float32)
+    sizes = np.bincount(groups[withheld])[groups[withheld]]
+    telling = (truth & shared).any(axis=1) | ~truth.any(axis=1) | (sizes < 3)
+    shares = (telling / sizes).astype(np.float32)
     return (shared | ~truth) * shares[:, None]
 
 
@@ -73,7 +76,7 @@ def _sample(evidence: np.ndarray, truth: np.ndarray, counted: np.ndarray) -> tup
         limits[:] = (
             *np.quantile(signs, [0.001, 0.999], axis=0),
             signs.mean(axis=0),
-            1 / (signs.std(axis=0) + 0.05),
+            1 / (signs.std(axis=0) + _LEAST_SPREADS),
         )
     linear = np.insert((signs.clip(limits[0], limits[1]) - limits[2]) * limits[3], 0, 1, axis=1)
     terms, base = linear[:, _PAIRS[0]] * linear[:, _PAIRS[1]], signs @ _BASE[1:] + _BASE[0]

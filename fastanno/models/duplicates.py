@@ -13,9 +13,10 @@ from fastanno.parallel import spans
 
 WIDTH = 128  # wider rows are projected to this many values
 #: Linked rows are closer than GAP times the distance from either one to its CROWD-th neighbour ...
-GAP, CROWD = 0.55, 24
-#: ... or, however long the burst, than SAME times the distance between two unrelated photos.
-SAME = 0.04
+GAP, CROWD = 0.6, 24
+#: ... or, however long the burst, than up to SAME times the distance between two unrelated photos.
+SAME = 0.25
+_CHANCE = 1e-4  # that a row has another so close by accident
 _ONE_LEAF, _LEAF, _TREES = 2048, 512, 4
 
 
@@ -33,6 +34,16 @@ def _sketch(points: np.ndarray) -> np.ndarray:
     for span in spans(len(points), 4096):
         out[span] = (points[span] - centre).astype(np.float32) @ axes
     return out
+
+
+def _sameness(points: np.ndarray) -> float:
+    """The squared distance that always links. It is less in few dimensions, where strangers come close too."""
+    sample = points[:: max(len(points) // 2048, 1)].astype(np.float64)
+    covariance = sample.T @ sample / len(sample)
+    if not (variance := covariance.trace()):
+        return 0.0
+    dimensions = variance**2 / np.square(covariance).sum()
+    return float(2 * variance * min(SAME, max((_CHANCE / len(points)) ** (1 / dimensions), 1e-3)) ** 2)
 
 
 def _leaves(points: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
@@ -89,8 +100,7 @@ def group_near_duplicates(points: np.ndarray) -> np.ndarray:
         return np.zeros(count, np.int32)
     random = np.random.default_rng(0)
     points = _sketch(points)
-    pairs = random.integers(count, size=(2, 1024))
-    same = SAME**2 * float(np.square(points[pairs[0]] - points[pairs[1]]).sum(axis=1).mean())
+    same = _sameness(points)
     if count <= _ONE_LEAF:
         return _connect(*_links(points, same), count)
     links = [

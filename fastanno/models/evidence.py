@@ -43,7 +43,15 @@ def enrol_voters(fit: "Regression", labels: "csr_array", workers: int | None) ->
     emphasis /= emphasis.max()
     squares = carried @ (emphasis**2 * (1 - 2 * frequencies)) + np.square(emphasis * frequencies).sum()
     theme_scales = (squares.clip(0) + 1e-4) ** -0.5
-    real = theme_scales, _handicaps(fit, workers), fit.anchors.lengths[:, 0], frequencies, emphasis
+    bystanders = np.append(counts - carried.sum(axis=0), labels.shape[0] - len(fit.landmarks))
+    real = (
+        theme_scales,
+        _handicaps(fit, workers),
+        fit.anchors.lengths[:, 0],
+        frequencies,
+        emphasis,
+        bystanders,
+    )
     whole = (frozen(array.astype(np.int32)) for array in (carried.indptr, carried.indices))
     return Voters(*whole, *(frozen(array.astype(np.float32)) for array in real))
 

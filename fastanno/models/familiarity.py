@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_USUAL = 0.98  # the share of held-out photos that keep their probabilities
+_USUAL = 0.99  # the share of held-out photos that keep their probabilities
 _FALL = 0.1  # of the reach: a photo this much beyond it has its probabilities divided by e
 
 
@@ -21,6 +21,7 @@ class Familiarity(NamedTuple):
 def fit_familiarity(distances: np.ndarray, lengths: np.ndarray, groups: int) -> Familiarity:
     """From held-out photos' distances to their nearest landmarks, the landmarks' lengths, and a count of groups."""
     known = distances[np.isfinite(distances)]
-    middle, high, usual = np.quantile(known if len(known) else lengths, [0.5, 0.85, _USUAL]) + 1e-6
-    reach = min(usual, middle * (high / middle) ** 2.3)  # where a log-normal tail would be: oddities aside
+    share = np.clip(1 - 4 / groups, 0.85, _USUAL)  # the farthest of a few say little
+    middle, high, usual = np.quantile(known if len(known) else lengths, [0.5, 0.85, share]) + 1e-6
+    reach = min(usual, middle * (high / middle) ** 2.6)  # where a log-normal tail would be: oddities aside
     return Familiarity(float(reach), float(np.log(groups**2 / (groups**2 + 6))))

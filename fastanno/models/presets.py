@@ -10,7 +10,7 @@ _WEIGHTS = {
     "fine edge magnitudes": 0.13,
     "coarse edges": 0.08,
     "coarse edge magnitudes": 0.07,
-    "palette": 0.16,
+    "palette": 0.13,
 }
 _DESCRIPTOR = [(width, _WEIGHTS[part]) for part, width in PARTS.items()]
 #: Of each third of the embedding, beside the descriptor's 1. Those of vision transformers differ in spread.
@@ -24,7 +24,7 @@ def _with_embedding(columns: int) -> list[Block]:
 
 def fast() -> CalibratedRidge:
     """The model for descriptors."""
-    return CalibratedRidge(blocks=_DESCRIPTOR)
+    return CalibratedRidge(blocks=_DESCRIPTOR, dimensions=768)
 
 
 def deep() -> CalibratedRidge:

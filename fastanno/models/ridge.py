@@ -20,7 +20,7 @@ from fastanno.parallel import run_blocks, spans
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-SHARPNESS, PENALTY = 1.75, 0.15
+SHARPNESS, PENALTY = 2.0, 0.11
 _CHUNK = 2048  # photos added to the normal equations at once
 _JITTER = 2e-6  # of the normal equations' mean diagonal times the root of their size: float32's rounding
 

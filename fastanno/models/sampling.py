@@ -9,7 +9,7 @@ from fastanno.models.splits import withhold
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-LONGEST_BURST = 256
+LONGEST_BURST = 1000
 MOST_WITHHELD = 5000
 _EXAMPLES = 8  # landmarks that each word should have
 
