@@ -40,6 +40,10 @@ def replacing(path: str | Path) -> Iterator[Path]:
         with suppress(FileNotFoundError):
             shutil.copymode(target, temporary)
         os.replace(temporary, target)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(temporary), temporary):
+            error.filename = os.fspath(path)  # the name that the user knows
+        raise
     finally:
         with suppress(OSError):
             temporary.unlink()

@@ -111,9 +111,8 @@ def annotate(
     annotations = library.annotate(
         *sources or (), method=method, top=top, min_probability=min_probability, review=bool(report)
     )
-    results = (
-        list(annotations) if report or write_xmp else annotations
-    )  # a closed pipe must not cut those short
+    # A closed pipe must not cut the page or the sidecars short.
+    results = list(annotations) if report or write_xmp else annotations
     failures = annotations.failures
     if report:
         write_page(report, annotations.review(), "Suggested keywords", workers)
@@ -121,15 +120,8 @@ def annotate(
         sidecars = library.write_xmp(results, short_names=short_names, dry_run=dry_run)
         failures += sidecars.failures
         for change in sidecars.changes if dry_run else ():
-            say(
-                " ".join(
-                    [
-                        f"{change.sidecar}:",
-                        *(f"+{w}" for w in change.added),
-                        *(f"-{w}" for w in change.removed),
-                    ]
-                )
-            )
+            words = [f"+{word}" for word in change.added] + [f"-{word}" for word in change.removed]
+            say(f"{change.sidecar}: {' '.join(words)}")
         _say_changed(sidecars, dry_run)
     emit(results, ANNOTATIONS, form, output)
     finish(failures)

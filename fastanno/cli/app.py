@@ -60,7 +60,11 @@ def run(arguments: Sequence[str]) -> int:
     except FastannoError as error:
         say(f"Error: {error}")
     except OSError as error:
-        say(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+        say(
+            f"Error: {error.filename}: {error.strerror}"
+            if error.filename
+            else f"Error: {error.strerror or error}"
+        )
     except MemoryError:
         say("Error: out of memory. Try fewer --workers, or fewer photos at a time.")
     finally:
@@ -77,10 +81,14 @@ def _leave(status: int) -> NoReturn:
 
 
 def _interrupted(*_: object) -> NoReturn:
-    os.write(2, b"\nStopped.\n")
+    with suppress(OSError):
+        os.write(sys.stderr.fileno(), b"\nStopped.\n")
     _leave(130)
 
 
 def main() -> NoReturn:
+    for name in "stdout", "stderr":
+        if getattr(sys, name) is None:  # closed by the caller
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     signal.signal(signal.SIGINT, _interrupted)
     _leave(run(sys.argv[1:]))

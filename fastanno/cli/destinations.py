@@ -17,7 +17,7 @@ _START = re.compile(
     rb"|method(?:,|  +)(?:precision|word)(?:,|  +)"
     rb"|photos,tagged,words,|Photos:  "
     rb'|\{"method": ' + _TEXT + rb', "precision": |\{"photos": \d+, "tagged": '
-    rb"|(?i:<!doctype html>)(?s:.{0,1000})fastanno"
+    rb'|<!doctype html>(?s:.{0,200})<meta name="generator" content="fastanno">'
 )
 _RECORD = re.compile(
     rb'\{"path": ' + _TEXT + rb', (?:"keywords": \[(?:\]\}$|\{"word")|"(?:score|distance|sidecar)": )'

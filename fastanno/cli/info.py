@@ -33,6 +33,8 @@ def _table(stores: Iterable[Info]) -> Iterator[str]:
             settings = ", ".join(f"{name} {cell(value)}" for name, value in method.settings.items())
             notes = "; ".join(filter(None, [settings, "" if method.fitted else "not fitted"]))
             yield f"Method:  {method.method}" + (f" ({notes})" if notes else "")
+        for name, value in store.options.items():
+            yield f"Option:  {name} {cell('; '.join(value) if isinstance(value, list) else value)}"
         if store.per_word:
             yield ""
             yield "On withheld photos, with the words that annotate gives by default:"

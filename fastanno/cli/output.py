@@ -5,7 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -96,6 +96,11 @@ def _writer(stream: BinaryIO, name: object) -> Callable[[bytes], None]:
     return write
 
 
+def _close(stream: BinaryIO) -> None:
+    with suppress(OSError):  # every write is flushed, so this could only repeat its error
+        stream.close()
+
+
 def emit(results: Iterable[Result], layout: Layout[Result], form: Format | None, output: Path | None) -> None:
     """A file appears only when it is whole."""
     match form or _ENDINGS.get(output.suffix.lower() if output else "", Format.table):
@@ -109,7 +114,6 @@ def emit(results: Iterable[Result], layout: Layout[Result], form: Format | None,
         stream: BinaryIO = sys.stdout.buffer
         if output:
             is_device = output.exists() and not output.is_file()
-            stream = stack.enter_context(
-                (output if is_device else stack.enter_context(replacing(output))).open("wb")
-            )
+            stream = (output if is_device else stack.enter_context(replacing(output))).open("wb")
+            stack.callback(_close, stream)
         _pour(lines, _writer(stream, output or "stdout"))

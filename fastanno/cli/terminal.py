@@ -96,7 +96,7 @@ terminal = Terminal()
 
 
 def say(*lines: str) -> None:
-    with terminal.cleared(), suppress(BrokenPipeError):
+    with terminal.cleared(), suppress(OSError):
         print(*map(printable, lines), sep="\n", file=sys.stderr, flush=True)
 
 

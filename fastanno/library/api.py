@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from fastanno.errors import InputError
 from fastanno.library import describing, evaluating, indexing, searching, similarity
 from fastanno.library.annotating import Annotations
@@ -36,7 +38,8 @@ def _names(names: Names) -> list[str]:
 
 
 def _given(**values: object) -> dict[str, object]:
-    return {name: value for name, value in values.items() if value is not None}
+    """Those that are not None, with NumPy's numbers made plain for the manifest."""
+    return {n: v.item() if isinstance(v, np.generic) else v for n, v in values.items() if v is not None}
 
 
 def _require_counts(**counts: int | None) -> None:
@@ -68,7 +71,7 @@ class Library:
     ) -> None:
         if not os.fspath(store):
             raise InputError("the store's name is empty")
-        self.store = Path(store).expanduser()
+        self.store = Path(os.path.expanduser(store))
         self._workers, self._scheduler = count_workers(workers), scheduler
         self._progress = progress or Progress()
         self._predictors: dict[str, Predictor] = {}
@@ -212,5 +215,5 @@ class Library:
         return Evaluations(scores, run.failures)
 
     def info(self, *, method: str | None = None, verify: bool = False) -> Info:
-        """What the store holds, and how well `method` knows each word. `verify` checks every file's checksum."""
+        """What the store holds, and how well `method` knows each word. `verify` checks every file."""
         return describing.describe(Snapshot.open(self.store), method, verify)

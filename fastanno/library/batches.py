@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -73,14 +73,15 @@ def tasks_of(
                     )
 
     def tasks() -> Iterator[Task]:
-        for is_store, group in groupby(sources, lambda source: isinstance(source, Snapshot)):
-            if is_store:
-                for source in group:
-                    yield from stored_tasks(source, np.arange(len(source.catalogue)))
+        files: list[Iterator[Sighting]] = []  # sources in a row share their tasks
+        for source in sources:
+            if isinstance(source, Snapshot):
+                yield from in_tasks(chain.from_iterable(files))
+                yield from stored_tasks(source, np.arange(len(source.catalogue)))
+                files = []
             else:
-                yield from in_tasks(
-                    chain.from_iterable(source.sightings(store.manifest.options) for source in group)
-                )
+                files.append(source.sightings(store.manifest.options))
+        yield from in_tasks(chain.from_iterable(files))
 
     return tasks()
 

@@ -1,7 +1,5 @@
 """The command `info`."""
 
-import numpy as np
-
 from fastanno.library.evaluating import held_out_words
 from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.results import Info, MethodInfo
@@ -13,7 +11,7 @@ from fastanno.store.snapshot import Snapshot
 def totals(store: Snapshot) -> tuple[int, int, int]:
     """How many photos, tagged photos, and words within the store's limits."""
     catalogue = store.catalogue
-    lessons = lessons_of(catalogue, np.ones(len(catalogue), bool), store.manifest.options)
+    lessons = lessons_of(catalogue, store.manifest.options)
     return len(catalogue), int(catalogue.tagged.sum()), len(lessons.words)
 
 
@@ -29,4 +27,6 @@ def describe(store: Snapshot, method: str | None, verify: bool) -> Info:
     ]
     chosen = choose_method(store, method) if manifest.methods else None
     per_word = held_out_words(Predictor(store, chosen)) if chosen in manifest.fits else []
-    return Info(*totals(store), list(manifest.methods), details, FORMAT, store.size, per_word)
+    return Info(
+        *totals(store), list(manifest.methods), details, manifest.options, FORMAT, store.size, per_word
+    )

@@ -117,13 +117,13 @@ def _predict(predictors: Sequence[Predictor], batch: Batch) -> list[tuple[list[s
         truth = np.zeros((len(counted), len(predictor.vocabulary)), bool)
         for row, photo in zip(truth, counted, strict=True):
             row[predictor.vocabulary.numbers(batch.keywords[photo])] = True
-        scores = [np.zeros(truth.shape, np.float32)] * 2
+        probabilities = log_relevance = np.zeros(truth.shape, np.float32)
         if len(counted):
             rows, model = predictor.inputs.join(batch.rows)[counted], predictor.model
-            scores = [model.predict_proba(rows, workers=1), model.predict_log_relevance(rows, workers=1)]
-        outcomes.append(
-            ([batch.paths[at] for at in counted], int(learned.sum()), Predictions(*scores, truth))
-        )
+            probabilities = model.predict_proba(rows, workers=1)
+            log_relevance = model.predict_log_relevance(rows, workers=1)
+        made = Predictions(probabilities, log_relevance, truth)
+        outcomes.append(([batch.paths[at] for at in counted], int(learned.sum()), made))
     return outcomes
 
 
@@ -138,7 +138,8 @@ def on_sources(
     features = list(
         dict.fromkeys(feature for predictor in predictors for feature in predictor.inputs.features)
     )
-    tasks = tasks_of(sources, store, features)
+    labels_last = sorted(sources, key=lambda s: isinstance(s, FileSource) and s.labels is not None)
+    tasks = tasks_of(labels_last, store, features)
     batches, cells = [], 0
     for outcomes in map_batches(
         partial(_predict, predictors), tasks, store, features, run, stage="Evaluating", keywords=True
@@ -165,7 +166,7 @@ def on_sources(
             _log.warning(
                 'Not counted: %s of the photos, which "%s" learned from.', f"{left_out:,}", predictor.name
             )
-        once = sorted({path: row for row, path in enumerate(paths)}.values())  # a photo may be named twice
+        once = sorted({path: row for row, path in enumerate(paths)}.values())  # the last mention counts
         made = Predictions(
             *(np.concatenate(arrays)[once] for arrays in zip(*(part[2] for part in parts), strict=True))
         )

@@ -22,7 +22,8 @@ def fit_method(writer: Writer, name: str, run: Run) -> bool:
     """Bring one method's model up to date, commit it, and say whether it was fitted."""
     store, method, settings = writer.snapshot, method_named(name), writer.manifest.methods[name]
     inputs, recipe = Inputs(method, settings), made_with(method, settings)
-    lessons = lessons_of(store.catalogue, having(store, inputs.features), writer.manifest.options)
+    usable = having(store, inputs.features) & store.catalogue.tagged
+    lessons = lessons_of(store.catalogue, writer.manifest.options, usable)
     if len(lessons.photos) < MIN_TAGGED:
         _log.info(
             'Too few tagged photos for "%s" to learn from: it has %d, and needs %d%s. '
@@ -30,7 +31,7 @@ def fit_method(writer: Writer, name: str, run: Run) -> bool:
             name,
             len(lessons.photos),
             MIN_TAGGED,
-            " with words inside the limits set" if store.catalogue.tagged.sum() >= MIN_TAGGED else "",
+            " with words inside the limits set" if usable.sum() >= MIN_TAGGED else "",
         )
         writer.manifest.fits.pop(name, None)
         writer.commit()

@@ -1,10 +1,11 @@
 """The command `index`: mend the store, read what is new, compact, and fit what is out of date."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from fastanno.errors import InputError, StoreError
+from fastanno.errors import InputError
 from fastanno.library.configuring import features_of
 from fastanno.library.describing import totals
 from fastanno.library.evaluating import cross_validated
@@ -14,23 +15,19 @@ from fastanno.library.results import IndexReport
 from fastanno.library.running import Run
 from fastanno.library.scanning import Scan, merge_store
 from fastanno.library.sources import FileSource
-from fastanno.store.manifest import Manifest, read_manifest
+from fastanno.library.vocabulary import collection_words
+from fastanno.store.manifest import Manifest, require_store
 from fastanno.store.snapshot import Snapshot
 from fastanno.store.writer import Writer
 
 _ALWAYS_VERIFIED_BYTES = 256 << 20  # of a whole store
 _DEAD_ROWS_TOLERATED = 0.25  # of a shard
+_log = logging.getLogger(__name__)
 
 
-def _mend(writer: Writer, has_sources: bool, verify: bool) -> None:
-    store = writer.snapshot
-    catalogue = store.manifest.catalogue
-    if catalogue and not has_sources and (damage := store.files[catalogue.name].damage(thorough=True)):
-        raise StoreError(
-            f"{store.folder / catalogue.name} {damage}. It lists the store's photos and keywords: "
-            "run index again with all the folders and label files that the store was made from."
-        )
-    writer.forget_damaged(thorough=verify or store.size <= _ALWAYS_VERIFIED_BYTES)
+def _warn_of_unknown_words(store: Snapshot, left_out: Sequence[str]) -> None:
+    if left_out and not any(map(collection_words(store.catalogue)[0].under, left_out)):
+        _log.warning('Nothing is left out: no photo has the keyword "%s".', left_out[0])
 
 
 def index(
@@ -43,12 +40,13 @@ def index(
     verify: bool,
 ) -> IndexReport:
     if not sources:
-        read_manifest(folder)  # with nothing to add, no store is made
+        require_store(folder)  # with nothing to add, no store is made
     if not folder.exists():
         configure(Manifest())  # nor if the settings are wrong
     tally: Counter[str] = Counter()
     with Writer(folder) as writer:
-        _mend(writer, bool(sources), verify)
+        thorough = verify or writer.snapshot.size <= _ALWAYS_VERIFIED_BYTES
+        writer.forget_damaged(thorough=thorough, may_start_over=bool(sources))
         configure(writer.manifest)
         features = features_of(writer.manifest)
         for source in sources:
@@ -59,6 +57,7 @@ def index(
             places = [source.path for source in sources if isinstance(source, FileSource)]
             raise InputError(f"found no photos in {', '.join(places) or folder}")
 
+        _warn_of_unknown_words(writer.snapshot, writer.manifest.options.get("leave_out", ()))
         fitted = [name for name in writer.manifest.methods if fit_method(writer, name, run)]
         writer.keep_features([feature.key for feature in features])
         if tally["pruned"] or tally["changed"] or fitted:

@@ -13,7 +13,7 @@ from fastanno.features.table import Feature
 from fastanno.library.batches import Batch, require_state
 from fastanno.library.methods import Method, method_named
 from fastanno.library.revising import union
-from fastanno.library.vocabulary import Vocabulary
+from fastanno.library.vocabulary import Vocabulary, lessons_of
 from fastanno.models.base import Model
 from fastanno.store.columns import Texts
 from fastanno.store.snapshot import Snapshot
@@ -71,11 +71,16 @@ def choose_method(store: Snapshot, name: str | None) -> str:
 
 
 def _unfitted(store: Snapshot, name: str) -> StoreError:
-    tagged = int(store.catalogue.tagged.sum())
+    tagged, options = int(store.catalogue.tagged.sum()), store.manifest.options
     if tagged < MIN_TAGGED:
         return StoreError(
             f"{store.folder} has {'only one tagged photo' if tagged else 'no tagged photos'} to learn from. "
             f"Tag some, then run: fastanno index PHOTOS --store {store.folder}"
+        )
+    if name in store.manifest.methods and len(lessons_of(store.catalogue, options).photos) < MIN_TAGGED:
+        return StoreError(
+            f"{store.folder} has too few words to learn within the limits that were set. "
+            f"Lift them with: fastanno index --store {store.folder} --reset"
         )
     return StoreError(
         f'{store.folder} has no "{name}" model yet. '

@@ -23,9 +23,7 @@ class Reading:
     digests: np.ndarray
     keywords: list[tuple[str, ...]]  # from each photo's own files
     stored: np.ndarray  # the store's photo with the same content, or -1
-    fresh: dict[
-        str, tuple[np.ndarray, np.ndarray]
-    ]  # for each feature: which photos were decoded, and their rows
+    fresh: dict[str, tuple[np.ndarray, np.ndarray]]  # by feature: which photos were decoded, and their rows
     failures: list[Failure]
 
 

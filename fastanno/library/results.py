@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from fastanno.photos.records import Failure as Failure
 
@@ -138,6 +138,7 @@ class Info:
     words: int
     methods: list[str]  # the default first
     details: list[MethodInfo]
+    options: dict[str, Any]  # where keywords come from, and which are learned, as given to `index`
     format: int
     bytes: int
     #: Held-out scores of the words that `annotate` gives by default.

@@ -1,7 +1,9 @@
 """Which keywords a photo has after a label file speaks of it, or its own files change."""
 
+import os
 from collections.abc import Iterable
 
+from fastanno.photos.reading import legacy_text
 from fastanno.photos.words import word_key
 from fastanno.store.catalogue import Record
 
@@ -25,6 +27,17 @@ def with_own(record: Record, own: tuple[str, ...]) -> Record:
     spelled = {word_key(keyword): keyword for keyword in own}
     keywords = tuple(spelled.get(word_key(keyword), keyword) for keyword in keywords)
     return record._replace(keywords=keywords, own=own, rejected=_without(record.rejected, keywords))
+
+
+def folder_keywords_of(record: Record) -> tuple[str, ...]:
+    """Those of its own keywords that name a folder on its path."""
+    folders = legacy_text(os.fsencode(os.path.dirname(record.path))).split(os.sep)
+    return _without(record.own, _without(record.own, folders))
+
+
+def has_labels(record: Record) -> bool:
+    """Whether the store knows more of a photo's keywords than its own files say."""
+    return bool(record.rejected) or {*record.keywords} != {*record.own}
 
 
 def with_label(record: Record, keywords: tuple[str, ...], rejected: tuple[str, ...]) -> Record:

@@ -56,4 +56,4 @@ def _map_cluster(task: Callable[[Item], Result], items: Iterable[Item], address:
             ahead = 4 * sum(client.nthreads().values())
             yield from map_on(client.get_executor(pure=False), operator.call, calls, ahead)
         except (CancelledError, KilledWorker, OSError, ImportError) as error:
-            raise FastannoError(f"the cluster at {address} failed: {error or 'it has gone'}") from None
+            raise FastannoError(f"the cluster at {address} failed: {str(error) or 'it has gone'}") from None

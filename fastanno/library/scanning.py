@@ -11,7 +11,7 @@ import numpy as np
 from fastanno.features.table import Feature
 from fastanno.library.batches import having, stored_tasks
 from fastanno.library.reading import Reading, in_tasks, read_photos
-from fastanno.library.revising import union, with_label, with_own
+from fastanno.library.revising import folder_keywords_of, has_labels, union, with_label, with_own
 from fastanno.library.running import Run
 from fastanno.library.sources import FileSource, Sighting
 from fastanno.photos.find import find_listed
@@ -56,6 +56,8 @@ class Scan:
         self._labels: dict[str, Label] = {}
         self._unnamed: set[str] = set()  # read only for the rows that they lack
         self._vanished: dict[int, list[int]] = {}  # by digest
+        self._displaced: list[int] = []  # the photos whose content has left its path
+        self._exchanged: list[tuple[Found, int, tuple[str, ...]]] = []  # paths that took another's content
 
     def update(self, sources: Sequence[FileSource], prune: bool) -> None:
         self._run.progress.stage("Looking for photos")
@@ -78,7 +80,10 @@ class Scan:
             self._tally["pruned" if prune else "missing"] += 1
             if prune:
                 self._writer.remove(self._before.paths[photo])
-        self._writer.commit()
+                self._displaced.append(photo)
+        self._pass_on_labels()
+        if unread or self._labels or self._tally:
+            self._writer.commit()
         self._run.fail(
             failure
             for failure in offline
@@ -155,6 +160,8 @@ class Scan:
             if (now := time.monotonic()) >= due:
                 self._writer.commit()
                 due = now + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - now))
+        for found, digest, own in self._exchanged:  # all in one commit: half a swap would lose keywords
+            self._record(found, digest, own, stored=True)
 
     def _keep(self, reading: Reading) -> None:
         decoded = np.zeros(len(reading.digests), bool)
@@ -170,7 +177,11 @@ class Scan:
             strict=True,
         ):
             assert isinstance(found, Found)
-            self._record(found, digest, own, stored >= 0)
+            photo = self._known.get(found.path)
+            if stored >= 0 and photo is not None and int(self._before.digests[photo]) != digest:
+                self._exchanged.append((found, digest, own))
+            else:
+                self._record(found, digest, own, stored >= 0)
 
     def _record(self, found: Found, digest: int, own: tuple[str, ...], stored: bool) -> None:
         before = self._earlier(found, digest, stored)
@@ -179,7 +190,10 @@ class Scan:
         elif found.path in self._unnamed:  # without its source, its folder keywords are not known
             record = before._replace(path=found.path, digest=digest)
         else:
-            record = with_own(before._replace(path=found.path, digest=digest, stamp=found.stamp), own)
+            record = before._replace(path=found.path, digest=digest, stamp=found.stamp)
+            if self._writer.manifest.options.get("folder_keywords"):  # a narrower source shows fewer folders
+                own = union(own, folder_keywords_of(record))
+            record = with_own(record, own)
         if label := self._labels.get(found.path):
             record = with_label(record, label.keywords, label.rejected)
         self._put(record, before)
@@ -189,6 +203,8 @@ class Scan:
         photo = self._known.get(found.path)
         if photo is not None and int(self._before.digests[photo]) == digest:
             return self._before.record(photo)
+        if photo is not None:
+            self._displaced.append(photo)
         origins = [self._known[twin] for twin in found.twins if twin in self._known]
         if stored and (vanished := self._vanished_copies(digest)):
             name = os.path.basename(found.path)
@@ -204,13 +220,32 @@ class Scan:
         photo = origins[0] if origins else photo
         return None if photo is None else self._before.record(photo)
 
+    def _pass_on_labels(self) -> None:
+        """The labels of content that has left a path go to a copy without any.
+
+        That copy is the photo itself, if it was renamed in a chain, or copied and only later deleted.
+        """
+        labelled = list(filter(has_labels, map(self._before.record, self._displaced)))
+        holders = self._writer.holders([record.digest for record in labelled]) if labelled else {}
+        for before in labelled:
+            copies = holders[before.digest]
+            if copies and not any(map(has_labels, copies)):
+                heir = before._replace(path=copies[0].path, stamp=copies[0].stamp)
+                self._writer.put(with_own(heir, copies[0].own))
+
     def _vanished_copies(self, digest: int) -> list[int]:
         if digest not in self._vanished:
             self._vanished[digest] = [copy for copy in self._before.copies(digest) if self._is_gone(copy)]
         return self._vanished[digest]
 
     def _is_gone(self, photo: int) -> bool:
-        return not self._seen[photo] and not os.path.exists(self._before.paths[photo])
+        """A file that cannot be looked at, for lack of permission or of a network, is not gone."""
+        try:
+            if not self._seen[photo]:
+                os.stat(self._before.paths[photo])
+        except OSError as error:
+            return isinstance(error, FileNotFoundError | NotADirectoryError)
+        return False
 
     def _gone(self, scopes: Sequence[range]) -> list[int]:
         unseen = np.zeros(len(self._before), bool)

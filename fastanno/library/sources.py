@@ -49,14 +49,14 @@ def _open(source: Source) -> FileSource | Snapshot:
     if not os.fspath(source):
         raise InputError("a source is empty: name a photo, a folder, a label file or a store")
     path = Path(os.path.abspath(os.path.expanduser(source)))
-    if not path.exists():
+    if not os.path.exists(path):
         raise InputError(f"{source}: there is no such file or folder")
     if is_store(path):
         return Snapshot.open(Path(shown(str(path))))
     if path.is_dir() or is_photo_name(path.name):
         return FileSource(str(path))
     if is_label_name(path.name):
-        return FileSource(str(path), read_labels(Path(source).expanduser()))
+        return FileSource(str(path), read_labels(os.path.expanduser(source)))
     raise InputError(f"{source} is not a photo, a folder, a label file (.csv, .tsv, .jsonl) or a store")
 
 

@@ -86,7 +86,7 @@ class Lessons:
         return np.bincount(self.numbers, minlength=len(self.words))
 
 
-def lessons_of(catalogue: Catalogue, usable: np.ndarray, options: Mapping[str, Any]) -> Lessons:
+def lessons_of(catalogue: Catalogue, options: Mapping[str, Any], usable: np.ndarray | bool = True) -> Lessons:
     """The `usable` tagged photos, with the words that pass the store's limits.
 
     The order depends on content alone, so that renaming photos changes no model.

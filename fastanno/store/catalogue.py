@@ -55,7 +55,8 @@ class Catalogue:
         texts = {name: Texts.load(content, name) for name in ("paths", "spellings")}
         lists = {name: Ragged.load(content, name) for name in _KEYWORD_COLUMNS}
         arrays = {name: content[name] for name in ("digests", "stamps", "digest_order", "sorted_digests")}
-        return cls(**texts | lists | arrays)
+        columns: dict[str, Any] = {**texts, **lists, **arrays}
+        return cls(**columns)
 
     def saved(self) -> dict[str, np.ndarray]:
         content: dict[str, np.ndarray] = {}
@@ -122,9 +123,25 @@ class Catalogue:
 
         digests = np.concatenate([self.digests, np.array([r.digest for r in records], np.uint64)])[order]
         stamps = np.concatenate([self.stamps, np.array([r.stamp for r in records], np.uint64)])[order]
-        by_digest = np.argsort(digests, kind="stable")
-        sorted_paths = Texts.of([paths[photo] for photo in kept])
-        return Catalogue(sorted_paths, digests, stamps, by_digest, digests[by_digest], spellings, *lists)
+        return _assembled([paths[photo] for photo in kept], digests, stamps, spellings, lists)
+
+    def renamed(self, new_paths: Mapping[int, str]) -> tuple["Catalogue", np.ndarray]:
+        """A catalogue in which some photos have other paths, and the number here of each of its photos."""
+        paths = self.paths.tolist()
+        for photo, path in new_paths.items():
+            paths[photo] = path
+        order = np.array(sorted(range(len(paths)), key=paths.__getitem__), np.int64)
+        lists = [getattr(self, name).take(order) for name in _KEYWORD_COLUMNS]
+        return _assembled(
+            sorted(paths), self.digests[order], self.stamps[order], self.spellings, lists
+        ), order
+
+
+def _assembled(
+    paths: list[str], digests: np.ndarray, stamps: np.ndarray, spellings: Texts, lists: list[Ragged]
+) -> Catalogue:
+    by_digest = np.argsort(digests, kind="stable")
+    return Catalogue(Texts.of(paths), digests, stamps, by_digest, digests[by_digest], spellings, *lists)
 
 
 def _renumbered(spellings: list[str], lists: list[Ragged]) -> tuple[Texts, list[Ragged]]:

@@ -25,9 +25,8 @@ ALWAYS_VERIFIED = 96 << 20
 
 def write_file(folder: Path, kind: str, content: Mapping[str, Any]) -> Entry:
     """Write arrays as datasets and all else as attributes, under a name never used before."""
-    image = (
-        io.BytesIO()
-    )  # HDF5 itself does not recover from a failed write, and its locks fail on some mounts
+    # In memory: HDF5 itself does not recover from a failed write, and its locks fail on some mounts.
+    image = io.BytesIO()
     with h5py.File(image, "w", alignment_threshold=1, alignment_interval=64) as file:
         for name, value in content.items():
             if isinstance(value, np.ndarray) and value.ndim:
@@ -78,6 +77,8 @@ class MappedFile:
             self.missing = False
         except FileNotFoundError:
             self.missing = True
+        except OSError as error:
+            raise StoreError(f"cannot read {self.path}: {error.strerror}") from None
 
     def damage(self, *, thorough: bool) -> str | None:
         """What is wrong with the file. Unless `thorough`, an unchanged size and date are trusted."""

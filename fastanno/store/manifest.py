@@ -1,6 +1,7 @@
-"""The manifest: the one file of a store that changes. It names all the others."""
+"""The manifest: with its spare copy, the one file of a store that changes. It names all the others."""
 
 import json
+import logging
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,9 @@ from fastanno.errors import StoreError
 from fastanno.files import replacing, sync_folder
 
 NAME = "fastanno.json"
+SPARE = "fastanno.spare.json"
 FORMAT = 1
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,15 +43,17 @@ class Manifest:
     methods: dict[str, dict[str, Any]] = field(default_factory=dict)  # the user's settings; the default first
     fits: dict[str, Fit] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)  # where keywords come from, and which are learned
+    spare: Entry | None = None  # a copy of the catalogue, the one file that the photos cannot make again
+    home: str | None = None  # the store's absolute path when the catalogue was written
 
     def entries(self) -> list[Entry]:
         shards = [shard for shards in self.features.values() for shard in shards]
         models = [entry for fit in self.fits.values() for entry in (fit.model, fit.held_out)]
-        return ([self.catalogue] if self.catalogue else []) + shards + models
+        return [*filter(None, (self.catalogue, self.spare)), *shards, *models]
 
 
 def is_store(path: Path) -> bool:
-    return (path / NAME).is_file()
+    return (path / NAME).is_file() or (path / SPARE).is_file()
 
 
 def _entry(fields: dict[str, Any]) -> Entry:
@@ -58,13 +63,18 @@ def _entry(fields: dict[str, Any]) -> Entry:
     return entry
 
 
-def read_manifest(folder: Path) -> Manifest:
+def require_store(folder: Path) -> None:
     if not is_store(folder):
         raise StoreError(
             f"there is no store at {folder}. Make one with: fastanno index PHOTOS --store {folder}"
         )
+
+
+def _read(folder: Path, name: str) -> Manifest | None:
+    """None if the file is missing or garbled."""
     try:
-        saved = json.loads((folder / NAME).read_bytes())
+        require_store(folder)
+        saved = json.loads((folder / name).read_bytes())
         if saved["format"] > FORMAT:
             raise StoreError(
                 f"{folder} has store format {saved['format']}, which is newer than this fastanno reads "
@@ -79,16 +89,48 @@ def read_manifest(folder: Path) -> Manifest:
                 for name, fit in saved["fits"].items()
             },
             dict(saved["options"]),
+            saved.get("spare") and _entry(saved["spare"]),
+            saved.get("home") and str(saved["home"]),
         )
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise StoreError(
-            f"{folder / NAME} is damaged ({error!r:.80}). Restore it, or index into a new store."
-        ) from None
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+        return None
+    except OSError as error:
+        raise StoreError(f"cannot read {folder / name}: {error.strerror}") from None
+
+
+def _spare(folder: Path) -> Manifest:
+    """A crash can leave the spare a commit behind, naming a catalogue that is gone."""
+    spare = _read(folder, SPARE)
+    if spare is None or not (spare.catalogue and (folder / spare.catalogue.name).exists()):
+        raise StoreError(f"{folder / NAME} is damaged. Restore it from a backup, or index into a new store.")
+    return spare
+
+
+def read_manifest(folder: Path, *, or_spare: bool = False) -> Manifest:
+    if manifest := _read(folder, NAME):
+        return manifest
+    spare = _spare(folder)
+    if or_spare:
+        return spare
+    raise StoreError(f"{folder / NAME} is missing or damaged. Mend it with: fastanno index --store {folder}")
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """Commit: from here on, readers see the new state."""
     sync_folder(folder)  # the files that it names come first
-    with replacing(folder / NAME) as temporary:
-        temporary.write_text(json.dumps({"format": FORMAT} | asdict(manifest), indent=1) + "\n", "ascii")
+    text = json.dumps({"format": FORMAT} | asdict(manifest), indent=1) + "\n"
+    with replacing(folder / SPARE) as spare, replacing(folder / NAME) as temporary:
+        spare.write_text(text, "ascii")
+        temporary.write_text(text, "ascii")
     sync_folder(folder)
+
+
+def mend_manifest(folder: Path) -> Manifest:
+    """The manifest, after making it and its spare equal again. Only for the holder of the lock."""
+    manifest = _read(folder, NAME)
+    if manifest is None:
+        write_manifest(folder, manifest := _spare(folder))
+        _log.warning("%s was missing or damaged. Its spare has taken its place.", folder / NAME)
+    elif manifest != _read(folder, SPARE):
+        write_manifest(folder, manifest)
+    return manifest

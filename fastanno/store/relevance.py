@@ -23,9 +23,13 @@ def _folder(store: Path, model: Entry) -> Path:
     return store / _FOLDER / model.name.removesuffix(".h5")
 
 
+def _checksums(digests: np.ndarray, by_word: np.ndarray) -> list[int]:
+    return [xxh3_64_intdigest(row.data) for row in (*by_word, digests)]
+
+
 def save_relevance(store: Path, model: Entry, digests: np.ndarray, by_word: np.ndarray) -> None:
     """Keep `(words, photos)` log-probabilities, unless the store is read-only or the disk is full."""
-    checksums = np.array([xxh3_64_intdigest(row) for row in (*by_word, digests)], np.uint64)
+    checksums = np.array(_checksums(digests, by_word), np.uint64)
     with suppress(OSError):
         _folder(store, model).mkdir(parents=True, exist_ok=True)
         content = {"digests": digests, "log_relevance": by_word, "checksums": checksums}
@@ -33,15 +37,11 @@ def save_relevance(store: Path, model: Entry, digests: np.ndarray, by_word: np.n
 
 
 def _read(path: Path, words: list[int]) -> tuple[np.ndarray, np.ndarray] | None:
-    with suppress(
-        OSError, ValueError, KeyError, IndexError, RuntimeError, TypeError
-    ):  # h5py, on a damaged file
+    with suppress(OSError, ValueError, LookupError, RuntimeError, TypeError):  # h5py, on a damaged file
         if memory := map_file(path)[0]:
             content = parse(memory)
             digests, by_word = content["digests"].copy(), content["log_relevance"][words]
-            if [xxh3_64_intdigest(row) for row in (*by_word, digests)] == content["checksums"][
-                [*words, -1]
-            ].tolist():
+            if _checksums(digests, by_word) == content["checksums"][[*words, -1]].tolist():
                 return digests, by_word
     return None
 

@@ -1,5 +1,6 @@
 """Reading a store. A snapshot takes no lock, and stays as it was whatever a writer does next."""
 
+import os
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from fastanno.store.catalogue import Catalogue
 from fastanno.store.columns import offsets_of
 from fastanno.store.hdf5 import MappedFile
 from fastanno.store.manifest import Entry, Manifest, read_manifest
+from fastanno.store.relocation import paths_after_move
 
 
 class Snapshot:
@@ -17,6 +19,7 @@ class Snapshot:
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
+        self.home = os.path.abspath(folder)
         self.files = {entry.name: MappedFile(folder, entry) for entry in manifest.entries()}
 
     @classmethod
@@ -31,7 +34,9 @@ class Snapshot:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A cluster's worker opens the store for itself, and finds it in this state or a later one."""
-        return _opened_once, (self.folder.absolute(), self.state)
+        if self.manifest.catalogue is None:  # all empty stores have one state, so no worker may keep it
+            return Snapshot, (self.folder, Manifest())
+        return _opened_once, (Path(self.home), self.state)
 
     @cached_property
     def state(self) -> tuple[Entry | None, ...]:
@@ -47,15 +52,26 @@ class Snapshot:
         return self.files[entry.name].content
 
     @cached_property
+    def _photos(self) -> tuple[Catalogue, np.ndarray]:
+        """The catalogue, with the paths as they are now, and each feature's positions."""
+        if self.manifest.catalogue is None:
+            return Catalogue.empty(), np.zeros((len(self.manifest.features), 0), np.int64)
+        content, home = self.content(self.manifest.catalogue), self.manifest.home
+        catalogue = Catalogue.load(content)
+        if home and home != self.home and (moved := paths_after_move(catalogue, home, self.home)):
+            catalogue, order = catalogue.renamed(moved)
+            return catalogue, content["rows"][:, order]
+        return catalogue, content["rows"]
+
+    @property
     def catalogue(self) -> Catalogue:
-        entry = self.manifest.catalogue
-        return Catalogue.load(self.content(entry)) if entry else Catalogue.empty()
+        return self._photos[0]
 
     def positions(self, feature: str) -> np.ndarray:
         """Where each photo's row is in the feature's shards laid end to end; -1 if it has none."""
-        if self.manifest.catalogue is None or feature not in self.manifest.features:
+        if feature not in self.manifest.features:
             return np.broadcast_to(np.int64(-1), len(self.catalogue))
-        return self.content(self.manifest.catalogue)["rows"][list(self.manifest.features).index(feature)]
+        return self._photos[1][list(self.manifest.features).index(feature)]
 
     def lacks(self, feature: str, photos: np.ndarray) -> np.ndarray:
         """Which of `photos` have no row of a feature. -1 stands for a photo that the store does not have."""

@@ -55,12 +55,14 @@ def test_output_never_replaces_other_files(indexed, cli):
     Path("labels.jsonl").write_text(
         '{"path": "a.jpg", "keywords": []}\n{"path": "b.jpg", "keywords": ["x"]}\n'
     )
+    Path("blog.html").write_text("<!doctype html><title>I tried fastanno</title>")
     cli("annotate --output own.csv")
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     for target in (
         "train.csv",
         "labels.jsonl",
         "own.csv",
+        "blog.html",
         "test/0060.jpg",
         "test",
         "photos.fastanno/x.csv",
@@ -110,6 +112,12 @@ def test_bad_photos_are_named_and_the_rest_are_done(indexed, cli):
     ("command", "message"),
     [
         ("annotate --store absent", "there is no store at absent"),
+        ("info --store ~no-such-user/absent", "there is no store at"),
+        pytest.param(
+            "annotate --output /dev/full",
+            "cannot write to /dev/full",
+            marks=pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device"),
+        ),
         ("index --store absent", "there is no store at absent"),
         ("index nowhere --store absent", "nowhere: there is no such file"),
         ("index test --store absent --method kde-cie --bandwidth -1", "bandwidth"),

@@ -13,6 +13,7 @@ import pytest
 
 from fastanno import Library
 from fastanno.errors import StoreError
+from fastanno.files import replacing
 from fastanno.library.scenes import draw_scene
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses signals or resource limits")
@@ -115,6 +116,19 @@ def test_a_closed_pipe_is_no_error(library):
     ) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@posix_only
+def test_closed_streams_are_no_error(library):
+    closing = {"preexec_fn": lambda: (os.close(1), os.close(2))}
+    assert subprocess.run([*FASTANNO, "index", "test"], **closing).returncode == 0
+    assert subprocess.run([*FASTANNO, "info"], **closing).returncode == 0
+
+
+def test_a_failed_write_names_the_file_and_not_its_temporary(tmp_path):
+    with pytest.raises(OSError) as raised, replacing(tmp_path / "absent" / "page.html") as temporary:
+        temporary.write_text("")
+    assert raised.value.filename == str(tmp_path / "absent" / "page.html")
 
 
 def test_readers_see_whole_states_while_a_writer_commits_and_compacts(library):

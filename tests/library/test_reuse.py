@@ -169,9 +169,6 @@ def test_index_rebuilds_what_was_lost(library, kind):
     os.truncate(lost, 100)
     with pytest.raises(StoreError, match=lost.name):
         Library("store").info()
-    if kind == "catalogue":
-        with pytest.raises(StoreError, match="folders and label files"):
-            library.index()
-    library.index(*(["train.csv", "test"] if kind == "catalogue" else []))
+    library.index()
     assert list(library.annotate()) == expected
     assert library.info(verify=True).photos == 72
