@@ -1,27 +1,22 @@
 """Decoding, finding, reading keywords and writing sidecars, each beside its floor."""
 
 import csv
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import cv2
-import numpy as np
 import pytest
-import simplejpeg
-from PIL import Image, ImageOps
 
+from bench.peers.decoding import with_opencv, with_pillow
+from bench.peers.floors import list_and_stat, only_decode
 from fastanno import Library
 from fastanno.photos.decode import load_photo, open_photo
 from fastanno.photos.find import find_listed, find_photos
 from fastanno.photos.keywords import read_keywords
 from fastanno.photos.labels import read_labels
 from fastanno.photos.sidecars import write_keywords
-from fastanno.photos.sizes import working_size
 from tests.photos.makers import with_xmp, xmp
-
-AREA = 192 * 128
 
 
 def each(function, items):
@@ -30,26 +25,6 @@ def each(function, items):
             function(item)
 
     return work
-
-
-def only_decode(path):
-    """The floor: libjpeg's smallest scale that is no smaller than the working size, and nothing more."""
-    with open(path, "rb", buffering=0) as file:
-        return simplejpeg.decode_jpeg(file.read(), min_height=128, min_width=128, min_factor=2)
-
-
-def with_pillow(path):
-    with Image.open(path) as image:
-        size = working_size(image.height, image.width, AREA)[::-1]
-        image.draft("RGB", (2 * size[0], 2 * size[1]))
-        ImageOps.exif_transpose(image, in_place=True)
-        return np.asarray(image.convert("RGB").resize(size, Image.Resampling.LANCZOS))
-
-
-def with_opencv(path, flags):
-    pixels = cv2.imread(path, flags)
-    size = working_size(*pixels.shape[:2], AREA)[::-1]
-    return cv2.cvtColor(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2RGB)
 
 
 @pytest.mark.parametrize("way", ["fastanno", "simplejpeg", "Pillow", "OpenCV"])
@@ -168,11 +143,6 @@ def many_files(full, kept):
                 rows.append(f"{folder}/IMG_{number:04}.jpg,sky;word {number % 300};place {folder}")
         (root / "labels.csv").write_text("\n".join(rows))
     return root / "labels.csv"
-
-
-def list_and_stat(folder):
-    with os.scandir(folder) as entries:
-        return sum(list_and_stat(entry.path) if entry.is_dir() else entry.stat().st_size for entry in entries)
 
 
 @pytest.mark.parametrize("way", ["folder", "listed", "floor"])

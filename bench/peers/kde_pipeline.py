@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bench.peers.decoding import with_opencv
+from bench.peers.floors import only_decode
 from bench.peers.moments import tiled_moments
-from bench.test_photos import only_decode, with_opencv
 
 _worker = {}
 
