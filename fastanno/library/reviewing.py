@@ -18,6 +18,7 @@ _SUPPORTERS = 3
 _MOST_CANDIDATES = 1000  # tagged photos of a word among which its supporters are sought
 _SLIDER_FLOOR = 0.1  # words down to here are on the page, hidden until the slider is lowered
 _SLIDER_WORDS = 12
+_NEGLIGIBLE = 0.005  # shown as 0%. A search for a parent would offer each of its other children so
 
 #: Picks the words to suggest for each photo from `(photos, words)` probabilities.
 Picker = Callable[[np.ndarray], list[list[int]]]
@@ -70,8 +71,8 @@ def _cards(predictor: Predictor, batches: Sequence[Batch], pick: Picker, run: Ru
             offered.append({word: float(row[word]) for word in words if word not in known and row[word] >= 0})
 
     askers: dict[int, list[int]] = {}
-    for at, words in enumerate(offered):
-        for word in words:
+    for at, offers in enumerate(offered):
+        for word in offers:
             askers.setdefault(word, []).append(at)
     rows = [row for batch in batches for row in predictor.inputs.join(batch.rows)]
     usable = having(predictor.store, predictor.inputs.features)
@@ -119,7 +120,11 @@ def review_ranking(
     def pick(probabilities: np.ndarray) -> list[list[int]]:
         if not words:
             return _best(None, floor, probabilities)
-        return [[words[at] for at in row] for row in _best(_SLIDER_WORDS, 0, probabilities[:, words])]
+        sought = probabilities[:, words]
+        return [
+            [words[at] for at in best if at == best[0] or row[at] >= _NEGLIGIBLE]
+            for best, row in zip(_best(_SLIDER_WORDS, 0, sought), sought, strict=True)
+        ]
 
     caption_of = dict(zip(map(store.catalogue.paths.__getitem__, photos.tolist()), captions, strict=True))
     cards = _cards(predictor, [batch for batch in batches if batch.paths], pick, run)

@@ -219,3 +219,8 @@ def test_rankings_keep_their_order(page, cli, here, command):
     page.goto((here / "found.html").as_uri())
     assert page.locator(".name").all_text_contents() == [Path(record["path"]).name for record in records]
     assert all(page.locator(".caption").all_text_contents())
+
+
+def test_a_hierarchy_shows_its_last_level_first(page, show, cards):
+    show([cards[0]._replace(suggestions=(Suggestion("Sports|Circuits|Monza", 0.9, ()),))])
+    assert page.text_content(".suggestion .word") == "Monza ‹ Circuits ‹ Sports"

@@ -14,6 +14,14 @@ function make(tag, properties, ...children) {
   return element;
 }
 
+/** A keyword with its last level first, so that a long hierarchy cannot push that out of view. */
+function keywordView(word, className) {
+  const levels = word.split("|");
+  const leaf = levels.pop();
+  const parents = levels.length ? make("small", {}, ` ‹ ${levels.reverse().join(" ‹ ")}`) : "";
+  return make("span", { className, title: word }, leaf, parents);
+}
+
 function thumbnail(photo) {
   const jpeg = thumbnailBlocks[Math.floor(photo / BLOCK)].textContent.split(",")[photo % BLOCK];
   const title = tables.paths[photo];
@@ -46,7 +54,7 @@ function suggestionView(suggestion, verdict, isCurrent, act) {
   const row = make(
     "div",
     { className: `suggestion ${verdict}`, ariaCurrent: String(isCurrent), onclick: (e) => act(e, suggestion) },
-    make("span", { className: "word", title: word }, word),
+    keywordView(word, "word"),
     make("span", { className: "probability" }, percent(probability)),
     button("Accept", "✓", ACCEPTED),
     button("Reject", "✕", REJECTED),
@@ -57,7 +65,7 @@ function suggestionView(suggestion, verdict, isCurrent, act) {
 
 /** `act(event, suggestion, verdict)` is called on a click; the last two are left out where they don't apply. */
 function cardView({ card, shown }, decisions, cursor, act) {
-  const known = card.known.map((word) => make("span", { className: "tag" }, word));
+  const known = card.known.map((word) => keywordView(word, "tag"));
   const rows = shown.map((one) => suggestionView(one, decisions.of(one), one === cursor.suggestion, act));
   return make(
     "article",
@@ -77,13 +85,13 @@ function cardView({ card, shown }, decisions, cursor, act) {
 function detailsView({ card, shown }, cursor) {
   const tags = (heading, words, className) =>
     words.length
-      ? make("section", {}, make("h3", {}, heading), ...words.map((word) => make("span", { className }, word)))
+      ? make("section", {}, make("h3", {}, heading), ...words.map((word) => keywordView(word, className)))
       : "";
   const evidence = (suggestion) =>
     make(
       "section",
       { className: "evidence", ariaCurrent: String(suggestion === cursor.suggestion) },
-      make("h3", {}, "Photos tagged ", make("b", {}, suggestion.word)),
+      make("h3", {}, "Photos tagged ", make("b", {}, keywordView(suggestion.word, ""))),
       make("div", { className: "support" }, ...suggestion.support.map(thumbnail)),
     );
   return [
@@ -98,8 +106,8 @@ function detailsView({ card, shown }, cursor) {
 function wordView(label, count, isChosen, onclick) {
   return make(
     "button",
-    { ariaPressed: String(isChosen), title: label, onclick },
-    make("span", { className: "word" }, label),
+    { ariaPressed: String(isChosen), onclick },
+    keywordView(label, "word"),
     make("span", { className: "count" }, count.toLocaleString("en")),
   );
 }
