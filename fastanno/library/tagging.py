@@ -12,6 +12,8 @@ from fastanno.parallel import map_threads
 from fastanno.photos.find import find_listed
 from fastanno.photos.records import Failure, Found
 from fastanno.photos.sidecars import Change, remove_keywords, write_keywords
+from fastanno.photos.words import word_key
+from fastanno.store.catalogue import Catalogue
 from fastanno.store.snapshot import Snapshot
 
 Edit = tuple[Found | Failure, Callable[[Found], Change]]
@@ -41,13 +43,35 @@ def _edit(edits: Iterable[Edit], total: int | None, run: Run) -> SidecarReport:
     return SidecarReport(changes, run.failures)
 
 
-def write_xmp(annotations: Iterable[Annotation], run: Run, short_names: bool, dry_run: bool) -> SidecarReport:
+def _confirmed(catalogue: Catalogue | None, path: str) -> list[str]:
+    """The keywords that label files, such as the review page's, have given a photo beyond its own."""
+    if catalogue is None or (photo := catalogue.with_path(path)) is None:
+        return []
+    record = catalogue.record(photo)
+    own = set(map(word_key, record.own))
+    return [keyword for keyword in record.keywords if word_key(keyword) not in own]
+
+
+def write_xmp(
+    annotations: Iterable[Annotation],
+    run: Run,
+    short_names: bool,
+    dry_run: bool,
+    catalogue: Catalogue | None = None,
+) -> SidecarReport:
+    """Write the annotations as suggestions, and what only `catalogue` knows of their photos as a person's."""
     words = {
         os.path.abspath(path): tuple(keyword.word for keyword in keywords) for path, keywords in annotations
     }
     edits = (
-        partial(write_keywords, keywords=new, short_name=short_names, dry_run=dry_run)
-        for new in words.values()
+        partial(
+            write_keywords,
+            keywords=new,
+            confirmed=_confirmed(catalogue, path),
+            short_name=short_names,
+            dry_run=dry_run,
+        )
+        for path, new in words.items()
     )
     return _edit(zip(find_listed(list(words)), edits, strict=True), len(words), run)
 

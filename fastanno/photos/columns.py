@@ -1,6 +1,7 @@
 """Recognising the columns of a label file, and the keywords in a cell."""
 
 import ast
+import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,9 +20,13 @@ _KEYWORD_NAMES = (
     re.compile(r"(xmp|dc|lr)*(hierarchical)?subjects?|(word|annotation)s?\d*"),
     re.compile(r"(class|classes|category|categories)(name)?\d*"),
 )
+#: exiftool prints a column for each field. There, "Label" is a colour and "XPSubject" a description.
+_EXIFTOOL_NAMES = re.compile(r"(xmp|dc|lr|iptc|exif|ifd0)*((hierarchical)?subject|(xp)?keywords)")
 _REJECTED_NAMES = ("rejected", "rejectedkeywords", "rejectedtags")
 #: What `search` and `similar` print beside a path. Such a file is a list of photos.
 _RESULT_NAMES = frozenset(("score", "distance"))
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_PRINTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:np\.str_\()?(?:{_QUOTED.pattern})[\s,)]*)*[\])}}]")
 
 
 class Columns(NamedTuple):
@@ -41,7 +46,7 @@ def find_columns(header: Sequence[str]) -> Columns | None:
     if path is None:
         return None
     keywords: tuple[int, ...] = ()
-    for pattern in _KEYWORD_NAMES:
+    for pattern in (_EXIFTOOL_NAMES, *_KEYWORD_NAMES) if "sourcefile" in names else _KEYWORD_NAMES:
         keywords = keywords or tuple(at for at, name in enumerate(names) if pattern.fullmatch(name))
     rejected = tuple(at for at, name in enumerate(names) if name in _REJECTED_NAMES)
     known = {path, *keywords, *rejected}
@@ -51,16 +56,16 @@ def find_columns(header: Sequence[str]) -> Columns | None:
     return Columns(path, keywords, rejected, "keyword" in names and "probability" in names, tuple(unknown))
 
 
-def _printed_list(cell: str) -> list[str] | None:
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        items = ast.literal_eval(cell)
-        if isinstance(items, list) and all(isinstance(item, str) for item in items):
-            return items
-    return None
-
-
 def split_cell(cell: str) -> tuple[str, ...]:
-    """The keywords in a cell: between semicolons or line ends, or in a list that a script printed."""
-    if cell.startswith(("['", '["', "[]")) and (items := _printed_list(cell)) is not None:
-        return tuple(items)
+    """The keywords in a cell: between semicolons or line ends, or in a printed list, tuple, set or array."""
+    if cell.startswith(("[", "(", "{")) and _PRINTED_LIST.fullmatch(cell.rstrip()):
+        with suppress(ValueError, SyntaxError):
+            return tuple([_unquote(item) for item in _QUOTED.findall(cell)])
     return tuple(unguard_cell(cell).replace("\n", ";").split(";"))
+
+
+def _unquote(item: str) -> str:
+    """JSON and Python escape differently, and only Python prints single quotation marks."""
+    if "\\" not in item:
+        return item[1:-1]
+    return json.loads(item) if item[0] == '"' else ast.literal_eval(item)

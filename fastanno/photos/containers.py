@@ -1,5 +1,6 @@
-"""Splitting JPEG, PNG, WebP and TIFF files into what decides their pixels and their metadata."""
+"""Splitting a photo's file into what decides its pixels, and its metadata."""
 
+import re
 import struct
 import zlib
 from collections.abc import Sequence
@@ -49,6 +50,7 @@ def tiff_metadata(tiff: exif.Sliceable) -> Metadata:
 
 _SCAN, _APP0 = 0xDA, 0xE0
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_MARKER = re.compile(rb"\xff[\xc0-\xfe]|\Z")
 _FRAME = struct.Struct(">HHB")
 _XMP, _MORE_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 _PROFILE, _PHOTOSHOP = b"ICC_PROFILE\0", b"Photoshop 3.0\0"
@@ -63,7 +65,7 @@ def split_jpeg(data: bytes) -> Parts:
         while True:
             marker = data[at + 1]
             if data[at] != 0xFF or not 0xC0 <= marker < 0xFF:  # padding, or stray bytes that decoders skip
-                at = data.index(0xFF, at + 1)
+                at = next(_MARKER.finditer(data, at)).start()
                 continue
             if marker == _SCAN:
                 break
@@ -77,7 +79,7 @@ def split_jpeg(data: bytes) -> Parts:
             elif marker in _FRAMES:
                 frame = _FRAME.unpack_from(data, at + 5)
             at = end
-    except (IndexError, ValueError, struct.error):
+    except (IndexError, struct.error):
         raise PhotoError(TRUNCATED) from None
     if frame is None or 0 in frame:
         raise PhotoError("damaged: the JPEG header gives no size")
@@ -125,7 +127,7 @@ def split_png(data: bytes) -> Parts:
         elif kind in (b"iTXt", b"zTXt", b"tEXt") and bytes(content[:20]).startswith(_PNG_TEXTS):
             with suppress(ValueError, IndexError, zlib.error):
                 blocks.update([_png_block(kind, bytes(content))])
-        elif kind == b"IEND":
+        elif kind == b"IEND" or not kind.isalpha():
             break
         at += size + 12
     exif_data = blocks.get(b"exif", b"").removeprefix(EXIF_PREFIX)
@@ -166,6 +168,28 @@ def split_webp(data: bytes) -> Parts:
     return Parts(body, exif.read_orientation(exif_data), b"", metadata)
 
 
+_XMP_BOX = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
+_FIRST_BOXES = 16
+
+
+def raw_metadata(raw: exif.Sliceable) -> Metadata:
+    """The metadata of a RAW file: in a RAF's JPEG preview, in one of a CR3's boxes, or else as in a TIFF."""
+    head = raw[0:92]
+    if head.startswith(b"FUJIFILM"):
+        start, size = int.from_bytes(head[84:88], "big"), int.from_bytes(head[88:92], "big")
+        with suppress(PhotoError):
+            return split_jpeg(raw[start : start + min(size, _LONGEST_TEXT)]).metadata or NO_METADATA
+    if head.startswith(b"ftyp", 4):
+        at = 0
+        for _ in range(_FIRST_BOXES):
+            box = raw[at : at + 24]
+            size = int.from_bytes(box[:4], "big")
+            if box[4:] == b"uuid" + _XMP_BOX and size > 24:
+                return Metadata([raw[at + 24 : at + min(size, _LONGEST_TEXT)]])
+            at += size
+    return tiff_metadata(raw)
+
+
 def split_file(data: bytes) -> Parts:
     """Take a file apart by its content, whatever its name. An unknown format is all body."""
     if data.startswith(b"\xff\xd8\xff"):
@@ -174,4 +198,7 @@ def split_file(data: bytes) -> Parts:
         return split_png(data)
     if data.startswith(b"WEBP", 8):
         return split_webp(data)
+    if data.startswith(b"GIF8"):
+        packet = data.partition(b"\x21\xff\x0bXMP DataXMP")[2].partition(b"\x01\xff\xfe")[0]
+        return Parts([data], metadata=Metadata([packet]))
     return Parts([data], metadata=tiff_metadata(data) if data.startswith((b"II", b"MM")) else None)

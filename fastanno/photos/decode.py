@@ -7,7 +7,7 @@ import simplejpeg
 import xxhash
 
 from fastanno.errors import PhotoError
-from fastanno.photos.containers import NO_METADATA, TRUNCATED, Metadata, Parts, split_file, split_jpeg
+from fastanno.photos.containers import TRUNCATED, Metadata, Parts, raw_metadata, split_file, split_jpeg
 from fastanno.photos.names import RAW, extension
 from fastanno.photos.reading import read_file
 from fastanno.photos.sizes import MAX_BYTES, Draft, block_size, check_size, working_size
@@ -39,8 +39,10 @@ class Photo:
     @property
     def metadata(self) -> Metadata:
         """The blocks that may hold embedded keywords."""
-        if self._parts.metadata is not None or self._is_raw:
-            return self._parts.metadata or NO_METADATA
+        if self._parts.metadata is not None:
+            return self._parts.metadata
+        if self._is_raw:
+            return raw_metadata(self._data)
         from fastanno.photos import formats
 
         return formats.read_metadata(self._data)

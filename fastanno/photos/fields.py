@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from fastanno.errors import PhotoError
 from fastanno.photos.reading import read_file
-from fastanno.photos.words import LEVEL, tidy, word_key
+from fastanno.photos.words import LEVEL, leaf, tidy, word_key
 from fastanno.photos.xmp import COPIED, CREATED, HIERARCHY, MIRRORED, SUBJECT, TAGS_LIST, Field, Packet
 
 MAX_SIDECAR_BYTES = 64_000_000
+_STYLE = "darktable|style"
 
 
 class Statement(NamedTuple):
@@ -16,9 +17,7 @@ class Statement(NamedTuple):
 
     keywords: tuple[str, ...]
     decides: bool  # whether they replace those in the photo
-    deleted: frozenset[str] = (
-        frozenset()
-    )  # keys of those that were copied from the photo, and then deleted here
+    deleted: frozenset[str] = frozenset()  # keys of those copied from the photo, and then deleted here
 
 
 def slashed(keyword: str) -> str:
@@ -29,6 +28,11 @@ def slashed(keyword: str) -> str:
 def listed_keywords(lists: dict[Field, list[str]]) -> list[str]:
     """The entries of the three fields, hierarchies first, not yet tidy."""
     hierarchy, subject = lists.get(HIERARCHY, []), lists.get(SUBJECT, [])
+    # darktable notes each style that is applied, which would make a keyword of that name pass for a copy.
+    if styles := [entry for entry in hierarchy if entry.startswith(_STYLE + LEVEL)]:
+        own = set(map(word_key, hierarchy))
+        namesakes = {style for style in styles if word_key(leaf(style)) in own}
+        hierarchy = [_STYLE if entry in namesakes else entry for entry in hierarchy]
     if TAGS_LIST not in lists:
         return hierarchy + subject
     # "AC/DC" in TagsList is two levels, unless another field knows better.

@@ -15,7 +15,7 @@ from fastanno.photos.reading import legacy_text, reason
 from fastanno.photos.records import Failure, Found
 from fastanno.photos.words import tidy
 
-__all__ = ["find_listed", "find_photos", "is_photo_name"]
+__all__ = ["find_listed", "find_photos", "is_photo_name", "photo_paths"]
 
 STORE_MANIFEST = "fastanno.json"
 _PASSED_OVER = frozenset(
@@ -69,6 +69,13 @@ def find_listed(paths: Iterable[str], *, captions: bool = False) -> Iterator[Fou
         cut = path.rfind(os.sep) + 1
         folder, name = path[:cut], path[cut:]
         yield _describe(folder, name, survey(folder).get(name, _ALONE))
+
+
+def photo_paths(paths: list[str]) -> list[str]:
+    """Absolute paths, with each RAW twin's replaced by that of the JPEG or HEIC that the photo goes by."""
+    raws = find_listed(path for path in paths if extension(path) in _RAW)
+    twins = {raw.path: raw.twins[0] for raw in raws if isinstance(raw, Found) and raw.twins}
+    return [twins.get(path, path) for path in paths] if twins else paths
 
 
 def _walk(root: str, folder_keywords: bool, captions: bool) -> Iterator[Found | Failure]:

@@ -7,7 +7,7 @@ from functools import cache
 from io import BytesIO
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
 from fastanno.errors import PhotoError
 from fastanno.photos.containers import EXIF_PREFIX, TRUNCATED, Metadata, Parts, gather_metadata
@@ -30,6 +30,7 @@ _BITS_PER_SAMPLE = 258
 # Pillow's own limit, which is global, refuses real panoramas. It warns above this and refuses above twice it.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # an editor's history can exceed 1 MB
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")  # odd tags
 
@@ -84,7 +85,7 @@ def _exif(image: Image.Image) -> bytes:
 
 
 def read_metadata(data: bytes) -> Metadata:
-    """The metadata of an AVIF, HEIC, GIF or BMP file."""
+    """The metadata of an AVIF, HEIC or BMP file."""
     with _opened(data) as image:
         return gather_metadata([image.info.get("xmp") or b""], b"", _exif(image))
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
 
 from fastanno.errors import PhotoError
-from fastanno.photos.containers import NO_METADATA, Metadata, tiff_metadata
+from fastanno.photos.containers import NO_METADATA, Metadata, raw_metadata
 from fastanno.photos.decode import Photo, open_photo
 from fastanno.photos.iptc import LONGEST_KEYWORD, read_iptc
 from fastanno.photos.names import RAW, extension
@@ -98,7 +98,7 @@ def _read_metadata(path: str) -> Metadata:
         return open_photo(path).metadata
     try:
         with open(path, "rb") as file:
-            return tiff_metadata(_FileSlices(file))
+            return raw_metadata(_FileSlices(file))
     except OSError as error:
         raise PhotoError(reason(error)) from error
 

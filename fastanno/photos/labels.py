@@ -13,6 +13,7 @@ from typing import Any
 from fastanno.errors import InputError, PhotoError
 from fastanno.photos.cells import unguard_cell
 from fastanno.photos.columns import Columns, find_columns, split_cell
+from fastanno.photos.find import photo_paths
 from fastanno.photos.locate import locate_all
 from fastanno.photos.names import extension, is_photo_name
 from fastanno.photos.reading import file_text, read_file
@@ -54,7 +55,7 @@ def read_labels(path: str | os.PathLike[str]) -> list[Label]:
         raise InputError(f"{path}, line {error.args[0]}: {error.args[1]}") from None
     _warn_of_commas(path, rows)
 
-    located = locate_all([row[1] for row in rows], path)
+    located = photo_paths(locate_all([row[1] for row in rows], path))
     if len(set(located)) < len(rows):
         located, rows = _merge(located, rows)
     return [
@@ -77,11 +78,11 @@ def _merge(located: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
 
 def _warn_of_commas(path: str, rows: list[Row]) -> None:
     """Commas never separate keywords, but a file where nothing else does was probably meant that way."""
-    sample = [row for row in rows[:1000] if any(row[2])]
-    listy = [row for row in sample if len(row[2]) == 1 and "," in row[2][0]]
-    if 2 * len(listy) > len(sample) and all(len(row[2]) == 1 for row in sample):
+    sample = [(line, words) for line, _, keywords, _ in rows[:1000] if (words := tidy(keywords))]
+    listy = [(line, words[0]) for line, words in sample if "," in words[0]]
+    if 4 * len(listy) > len(sample) and all(len(words) == 1 for _, words in sample):
         logging.getLogger(__name__).warning(
-            f'{path}, line {listy[0][0]}: "{listy[0][2][0]}" is one keyword. Separate keywords with ";"'
+            f'{path}, line {listy[0][0]}: "{listy[0][1]}" is one keyword. Separate keywords with ";"'
         )
 
 
@@ -168,7 +169,8 @@ def _fit_row(cells: list[str], width: int, columns: Columns, delimiter: str, lin
 
 
 def _json_rows(text: str) -> Iterator[Row]:
-    decode = json.JSONDecoder(parse_int=str, parse_float=str).decode  # numbers stay text
+    # Numbers stay text, and NaN is how a data frame says null.
+    decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
     is_array = text.lstrip().startswith("[")
     layouts: dict[tuple[str, ...], Columns] = {}
     keywords: tuple[str, ...]

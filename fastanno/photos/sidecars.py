@@ -9,7 +9,7 @@ from fastanno.errors import PhotoError
 from fastanno.files import replacing
 from fastanno.photos.fields import listed_keywords, read_sidecar, read_statement, slashed
 from fastanno.photos.keywords import settle
-from fastanno.photos.names import extension, stronger_namesakes
+from fastanno.photos.names import extension, is_photo_name, stronger_namesakes
 from fastanno.photos.reading import reason
 from fastanno.photos.records import Found
 from fastanno.photos.words import (
@@ -22,7 +22,17 @@ from fastanno.photos.words import (
     tidy,
     word_key,
 )
-from fastanno.photos.xmp import COPIED, HIERARCHY, MIRRORED, NEW_SIDECAR, SUBJECT, TAGS_LIST, Field, Packet
+from fastanno.photos.xmp import (
+    COPIED,
+    ECHOES,
+    HIERARCHY,
+    MIRRORED,
+    NEW_SIDECAR,
+    SUBJECT,
+    TAGS_LIST,
+    Field,
+    Packet,
+)
 
 #: How each field spells a keyword.
 _SPELLINGS: dict[Field, Callable[[str], str]] = {SUBJECT: leaf, HIERARCHY: str, TAGS_LIST: slashed}
@@ -33,32 +43,39 @@ class Change(NamedTuple):
     """What was done to a photo's sidecar, or would be. Both lists are empty if nothing was."""
 
     sidecar: str
-    added: tuple[str, ...]  # suggestions; if those are the same, a person's keywords that had to be carried
+    added: tuple[str, ...]  # confirmed words and suggestions; failing those, keywords that had to be carried
     removed: tuple[str, ...]
 
 
 def write_keywords(
-    found: Found, keywords: Iterable[str], *, short_name: bool = False, dry_run: bool = False
+    found: Found,
+    keywords: Iterable[str],
+    *,
+    confirmed: Sequence[str] = (),
+    short_name: bool = False,
+    dry_run: bool = False,
 ) -> Change:
     """Replace fastanno's suggestions for a photo with `keywords`, but for those that a person has given it.
 
     They go into each sidecar that it has, or else into a new `photo.jpg.xmp` (`photo.xmp` with `short_name`).
+    So do the `confirmed` words, unmarked: a person's keywords that none of the photo's files has yet.
     """
     with _lock(found):
         packets = {path: read_sidecar(path) for path in _existing(found)}
         persons = tidy(settle([read_statement(packet) for packet in packets.values()], found))
-        suggestions = _suggestions(keywords, persons)
+        confirmed = _unsaid(confirmed, persons)
+        suggestions = list(map(as_suggestion, _unsaid(keywords, [*persons, *confirmed])))
         if not packets:
             path = _short_name(found) if short_name and _owns_stem(found) else found.path + ".xmp"
             packets[path] = Packet(NEW_SIDECAR)
-        return _update(packets, suggestions, persons, dry_run)
+        return _update(packets, suggestions, persons, confirmed, dry_run)
 
 
 def remove_keywords(found: Found, *, dry_run: bool = False) -> Change:
     """Remove fastanno's suggestions from a photo's sidecars, and a sidecar that was made only for them."""
     with _lock(found):
         packets = {path: read_sidecar(path) for path in _existing(found)}
-        return _update(packets, [], (), dry_run) if packets else Change(found.path + ".xmp", (), ())
+        return _update(packets, [], (), (), dry_run) if packets else Change(found.path + ".xmp", (), ())
 
 
 def _short_name(found: Found) -> str:
@@ -71,6 +88,8 @@ def _lock(found: Found) -> threading.Lock:
 
 def _owns_stem(found: Found) -> bool:
     """Whether `photo.xmp` is this photo's, and not that of another with the same stem."""
+    if is_photo_name(os.path.splitext(found.path)[0]):  # `a.nef.xmp` is not `a.nef.jpg`'s
+        return False
     return not any(os.path.exists(path) for path in stronger_namesakes(found.path) if path not in found.twins)
 
 
@@ -84,17 +103,21 @@ def _existing(found: Found) -> list[str]:
     return [_short_name(found)] if os.path.lexists(_short_name(found)) and _owns_stem(found) else []
 
 
-def _suggestions(keywords: Iterable[str], persons: Sequence[str]) -> list[str]:
-    """The marked form of each keyword that neither a person's keywords nor the others already say."""
-    said = set(map(word_key, persons))
-    said |= implied(said)
-    return [as_suggestion(keyword) for keyword in tidy(keywords) if word_key(keyword) not in said]
+def _unsaid(keywords: Iterable[str], persons: Sequence[str]) -> list[str]:
+    """Each keyword that neither a person's nor the others already say, in full or by its last level."""
+    given = set(map(word_key, persons))
+    said = given | implied(given)
+    return [one for one in tidy(keywords) if word_key(one) not in said and leaf(word_key(one)) not in given]
 
 
 def _update(
-    packets: dict[str, Packet], suggestions: list[str], persons: Sequence[str], dry_run: bool
+    packets: dict[str, Packet],
+    suggestions: list[str],
+    persons: Sequence[str],
+    confirmed: Sequence[str],
+    dry_run: bool,
 ) -> Change:
-    changes = {path: _edit(packet, suggestions, persons) for path, packet in packets.items()}
+    changes = {path: _edit(packet, suggestions, persons, confirmed) for path, packet in packets.items()}
     changed = [path for path, (added, removed) in changes.items() if added or removed]
     for path in changed:
         _save(path, packets[path], dry_run)
@@ -104,15 +127,19 @@ def _update(
     return Change(next(iter(changed or packets)), added, removed)
 
 
-def _edit(packet: Packet, suggestions: list[str], persons: Sequence[str]) -> tuple[list[str], list[str]]:
+def _edit(
+    packet: Packet, suggestions: list[str], persons: Sequence[str], confirmed: Sequence[str]
+) -> tuple[list[str], list[str]]:
     """Make `suggestions` the only ones in the packet. Returns the words added and removed."""
-    earlier, wanted = _words_of(listed_keywords(packet.lists())), _words_of(suggestions)
-    copies = implied(earlier)
-    added = [word for key, word in wanted.items() if key not in earlier]
-    removed = [word for key, word in earlier.items() if key not in wanted and key not in copies]
-    for field in _SPELLINGS:
+    lists = packet.lists()
+    earlier, wanted = _words_of(listed_keywords(lists)), _words_of(suggestions)
+    kept = {*wanted, *implied(earlier), *map(word_key, confirmed)}
+    added = [*confirmed, *(word for key, word in wanted.items() if key not in earlier)]
+    removed = [word for key, word in earlier.items() if key not in kept]
+    for field in lists.keys() & {*_SPELLINGS, *ECHOES}:
         packet.remove(field, is_suggestion)
-    carried = _carry(packet, persons) if suggestions else []
+    packet.remove_categories(is_suggestion)
+    carried = _carry(packet, persons, confirmed) if suggestions or confirmed else []
     for field, spell in _SPELLINGS.items():
         packet.add(field, dict.fromkeys(map(spell, suggestions)))
     return added if added or removed else carried, removed
@@ -124,7 +151,7 @@ def _words_of(entries: list[str]) -> dict[str, str]:
     return {word_key(word): word for word in words}
 
 
-def _carry(packet: Packet, persons: Sequence[str]) -> list[str]:
+def _carry(packet: Packet, persons: Sequence[str], confirmed: Sequence[str]) -> list[str]:
     """Put a person's keywords into each field that lacks them, note which are copies, and return those."""
     lists = packet.lists()
     entries = listed_keywords(lists)
@@ -141,7 +168,7 @@ def _carry(packet: Packet, persons: Sequence[str]) -> list[str]:
     carried: dict[str, None] = {}
     for field, spell in _SPELLINGS.items():
         present = set(map(word_key, lists.get(field, ())))
-        lacking = [keyword for keyword in persons if word_key(spell(keyword)) not in present]
+        lacking = [keyword for keyword in (*persons, *confirmed) if word_key(spell(keyword)) not in present]
         spelled = list(dict.fromkeys(map(spell, lacking)))
         packet.add(field, spelled)
         if field == TAGS_LIST:

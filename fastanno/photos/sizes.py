@@ -9,6 +9,7 @@ import numpy as np
 from fastanno.errors import PhotoError
 
 MAX_PIXELS = 512_000_000
+MAX_SIDE = 1_000_000
 MAX_BYTES = 2_000_000_000
 SHORTEST_SIDE = 32
 #: Averaging blocks is quick, but blurs and aliases. So it stops at this multiple of the working size.
@@ -31,6 +32,8 @@ def check_size(height: int, width: int) -> None:
         raise PhotoError(
             f"too large: {width}×{height} pixels, and the limit is {MAX_PIXELS // 10**6} megapixels"
         )
+    if max(height, width) > MAX_SIDE:
+        raise PhotoError(f"too large: {width}×{height} pixels, and the limit for a side is {MAX_SIDE:,}")
 
 
 @lru_cache(maxsize=1024)

@@ -13,7 +13,7 @@ LEVEL = "|"
 ROOT, MARK = "fastanno", "(fastanno)"
 _LATER_PIECE = re.compile(r"[,;/][^,;/]*")  # darktable cuts a keyword at commas, and others at these
 
-_DARKTABLE_WORDS = frozenset(("darktable", "format", "changed", "exported", "printed", *RANK))
+_DARKTABLE_NOTES = frozenset(("format", "changed", "exported", "printed"))
 _SPACES = re.compile("[\\s\0-\x1f\x7f\u200b\ufeff\ufffe\uffff]+")  # with what XML cannot hold
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _CACHED = 1 << 16
@@ -88,8 +88,8 @@ def tidy(keywords: Iterable[str]) -> tuple[str, ...]:
             confirmed = keyword.removeprefix(ROOT + LEVEL)
             spellings.setdefault(word_key(confirmed), confirmed)
     copies = implied(spellings)
-    if "darktable" not in copies and "darktable" in spellings and "format" in spellings:
-        copies |= _DARKTABLE_WORDS  # only the flat copies have come through
+    if "darktable" not in copies and "darktable" in spellings and not _DARKTABLE_NOTES.isdisjoint(spellings):
+        copies.update(["darktable"], _DARKTABLE_NOTES, RANK)  # only the flat copies have come through
     return tuple(
         [word for key, word in spellings.items() if key not in copies and not key.startswith("darktable|")]
     )

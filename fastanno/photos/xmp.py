@@ -13,6 +13,9 @@ NAMESPACES = {
     "dc": "http://purl.org/dc/elements/1.1/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
+    "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
+    "mediapro": "http://ns.iview-multimedia.com/mediapro/1.0/",
+    "acdsee": "http://ns.acdsee.com/iptc/1.0/",
     "fastanno": "urn:fastanno:xmp:1.0/",
 }
 _RDF, _DESCRIPTION, _ITEM, _ABOUT = (
@@ -41,7 +44,15 @@ COPIED = _field("fastanno", "Copied")
 MIRRORED = _field("fastanno", "Mirrored")
 #: Present in a sidecar that fastanno made.
 CREATED = _field("fastanno", "Created")
-_FIELDS = {field.tag: field for field in (SUBJECT, HIERARCHY, TAGS_LIST, COPIED, MIRRORED, CREATED)}
+#: Where digiKam and Lightroom also put keywords when they save. They are only ever cleared of suggestions.
+ECHOES = (
+    _field("MicrosoftPhoto", "LastKeywordXMP"),
+    Field("MicrosoftPhoto", "{http://ns.microsoft.com/photo/1.0}LastKeywordXMP", ""),  # as exiftool spells it
+    _field("mediapro", "CatalogSets"),
+    _field("lr", "weightedFlatSubject"),
+)
+_FIELDS = {field.tag: field for field in (SUBJECT, HIERARCHY, TAGS_LIST, COPIED, MIRRORED, CREATED, *ECHOES)}
+_CATEGORIES = _field("acdsee", "categories").tag
 
 NEW_SIDECAR = f"""<?xml version="1.0" encoding="UTF-8"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/">
@@ -107,6 +118,14 @@ class Packet:
                 for item in [element] if len(doomed) == len(items) else doomed:
                     _detach(item)
 
+    def remove_categories(self, unwanted: Callable[[str], bool]) -> None:
+        """The same for ACDSee's tree of keywords, which digiKam writes too. It is XML within a text."""
+        for description in self._rdf.iterchildren(_DESCRIPTION):
+            if text := description.get(_CATEGORIES):
+                description.set(_CATEGORIES, _pruned(text, unwanted))
+            for element in description.iterchildren(_CATEGORIES):
+                element.text = element.text and _pruned(element.text, unwanted)
+
     def add(self, field: Field, texts: Iterable[str]) -> None:
         """Append items to a field."""
         if texts := list(texts):
@@ -135,6 +154,19 @@ class Packet:
         """The packet in UTF-8."""
         declaration = b'<?xml version="1.0" encoding="UTF-8"?>\n' if self._declared else b""
         return declaration + etree.tostring(self._root.getroottree(), encoding="utf-8") + b"\n"
+
+
+def _pruned(categories: str, unwanted: Callable[[str], bool]) -> str:
+    """Without the unwanted categories, but for those with a wanted one below them."""
+    try:
+        tree = _parse(categories.encode())
+    except PhotoError:
+        return categories
+    before = list(tree.iterdescendants())
+    for category in reversed(before):
+        if not len(category) and unwanted(category.text or ""):
+            next(category.iterancestors()).remove(category)
+    return categories if list(tree.iterdescendants()) == before else etree.tostring(tree, encoding="unicode")
 
 
 def _attach(parent: etree._Element, tag: str, declare: dict[str, str] | None = None) -> etree._Element:

@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 from fastanno.errors import PhotoError
 from fastanno.photos.decode import Photo, load_photo, open_photo
@@ -330,3 +330,14 @@ def test_real_files_agree_with_pillow(data):
     assert load_photo(data / "formats/heic/iphone13_p3_rotated.heic").shape == (181, 136, 3)
     kimonos = [load_photo(data / "formats/avif" / name) for name in ("kimono.avif", "kimono.rotate90.avif")]
     assert error(*kimonos) < 2
+
+
+def test_a_png_with_a_long_compressed_history_is_decoded():
+    texts = PngImagePlugin.PngInfo()
+    texts.add_itxt("XML:com.adobe.xmp", " " * 3_000_000, zip=True)
+    assert error(decoded(encoded(scene(), "PNG", pnginfo=texts))) < 1
+
+
+def test_an_endless_side_is_refused():
+    with pytest.raises(PhotoError, match="limit for a side"):
+        decoded(encoded(Image.new("1", (1_000_001, 1)), "PNG"))

@@ -1,5 +1,6 @@
 """The commands, on folders as they lie on a disk."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,15 @@ from PIL import Image
 
 from fastanno import Library
 from fastanno.library.methods import DEFAULT_METHOD
+from fastanno.library.progress import Progress
+from fastanno.library.results import Annotation, Keyword
+from fastanno.library.running import Run
 from fastanno.library.scenes import draw_scene
+from fastanno.library.tagging import write_xmp
+from fastanno.photos.find import find_photos
+from fastanno.photos.keywords import read_keywords
 from fastanno.photos.labels import read_labels
+from fastanno.store.snapshot import Snapshot
 from tests.photos.makers import encoded, exiftool, exiftool_reads, needs_exiftool, put, with_xmp, xmp
 
 
@@ -94,3 +102,23 @@ def test_the_output_of_annotate_reads_back(here, cli, output):
     cli("annotate --top 99 --output", output, photo)
     (label,) = read_labels(output)
     assert label.path == str(photo) and {"=1+1", "a;b", "Paris, France", "007"} < set(label.keywords)
+
+
+def test_words_accepted_in_a_review_reach_the_sidecar(here):
+    library, photo = Library("store", workers=1), str(next(here.glob("test/*")))
+    decision = {"path": photo, "keywords": ["mine"], "rejected": ["sea"]}
+    library.write_xmp([Annotation(photo, [Keyword("sea", 0.9)])])
+    library.index("train.csv", put(here / "decisions.jsonl", json.dumps(decision)), methods="kde-tiled")
+    annotations, run = library.annotate(photo, top=1), Run(1, None, Progress())
+    write_xmp(annotations, run, False, False, Snapshot.open(library.store).catalogue)
+    assert b"sea (fastanno)" not in Path(photo + ".xmp").read_bytes()
+    library.untag(photo)
+    assert read_keywords(next(find_photos(photo))) == ("mine",)
+
+
+def test_a_search_for_a_parent_offers_no_hopeless_children(here):
+    library, labels = Library("store", workers=1), read_labels("train.csv")
+    rows = [f"{label.path},Numbers|{at % 10}" for at, label in enumerate(labels)]
+    library.index(put(here / "numbers.csv", "\n".join(rows)), methods="kde-tiled", bandwidth=0.01)
+    cards = library.search("Numbers").review().cards
+    assert len(cards) == 20 and all(one.probability >= 0.005 for card in cards for one in card.suggestions)

@@ -135,3 +135,38 @@ def test_real_files(data):
             ]
             assert set(read) <= set(texts), name
             assert all(any(f"|{text}|" in f"|{keyword}|" for keyword in read) for text in texts), name
+
+
+@needs_exiftool
+def test_xmp_in_a_gif(tmp_path):
+    path = put(tmp_path / "a.gif", encoded(scene((48, 32)), "GIF"))
+    exiftool(path, "-Subject=Zoë")
+    assert keywords(path) == ("Zoë",)
+
+
+def test_xmp_in_a_raf_and_a_cr3(tmp_path):
+    def box(kind, content):
+        return (len(content) + 8).to_bytes(4, "big") + kind + content
+
+    preview = with_xmp(JPEG, xmp(["sky"]))
+    place = (148).to_bytes(4, "big") + len(preview).to_bytes(4, "big")
+    raf = (b"FUJIFILMCCD-RAW ".ljust(84, b"\0") + place).ljust(148, b"\0") + preview
+    packet = bytes.fromhex("be7acfcb97a942e89c71999491e3afac") + xmp(["sky"])
+    cr3 = box(b"ftyp", b"crx \0\0\0\1") + box(b"moov", bytes(99)) + box(b"uuid", packet)
+    for name, data in ("a.raf", raf), ("b.cr3", cr3):
+        assert keywords(put(tmp_path / name, data)) == ("sky",)
+        assert keywords(put(tmp_path / name, data[:100])) == ()
+
+
+@pytest.mark.parametrize(
+    "packet",
+    [
+        xmp(["darktable", "exported", "changed", "Sunset"]),
+        xmp(
+            ["darktable", "style", "Sunset", "Film"],
+            ["darktable|style|Sunset", "darktable|style|Film", "Sunset"],
+        ),
+    ],
+)
+def test_darktables_notes_are_told_from_keywords(tmp_path, packet):
+    assert keywords(put(tmp_path / "a.jpg", with_xmp(JPEG, packet))) == ("Sunset",)

@@ -30,6 +30,11 @@ FORMS = {
     "long.tsv": "label\tfilename\nsky\tin/a.jpg\ncafé\tin/été.jpg\nParis, France\tin/a.jpg\n007\tin/été.jpg",
     "wide.txt": "photo\ttag 1\ttag 2\ttag 3\nin/a.jpg\tsky\t\tParis, France\nin/été.jpg\tcafé\t007\n",
     "pandas.csv": ",path,tags\n0,in/a.jpg,\"['sky', 'Paris, France']\"\n1,in/été.jpg,\"['café', '007']\"\n",
+    "numpy.csv": "path,tags\nin/a.jpg,\"['sky'\n 'Paris, France']\"\nin/été.jpg,['caf\\xe9' '007']\n",
+    "tuples.tsv": "path\ttags\nin/a.jpg\t('sky', 'Paris, France')\nin/été.jpg\t[np.str_('café'), '007']\n",
+    "dumped.tsv": 'path\ttags\nin/a.jpg\t["sky","Paris, France"]\nin/été.jpg\t["caf\\u00e9", "007"]\n',
+    "exiftool.csv": "SourceFile,Subject,Keywords,Label\n"
+    'in/a.jpg,"sky;Paris, France",,Red\nin/été.jpg,café,007,',
     "lists.jsonl": '{"path": "in/a.jpg", "keywords": ["sky", "Paris, France"]}\r\n\n'
     '{"Tags": "café;007", "file": "in\\\\\\u00e9té.jpg", "size": 3}',
     "array.json": '[{"path": "in/a.jpg", "keywords": [{"word": "sky"}, {"word": "Paris, France"}]},\n'
@@ -137,3 +142,25 @@ def test_errors_name_the_file_the_line_and_the_cause(tmp_path, name, text, messa
 def test_keywords_between_commas_get_a_warning(root, caplog):
     (label,) = read_labels(put(root / "a.csv", 'path,keywords\nin/a.jpg,"sky, sea"\n'))
     assert label.keywords == ("sky, sea",) and 'line 2: "sky, sea" is one keyword' in caplog.text
+
+
+def test_brackets_alone_make_no_list_and_nan_no_keyword(root):
+    (label,) = read_labels(put(root / "a.csv", "path,keywords\nin/a.jpg,(old);['new]"))
+    assert label.keywords == ("(old)", "['new]")
+    assert read_labels(put(root / "a.jsonl", '{"path": "in/a.jpg", "keywords": NaN}'))[0].keywords == ()
+
+
+def test_exiftools_commas_get_the_warning(root, caplog):
+    rows = 'a.jpg,"sky, sea","sky, sea"', "b.jpg,sky,", "c.jpg,,sea"
+    read_labels(put(root / "a.csv", "\n".join(["SourceFile,Subject,Keywords", *rows])))
+    assert '"sky, sea" is one keyword' in caplog.text
+
+
+def test_a_raw_twins_row_is_its_jpegs(root):
+    put(root / "in/a.NEF")
+    put(root / "in/b.NEF")
+    labels = read_labels(put(root / "a.csv", "in/a.NEF,sky\nin/a.jpg,sea\nin/b.NEF,sun"))
+    assert labels == [
+        Label(str(root / "in/a.jpg"), 1, ("sky", "sea")),
+        Label(str(root / "in/b.NEF"), 3, ("sun",)),
+    ]

@@ -241,3 +241,46 @@ def test_real_sidecars_keep_their_other_properties(data, photo, sidecar, name):
         assert set(after.pop(field)) > keywords
     after.pop("Mirrored", None)
     assert after == before
+
+
+def test_a_photo_named_after_another_leaves_its_sidecar_alone(tmp_path):
+    first, second = put(tmp_path / "a.png"), put(tmp_path / "a.png.jpg")
+    write(first, "sky")
+    assert write(second, "sea", short_name=True) == (("sea",), ())
+    assert fields(tmp_path / "a.png.xmp")[0] == ["sky (fastanno)"]
+    assert fields(tmp_path / "a.png.jpg.xmp")[0] == ["sea (fastanno)"]
+
+
+def test_a_hierarchy_is_not_suggested_beside_its_last_level(photo, sidecar):
+    put(sidecar, xmp(["heron"], ["People|Rose"]))
+    assert write(photo, "Birds|Heron", "Flowers|Rose") == (("Flowers|Rose",), ())
+
+
+@needs_exiftool
+def test_untag_clears_the_other_fields_that_managers_save(photo, sidecar):
+    write(photo, "sky")
+    tree = '<Categories><Category Assigned="1">cat</Category>{}</Categories>'
+    ours = '<Category Assigned="0">fastanno<Category Assigned="1">sky (fastanno)</Category></Category>'
+    exiftool(
+        sidecar,
+        *("-LastKeywordXMP=cat", "-LastKeywordXMP=fastanno/sky (fastanno)"),
+        *("-CatalogSets=fastanno|sky (fastanno)", "-WeightedFlatSubject=sky (fastanno)"),
+        f"-XMP-acdsee:Categories={tree.format(ours)}",
+    )
+    remove_keywords(found(photo))
+    read = exiftool_reads(sidecar)
+    assert "fastanno" not in str(read)
+    assert (read["LastKeywordXMP"], read["Categories"]) == (["cat"], tree.format(""))
+
+
+@pytest.mark.parametrize("earlier", [None, xmp(**EDITS)])
+def test_confirmed_words_are_saved_as_a_persons(photo, sidecar, earlier):
+    put(photo, with_xmp(JPEG, xmp(["own"])))
+    if earlier:
+        put(sidecar, earlier)
+    write(photo, "Nature|Sky", "sea")
+    assert write(photo, "Nature|Sky", confirmed=["Nature|Sky", "Own"]) == (("Nature|Sky",), ("sea",))
+    assert fields(sidecar) == [["own", "Sky"], ["own", "Nature|Sky"], ["own", "Nature/Sky"]]
+    assert write(photo, confirmed=["Nature|Sky"]) == ((), ())
+    remove_keywords(found(photo))
+    assert persons(photo) == {"own", "Nature|Sky"}
