@@ -1,4 +1,4 @@
-"""One photo's descriptor, from its Lab planes: pooled patches, pooled edges at two scales, and its palette."""
+"""One photo's descriptor: pooled patches, pooled edges at two scales, its palette and its grain."""
 
 from typing import NamedTuple
 

@@ -1,7 +1,7 @@
 """What speaks for each word on a photo, and the log-probability that follows from it.
 
 Photos lie across the vector lanes, LANES to a tile, so that the landmarks' sparse keywords cost one vector
-operation each. Similarities are dot products of points of at most unit length, and −∞ for a pair to leave out.
+operation each. Similarities are dot products of points on a sphere, and −∞ for a pair to leave out.
 """
 
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ _UNSEEN = 1e-3  # the part of a vote that goes by frequency, so that no word get
 
 
 class Voters(NamedTuple):
-    """The landmarks' keywords. A theme is a photo's keywords or scores, less the frequencies, times emphasis."""
+    """The landmarks' keywords. A theme is keywords or scores, less the frequencies, times the emphasis."""
 
     starts: np.ndarray  # landmark j's words are words[starts[j] : starts[j + 1]]
     words: np.ndarray
@@ -129,9 +129,9 @@ def fill_evidence(
     evidence: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    """Fill `evidence`, `(tiles, words, signs, LANES)`, and `distances` to the nearest landmark, `(tiles, LANES)`.
+    """Fill `evidence`, `(tiles, words, signs, LANES)`, and the nearest landmarks' `distances`, in tiles.
 
-    Each photo has a row of `similarities` to the landmarks, of ridge `scores`, and of `lengths`, `(photos, 1)`.
+    Each photo has a row of `similarities` to the landmarks, of ridge `scores`, and of one of `lengths`.
     `work` is `(landmarks + 2 words + 1, LANES)`.
     """
     words = len(voters.frequencies)
@@ -145,7 +145,7 @@ def fill_evidence(
         closest, distance = _nearest(similar, _get(length, 0), voters.lengths)
         _put(distances, tile, distance)
         for word in range(words):
-            # Frequencies go by the heads that voted: else a held-out photo's missing vote would betray its words.
+            # Frequencies go by the heads that voted, or a held-out photo's missing vote would betray it.
             at, value = word * _SIGNS, _get(score, word)
             frequency = (_get(out, at + 2) + voters.bystanders[word] + 0.5) / (
                 heads + voters.bystanders[words] + 1

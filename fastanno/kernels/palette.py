@@ -28,12 +28,12 @@ def fill_palette(
 ) -> None:
     """Fill `out`, `(a, b, L)` flat, with the fourth roots of the bins' shares of every second row of patches.
 
-    A patch's colour is that of its middle in `halved`, whose rows are `pitch` long. It is spread over the eight
-    bins around it, and weighs the square of the first plane of `patches`, which is `(rows, columns)`.
+    A patch's colour is that of its middle in `halved`, whose rows are `pitch` long, and is spread over eight
+    bins. Its weight is the square of the first plane of `patches`, which is `(rows, columns)`.
     """
     nodes, total = simd.load(_NODES, 0, LEVELS), 0.0
-    for at in range(PALETTE):
-        out[at] = 0
+    for start in range(PALETTE):
+        out[start] = 0
     for y in range(0, rows, 2):
         for x in range(columns):
             at, weight = np.uintp((y + 1) * pitch + x + 1), patches[0, np.uintp(y * columns + x)] ** 2
@@ -48,6 +48,6 @@ def fill_palette(
             _add(out, cell + 1, lower * yellower)
             _add(out, cell + HUES, upper * (1 - yellower))
             _add(out, cell + HUES + 1, upper * yellower)
-    for at in range(0, PALETTE, LEVELS):
-        shares = simd.load(out, at, LEVELS) / total
-        simd.store(out, at, simd.sqrt(simd.sqrt(shares + 1e-5)))  # one stray pixel is not magnified
+    for start in range(0, PALETTE, LEVELS):
+        shares = simd.load(out, start, LEVELS) / total
+        simd.store(out, start, simd.sqrt(simd.sqrt(shares + 1e-5)))  # a stray pixel is not magnified

@@ -54,7 +54,7 @@ def _transform_row(lab: np.ndarray, top: int, width: int, lines: np.ndarray, ter
         lower = get(lab, 0, at + 3 * width), get(lab, 0, at + 4 * width), get(lab, 0, at + 5 * width)
         _put_cosines(lines, 0, x, upper + lower)
     for down in range(ORDERS):
-        for x in range(0, width // 2 - 3, LANES):
+        for x in range(0, (width - 5) // 2, LANES):
             at = 2 * x + 1
             values = get_pairs(lines, down, at) + get_pairs(lines, down, at + 2)
             _put_cosines(terms, ORDERS * down, x, values + get_pairs(lines, down, at + 4))

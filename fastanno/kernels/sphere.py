@@ -37,8 +37,8 @@ def to_sphere(
 ) -> None:
     """Turn the projections of standardised `rows` on orthonormal axes into points, in place.
 
-    Each axis is shrunk by its gain, and the last value, which was 0, becomes `lift`. A point is then divided by
-    its length, which goes into `lengths`, and includes the part of the row that the axes miss.
+    Each axis is shrunk by its gain, and the last value, which was 0, becomes `lift`. A point is then divided
+    by its length, which goes into `lengths`, and includes the part of the row that the axes miss.
     """
     for row in range(len(rows)):
         point = points[row]

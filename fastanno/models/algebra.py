@@ -27,7 +27,7 @@ def add_gram(rows: np.ndarray, out: np.ndarray, workers: int | None) -> None:
 
 
 def invert_factor(matrix: np.ndarray, workers: int | None) -> np.ndarray:
-    """Overwrite a positive definite matrix, of which the lower triangle is read, with L⁻¹, where it is L Lᵀ."""
+    """Overwrite a positive definite matrix L Lᵀ with L⁻¹. Only its lower triangle is read."""
     from scipy.linalg.lapack import dtrtri  # slow to import, and only fitting needs it
 
     size = len(matrix)

@@ -1,4 +1,4 @@
-"""The model of `fast` and `deep`: kernel ridge regression and neighbours' votes, turned into probabilities."""
+"""The model of `fast` and `deep`: kernel ridge regression and neighbours' votes, calibrated."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -68,14 +68,18 @@ class CalibratedRidge(Model):
 
     def _blocks(self, columns: int) -> Sequence[Block]:
         blocks = self.blocks(columns) if callable(self.blocks) else self.blocks or [(columns, 1.0)]
-        if sum(width for width, _ in blocks) != columns or not all(min(block) > 0 for block in blocks):
+        if (
+            np.shape(blocks)[1:] != (2,)
+            or np.min(blocks) <= 0
+            or sum(width for width, _ in blocks) != columns
+        ):
             raise InputError(
                 f"blocks must be positive (columns, weight) that cover the rows' {columns} columns"
             )
         return blocks
 
     def fit(self, rows: Rows, labels: Any, *, workers: int | None = None) -> Self:
-        """Learn from `(n, columns)` rows, which are read a few at a time, and `(n, words)` labels of 0 and 1."""
+        """Learn from `(n, columns)` rows, read a few at a time, and `(n, words)` labels of 0 and 1."""
         import scipy.linalg  # noqa: F401  # so that its own BLAS is there to be limited
         from threadpoolctl import threadpool_limits
 
@@ -139,7 +143,7 @@ class CalibratedRidge(Model):
     def nearest(
         self, queries: np.ndarray, rows: np.ndarray, count: int, *, workers: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Distances are Euclidean in the model's space: 0 for a copy, and about 1.3 between unrelated photos."""
+        """Distances are Euclidean in the model's space: 0 for a copy, and about 1.2 for strangers."""
         from fastanno.kernels.nearest import nearest_rows
 
         space = self._parts().space

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _BLEND = {"theme vote": 0.4, "frequency": 0.2, "score": 3.0}
-_BASE = frozen(np.float32([-1.2, *(_BLEND.get(sign, 0) for sign in SIGNS)]))
+_BASE = frozen(np.array([-1.2, *(_BLEND.get(sign, 0) for sign in SIGNS)], np.float32))
 _LINEAR_PENALTY, _PAIR_PENALTY = 4.0, 20.0
-#: Held out, a photo lowers its own words' frequencies. With few words, so small a difference must not be magnified.
-_LEAST_SPREADS = np.float32([1 if sign == "frequency" else 0.05 for sign in SIGNS])
+#: Held out, a photo lowers its own words' frequencies a little. That must not be magnified and learned.
+_LEAST_SPREADS = np.array([1 if sign == "frequency" else 0.05 for sign in SIGNS])
 _CELLS = 60_000  # pairs of a photo and a word that are sampled
 _FOLDS = 4
 _PAIRS = np.tril_indices(len(SIGNS) + 1)

@@ -6,17 +6,20 @@ nearly linear.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from fastanno.parallel import spans
 
 WIDTH = 128  # wider rows are projected to this many values
-#: Linked rows are closer than GAP times the distance from either one to its CROWD-th neighbour ...
-GAP, CROWD = 0.6, 24
-#: ... or, however long the burst, than up to SAME times the distance between two unrelated photos.
-SAME = 0.25
-_CHANCE = 1e-4  # that a row has another so close by accident
+#: Linked rows are closer than GAP times the distance from either one to its CROWD-th neighbour, or, however
+#: long the burst, than SAME times the distance between two unrelated photos.
+GAP, CROWD, SAME = 0.6, 24, 0.25
+#: In few dimensions strangers come close too. GAP and SAME then shrink, so that a row has no more links of
+#: each kind by accident than this.
+_ACCIDENTS = 0.25, 1e-4
+_ROUNDING = 1e-6
 _ONE_LEAF, _LEAF, _TREES = 2048, 512, 4
 
 
@@ -36,14 +39,19 @@ def _sketch(points: np.ndarray) -> np.ndarray:
     return out
 
 
-def _sameness(points: np.ndarray) -> float:
-    """The squared distance that always links. It is less in few dimensions, where strangers come close too."""
+class _Limits(NamedTuple):
+    gap: float  # a ratio of squared distances
+    same: float  # a squared distance
+
+
+def _limits(points: np.ndarray) -> _Limits:
     sample = points[:: max(len(points) // 2048, 1)].astype(np.float64)
     covariance = sample.T @ sample / len(sample)
     if not (variance := covariance.trace()):
-        return 0.0
+        return _Limits(0, 0)
     dimensions = variance**2 / np.square(covariance).sum()
-    return float(2 * variance * min(SAME, max((_CHANCE / len(points)) ** (1 / dimensions), 1e-3)) ** 2)
+    gap, same = np.divide(_ACCIDENTS, (CROWD, len(points))) ** (1 / dimensions)
+    return _Limits(float(min(gap, GAP) ** 2), float(2 * variance * np.clip(same, 1e-4, SAME) ** 2))
 
 
 def _leaves(points: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
@@ -62,15 +70,16 @@ def _leaves(points: np.ndarray, random: np.random.Generator) -> Iterator[np.ndar
         pending += np.split(rows[np.argpartition(along, half)], [half])
 
 
-def _links(points: np.ndarray, same: float) -> tuple[np.ndarray, np.ndarray]:
-    """The linked pairs among a few rows. `same` is the squared distance that always links."""
+def _links(points: np.ndarray, limits: _Limits) -> tuple[np.ndarray, np.ndarray]:
+    """The linked pairs among a few rows."""
     points = points - points.mean(axis=0)
     lengths = np.einsum("ij,ij->i", points, points)
     squares = points @ (-2 * points.T)
+    lengths *= 1 - _ROUNDING  # so that equal rows are no farther apart than 0
     squares += lengths
     squares += lengths[:, None]
     crowd = min(CROWD, len(points) * 2 // 3)
-    reach = np.maximum(GAP**2 * np.partition(squares, crowd, axis=1)[:, crowd], same)
+    reach = np.maximum(limits.gap * np.partition(squares, crowd, axis=1)[:, crowd], limits.same)
     first, second = np.divmod(np.flatnonzero(squares <= reach[:, None]), len(points))
     mutual = (first < second) & (squares[first, second] <= reach[second])
     return first[mutual], second[mutual]
@@ -100,11 +109,11 @@ def group_near_duplicates(points: np.ndarray) -> np.ndarray:
         return np.zeros(count, np.int32)
     random = np.random.default_rng(0)
     points = _sketch(points)
-    same = _sameness(points)
+    limits = _limits(points)
     if count <= _ONE_LEAF:
-        return _connect(*_links(points, same), count)
+        return _connect(*_links(points, limits), count)
     links = [
-        rows[np.stack(_thinned(*_links(points[rows], same), len(rows)))]
+        rows[np.stack(_thinned(*_links(points[rows], limits), len(rows)))]
         for _ in range(_TREES)
         for rows in _leaves(points, random)
     ]

@@ -26,7 +26,7 @@ def _similarities(fit: "Regression", points: np.ndarray, photos: np.ndarray) -> 
 
 
 def _handicaps(fit: "Regression", workers: int | None) -> np.ndarray:
-    """Half of each landmark's mean similarity to its neighbours, or a bland photo would be everyone's neighbour."""
+    """Half of each landmark's mean similarity to its neighbours. Else bland photos would vote on all."""
     count = len(fit.landmarks)
     first = count - min(_HUB_NEIGHBOURS, (count + 1) // 2)
 

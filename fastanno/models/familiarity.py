@@ -13,13 +13,13 @@ class Familiarity(NamedTuple):
     log_cap: float  # below 0 if there were few photos
 
     def log_trust(self, distances: np.ndarray) -> np.ndarray:
-        """`(n, 1)` logarithms of a factor for all of a photo's probabilities, from its nearest landmark's distance."""
+        """`(n, 1)` logarithms of a factor for a photo's probabilities, by its nearest landmark's distance."""
         beyond = (distances[:, None] / self.reach - 1).clip(0, 1) / _FALL
         return self.log_cap - beyond * beyond
 
 
 def fit_familiarity(distances: np.ndarray, lengths: np.ndarray, groups: int) -> Familiarity:
-    """From held-out photos' distances to their nearest landmarks, the landmarks' lengths, and a count of groups."""
+    """From held-out photos' distances to their nearest landmarks; if they have none, from `lengths`."""
     known = distances[np.isfinite(distances)]
     share = np.clip(1 - 4 / groups, 0.85, _USUAL)  # the farthest of a few say little
     middle, high, usual = np.quantile(known if len(known) else lengths, [0.5, 0.85, share]) + 1e-6

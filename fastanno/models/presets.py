@@ -13,13 +13,11 @@ _WEIGHTS = {
     "palette": 0.13,
 }
 _DESCRIPTOR = [(width, _WEIGHTS[part]) for part, width in PARTS.items()]
-#: Of each third of the embedding, beside the descriptor's 1. Those of vision transformers differ in spread.
-_THIRDS = (1.5, 1.5, 0.8)
+_EMBEDDING_WEIGHT = 2.2
 
 
 def _with_embedding(columns: int) -> list[Block]:
-    third = (columns - WIDTH) // 3
-    return [*_DESCRIPTOR, *zip((third, third, columns - WIDTH - 2 * third), _THIRDS, strict=True)]
+    return [*_DESCRIPTOR, (columns - WIDTH, _EMBEDDING_WEIGHT)]
 
 
 def fast() -> CalibratedRidge:

@@ -28,7 +28,7 @@ class Regression(NamedTuple):
 
 def regress_few(space: Space, rows: np.ndarray, labels: "csr_array", workers: int | None) -> Regression:
     """Every photo is a landmark."""
-    photos, withheld = np.arange(len(rows)), withhold(*labels.shape, len(rows))
+    photos, withheld = np.arange(len(rows)), withhold(len(rows), labels.shape[1], len(rows))
     anchors = space.embed_some(rows, photos, workers)
     groups = group_near_duplicates(anchors.points)
     ridge, scores = fit_exactly(anchors.points, labels, groups, workers)

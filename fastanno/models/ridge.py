@@ -91,7 +91,7 @@ def fit_exactly(
 def _normal_equations(
     points: Points, photos: np.ndarray, labels: "csr_array", anchors: np.ndarray, workers: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The penalised Gram matrix of the centred kernel values, their products with the labels, and their mean."""
+    """The centred kernel values' penalised Gram matrix, their products with the labels, and their mean."""
     size, landmarks = len(anchors), pack(anchors.T)
     gram = _kernel_rows(anchors, landmarks, size, workers)
     guess = gram.mean(axis=0)  # nearly the mean: float32 could not take it off afterwards

@@ -28,7 +28,7 @@ def thin_bursts(groups: np.ndarray) -> np.ndarray:
 
 
 def choose_landmarks(labels: "csr_array", photos: np.ndarray, groups: np.ndarray, most: int) -> np.ndarray:
-    """Up to `most` of `photos`, sorted: a few of every word, then any; and one of each group before a second."""
+    """Up to `most` of `photos`, sorted: a few of each word, then any; one of each group before a second."""
     random = np.random.default_rng(0)
     queue = photos[np.lexsort([random.random(len(photos)), _ranks(groups[photos], random)])]
     by_word = labels[queue].tocsc()

@@ -1,7 +1,7 @@
 """The space in which the calibrated model compares photos. It is learned from rows alone, without keywords.
 
-Columns are centred and scaled, projected on their principal axes, partly whitened, and put on the unit sphere,
-where a dot product is a similarity.
+Columns are centred and scaled, projected on their principal axes, partly whitened, and put on the unit
+sphere, where a dot product is a similarity.
 """
 
 from collections.abc import Sequence
