@@ -27,6 +27,7 @@ def printable(text: str) -> str:
 def _bar() -> "rich.progress.Progress":
     from rich import progress
     from rich.console import Console
+    from rich.table import Column
     from rich.text import Text
 
     class Counts(progress.ProgressColumn):
@@ -37,8 +38,8 @@ def _bar() -> "rich.progress.Progress":
     return progress.Progress(
         progress.TextColumn("{task.description}"),
         progress.BarColumn(),
-        Counts(),
-        progress.TimeRemainingColumn(),
+        Counts(Column(no_wrap=True)),  # on starting again, a bar of two lines would erase the line above
+        progress.TimeRemainingColumn(table_column=Column(no_wrap=True)),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,

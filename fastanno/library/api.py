@@ -26,7 +26,6 @@ from fastanno.library.results import (
 from fastanno.library.running import Run
 from fastanno.library.sources import Source, open_sources
 from fastanno.parallel import count_workers
-from fastanno.store.manifest import read_manifest
 from fastanno.store.snapshot import Snapshot
 
 Sources = Source | Iterable[Source]
@@ -74,19 +73,17 @@ class Library:
         self.store = Path(os.path.expanduser(store))
         self._workers, self._scheduler = count_workers(workers), scheduler
         self._progress = progress or Progress()
-        self._predictors: dict[str, Predictor] = {}
+        self._predictors: dict[str | None, Predictor] = {}
 
     def _run(self, *, distributed: bool = False) -> Run:
         return Run(self._workers, self._scheduler if distributed else None, self._progress)
 
     def _predictor(self, method: str | None) -> Predictor:
         """The method as last committed. It stays loaded until the store changes."""
-        manifest = read_manifest(self.store)
-        self._predictors = {name: p for name, p in self._predictors.items() if p.store.manifest == manifest}
-        name = method or next(iter(manifest.methods), "")
-        if name not in self._predictors:
-            self._predictors[name] = Predictor(Snapshot.open(self.store), method)
-        return self._predictors[name]
+        self._predictors = kept = {name: p for name, p in self._predictors.items() if p.store.is_current}
+        if method not in kept:
+            kept[method] = Predictor(Snapshot.open(self.store), method)
+        return kept[method]
 
     def index(
         self,

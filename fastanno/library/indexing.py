@@ -10,10 +10,11 @@ from fastanno.library.configuring import features_of
 from fastanno.library.describing import totals
 from fastanno.library.evaluating import cross_validated
 from fastanno.library.fitting import fit_method
+from fastanno.library.merging import merge_store
 from fastanno.library.predictor import Predictor
 from fastanno.library.results import IndexReport
 from fastanno.library.running import Run
-from fastanno.library.scanning import Scan, merge_store
+from fastanno.library.scanning import Scan
 from fastanno.library.sources import FileSource
 from fastanno.library.vocabulary import collection_words
 from fastanno.store.manifest import Manifest, require_store

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from fastanno.features.table import Feature
-from fastanno.library.batches import having, stored_tasks
+from fastanno.library.batches import having
 from fastanno.library.reading import Reading, in_tasks, read_photos
 from fastanno.library.revising import folder_keywords_of, has_labels, union, with_label, with_own
 from fastanno.library.running import Run
@@ -17,31 +17,10 @@ from fastanno.library.sources import FileSource, Sighting
 from fastanno.photos.find import find_listed
 from fastanno.photos.records import Failure, Found, Label
 from fastanno.store.catalogue import Record
-from fastanno.store.snapshot import Snapshot
 from fastanno.store.writer import Writer
 
 #: Work is committed this often, or less often if that would take over a twentieth of the time.
 CHECKPOINT_SECONDS = 2.0
-
-
-def merge_store(writer: Writer, source: Snapshot, features: Sequence[Feature], tally: Counter[str]) -> None:
-    """Take another store's photos and rows. Its keywords count as a label file's would."""
-    ours, theirs = writer.snapshot, source.catalogue
-    at = ours.catalogue.with_digests(theirs.digests)
-    for feature in features:
-        wanted = having(source, [feature]) & ours.lacks(feature.key, at)
-        for task in stored_tasks(source, np.flatnonzero(wanted)):
-            writer.add_rows(feature.key, theirs.digests[task.photos], source.rows(feature.key, task.photos))
-    known = {path: photo for photo, path in enumerate(ours.catalogue.paths.tolist())}
-    for record in map(theirs.record, range(len(theirs))):
-        before = ours.catalogue.record(known[record.path]) if record.path in known else None
-        if before:
-            kept = record._replace(keywords=before.keywords, rejected=before.rejected)
-            record = with_label(kept, record.keywords or before.keywords, record.rejected)
-        if record != before:
-            writer.put(record)
-            tally["changed" if before else "added"] += 1
-    writer.commit()
 
 
 class Scan:
@@ -194,7 +173,10 @@ class Scan:
             if self._writer.manifest.options.get("folder_keywords"):  # a narrower source shows fewer folders
                 own = union(own, folder_keywords_of(record))
             record = with_own(record, own)
-        if label := self._labels.get(found.path):
+        label = self._labels.get(found.path)
+        if not label and before and before.path in self._labels and not os.path.exists(before.path):
+            label = self._labels[before.path]  # written before the photo was moved
+        if label:
             record = with_label(record, label.keywords, label.rejected)
         self._put(record, before)
 

@@ -1,5 +1,6 @@
 """The command `search`: photos ranked by the product of their word probabilities."""
 
+import logging
 from collections.abc import Sequence
 from functools import partial
 
@@ -22,6 +23,7 @@ MAX_TERMS = 64
 _TASK_PHOTOS = 252
 _FILE_CELLS = 8_000_000
 _ALMOST_CERTAIN = -1e-7  # so that a person's keyword ranks above the surest guess
+_log = logging.getLogger(__name__)
 
 
 def _computed(predictor: Predictor, photos: np.ndarray, run: Run) -> np.ndarray:
@@ -52,11 +54,17 @@ def log_relevance(predictor: Predictor, words: list[int], run: Run) -> np.ndarra
         return locate(digests[order], order, catalogue.sorted_digests)
 
     found = places()
-    lacking = catalogue.digest_order[
-        (found < 0) & having(store, predictor.inputs.features)[catalogue.digest_order]
-    ]
+    whole = having(store, predictor.inputs.features)
+    if rowless := len(whole) - np.count_nonzero(whole):
+        _log.warning(
+            'Found only by their own keywords: %s of the photos, which have no rows for "%s". '
+            "Index them while they are there.",
+            f"{rowless:,}",
+            predictor.name,
+        )
+    lacking = catalogue.digest_order[(found < 0) & whole[catalogue.digest_order]]
     if len(lacking):
-        run.progress.stage("Scoring photos for this and later searches", len(lacking))
+        run.progress.stage("Scoring for all searches", len(lacking))
         for span in spans(len(lacking), max(_FILE_CELLS // len(predictor.vocabulary), 2048)):
             digests, by_word = catalogue.digests[lacking[span]], _computed(predictor, lacking[span], run)
             save_relevance(store.folder, predictor.fit.model, digests, by_word)

@@ -7,6 +7,7 @@ import re
 import secrets
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,15 @@ class MappedFile:
             self.missing = True
         except OSError as error:
             raise StoreError(f"cannot read {self.path}: {error.strerror}") from None
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether the file has the size and date that it had when it was mapped."""
+        with suppress(OSError):
+            now = self.path.stat()
+            if not self.missing:
+                return (now.st_size, now.st_mtime_ns) == (self._status.st_size, self._status.st_mtime_ns)
+        return False
 
     def damage(self, *, thorough: bool) -> str | None:
         """What is wrong with the file. Unless `thorough`, an unchanged size and date are trusted."""

@@ -1,25 +1,51 @@
 """Finding a store's photos after they were moved or copied together with it, as on an external disk."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import NamedTuple
+
+import numpy as np
 
 from fastanno.errors import PhotoError
-from fastanno.parallel import spans
 from fastanno.store.catalogue import Catalogue
 
 _SAMPLES = 16
 
 
-def _any_is_there(catalogue: Catalogue, places: Mapping[int, str]) -> bool:
-    """Whether a sample of the photos finds its own content at one of `places`. Names alone would mislead."""
+class _Move(NamedTuple):
+    """From one folder to another. Both end in their system's separator."""
+
+    old: str
+    new: str
+
+    def of(self, path: str) -> str:
+        return self.new + path[len(self.old) :].replace(self.old[-1], os.sep)
+
+
+def _candidates(catalogue: Catalogue, move: _Move, settled: range) -> Iterator[np.ndarray]:
+    """The photos of each file or folder in `move.old` that has a namesake in `move.new`."""
+    names: set[str] = set()
+    with suppress(OSError):
+        names = set(os.listdir(move.new))
+    photos = catalogue.below(move.old)
+    start = photos.start
+    while start < photos.stop:
+        name, separator, _ = catalogue.paths[start][len(move.old) :].partition(move.old[-1])
+        stop = max(catalogue.below(move.old + name + separator).stop if separator else 0, start + 1)
+        if name in names and start not in settled:
+            yield np.arange(start, stop)
+        start = stop
+
+
+def _any_is_there(catalogue: Catalogue, move: _Move, photos: np.ndarray) -> bool:
+    """Whether one of a sample finds its own content at its new path. Names alone would mislead."""
     from fastanno.photos.decode import open_photo
 
-    photos = list(places)
-    for span in spans(len(photos), len(photos) // _SAMPLES + 1):
+    for photo in photos[:: len(photos) // _SAMPLES + 1].tolist():
         with suppress(PhotoError):
-            if open_photo(places[photos[span.start]]).digest == int(catalogue.digests[photos[span.start]]):
+            if open_photo(move.of(catalogue.paths[photo])).digest == int(catalogue.digests[photo]):
                 return True
     return False
 
@@ -31,23 +57,15 @@ def paths_after_move(catalogue: Catalogue, home: str, now: str) -> dict[int, str
     """
     old, separator = (PurePosixPath(home), "/") if home.startswith("/") else (PureWindowsPath(home), "\\")
     moved: dict[int, str] = {}
-    nearer = range(0)
+    settled = range(0)
     for before, after in zip(old.parents, Path(now).parents, strict=False):
-        old_start, new_start = str(before).rstrip(separator) + separator, os.path.join(after, "")
-        if old_start == new_start:
+        move = _Move(str(before).rstrip(separator) + separator, os.path.join(after, ""))
+        if os.path.realpath(move.old) == os.path.realpath(move.new):  # also one folder under two names
             break
-        try:
-            names = set(os.listdir(after))
-        except OSError:
-            break
-        photos, places = catalogue.below(old_start), {}
-        for photo in photos:
-            if photo not in nearer:
-                rest = catalogue.paths[photo][len(old_start) :]
-                if rest.partition(separator)[0] in names:
-                    places[photo] = new_start + rest.replace(separator, os.sep)
-        if places and _any_is_there(catalogue, places):
-            taken = {catalogue.paths[photo] for photo in catalogue.below(new_start)}
-            moved |= {photo: path for photo, path in places.items() if path not in taken}
-        nearer = photos
+        groups = list(_candidates(catalogue, move, settled))
+        if groups and _any_is_there(catalogue, move, photos := np.concatenate(groups)):
+            taken = {catalogue.paths[photo] for photo in catalogue.below(move.new)}
+            paths = ((photo, move.of(catalogue.paths[photo])) for photo in photos.tolist())
+            moved |= {photo: path for photo, path in paths if path not in taken}
+        settled = catalogue.below(move.old)
     return moved

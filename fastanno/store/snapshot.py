@@ -1,6 +1,7 @@
 """Reading a store. A snapshot takes no lock, and stays as it was whatever a writer does next."""
 
 import os
+import secrets
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ class Snapshot:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
         self.home = os.path.abspath(folder)
+        self._token = secrets.token_hex(8)  # so that a worker keeps nothing from an earlier command
         self.files = {entry.name: MappedFile(folder, entry) for entry in manifest.entries()}
 
     @classmethod
@@ -34,9 +36,16 @@ class Snapshot:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A cluster's worker opens the store for itself, and finds it in this state or a later one."""
-        if self.manifest.catalogue is None:  # all empty stores have one state, so no worker may keep it
-            return Snapshot, (self.folder, Manifest())
-        return _opened_once, (Path(self.home), self.state)
+        return _opened_once, (Path(self.home), self._token)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether opening the store again would give the same. A map of a file since cut short is fatal."""
+        return (
+            self.home == os.path.abspath(self.folder)
+            and repr(self.manifest) == repr(read_manifest(self.folder))  # the order of the methods counts too
+            and all(file.is_untouched for file in self.files.values())
+        )
 
     @cached_property
     def state(self) -> tuple[Entry | None, ...]:
@@ -109,5 +118,5 @@ class Snapshot:
 
 
 @lru_cache(maxsize=4)
-def _opened_once(folder: Path, state: object) -> Snapshot:
+def _opened_once(folder: Path, token: str) -> Snapshot:
     return Snapshot.open(folder)

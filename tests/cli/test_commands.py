@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from fastanno.cli.terminal import _bar
 from fastanno.photos.labels import read_labels
 
 
@@ -172,6 +173,13 @@ def test_progress_shows_on_a_terminal_only(indexed, cli):
     )
     shown = os.read(screen, 1 << 16)
     assert b"Annotating" in shown and b"photos/s" in shown
+
+
+def test_a_bar_is_one_line_high_however_narrow_the_terminal():
+    bar = _bar()
+    bar.advance(bar.add_task("Scoring for all searches", total=10_000_000), 5_000_000)
+    for width in 30, 60, 80:
+        assert len(bar.console.render_lines(bar, bar.console.options.update_width(width))) == 1
 
 
 def test_the_demo_runs_twice_and_spares_other_folders(tmp_path, cli, monkeypatch):

@@ -16,7 +16,6 @@ from fastanno.library.scenes import draw_scene
 from fastanno.store.catalogue import Catalogue, Record
 from fastanno.store.relocation import paths_after_move
 from fastanno.store.snapshot import Snapshot
-from fastanno.store.writer import Writer
 from tests.library.test_reuse import keywords_of, sidecar
 
 
@@ -53,6 +52,23 @@ def test_a_store_moved_alone_is_not_misled_by_other_photos_of_the_same_names(lib
     for name in os.listdir("test"):
         shutil.copy("train/0000.jpg", other / "test" / name)
     assert paths_of(shutil.move("store", other)) == expected
+
+
+@pytest.mark.skipif(os.name != "posix", reason="makes a symbolic link")
+def test_a_store_reached_through_a_link_has_not_moved(library, here):
+    (link := here.parent / "link").symlink_to(here)
+    assert Library(link / "store").index("train.csv", "test").photos == 72
+
+
+def test_merging_recognises_photos_that_have_moved(library):
+    Library("all").index("store", methods="kde-tiled")
+    shutil.copytree("store", "backup")
+    os.rename("train", "elsewhere")
+    library.index("elsewhere")
+    for source, moved in ("store", 60), ("backup", 0):
+        report = Library("all").index(source)
+        assert (report.photos, report.moved, report.fitted) == (72, moved, [])
+    assert paths_of("all") == paths_of("store")
 
 
 def test_a_disk_indexed_on_windows_is_read_anywhere(library, here):
@@ -112,6 +128,13 @@ def test_keywords_outlive_a_move_made_by_copying_and_deleting_later(library):
     assert keywords_of("new/0003.jpg") == words
 
 
+def test_a_review_reaches_a_photo_that_was_renamed_meanwhile(library):
+    Path("review.csv").write_text("path,keywords\ntest/0060.jpg,heron\n")
+    os.rename("test/0060.jpg", "test/renamed.jpg")
+    assert library.index("review.csv", "test").photos == 72
+    assert keywords_of("test/renamed.jpg") == {"heron"}
+
+
 def test_a_photo_that_cannot_be_looked_at_is_not_pruned(library, monkeypatch):
     stat = os.stat
 
@@ -143,11 +166,22 @@ def test_a_label_file_decides_in_evaluate_as_in_index(library):
     assert library.evaluate("test.csv", "test") == library.evaluate("test.csv")
 
 
-def test_a_worker_does_not_take_a_new_store_for_an_earlier_one(here):
-    with Writer(Path("store")) as writer:
-        sent = pickle.dumps(writer.snapshot)
-    Library("store").index("test", methods="kde-tiled")
-    assert len(pickle.loads(sent).catalogue) == 0
+def test_a_long_lived_reader_or_worker_notices_a_file_cut_short(library):
+    def on_worker():
+        return pickle.loads(pickle.dumps(Snapshot.open(Path("store")))).rows(feature, np.arange(72)).sum()
+
+    (feature,) = Snapshot.open(Path("store")).manifest.features
+    list(library.annotate()), on_worker()
+    os.truncate(next(Path("store").glob("shard-*")), 100)
+    for read in on_worker, lambda: list(library.annotate()):
+        with pytest.raises(StoreError, match="is truncated"):
+            read()
+
+
+def test_search_says_which_photos_it_could_not_score(library, cli):
+    shutil.rmtree("test")
+    library.index(methods="knn")
+    assert "12 of the photos" in cli("search sky --store store").err
 
 
 def test_an_empty_source_leaves_no_method_behind(here, cli):
