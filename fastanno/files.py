@@ -25,12 +25,21 @@ def sync_folder(folder: Path) -> None:
         _sync(folder, os.O_RDONLY)
 
 
+def is_device(path: str | Path) -> bool:
+    """Whether it is a pipe or a device, such as /dev/stdout."""
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path to write. It then becomes `path`, with the old file's permissions.
 
-    If `path` is a link, its target is replaced. After an error, nothing has changed.
+    If `path` is a link, its target is replaced. After an error, nothing has changed. A pipe or a device is
+    written directly.
     """
+    if is_device(path):
+        yield Path(path)
+        return
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".{secrets.token_hex(8)}{TEMPORARY_SUFFIX}")
     _unfinished.add(temporary)

@@ -1,5 +1,6 @@
 """The program `fastanno`: its commands, and how it ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -91,4 +92,5 @@ def main() -> NoReturn:
         if getattr(sys, name) is None:  # closed by the caller
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     signal.signal(signal.SIGINT, _interrupted)
+    gc.set_threshold(100_000)  # importing makes many objects and no garbage
     _leave(run(sys.argv[1:]))

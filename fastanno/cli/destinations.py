@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from fastanno.errors import InputError
+from fastanno.files import is_device
 from fastanno.store.manifest import is_store
 
 _TEXT = rb'"(?:[^"\\]|\\.)*"'
@@ -37,8 +38,8 @@ def check_destination(path: Path | None, inputs: Iterable[str | Path | None] = (
         return
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write.")
-    if path.exists() and not path.is_file():
-        return  # a pipe or a device
+    if is_device(path):
+        return
     real = Path(os.path.realpath(path))
     if not real.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")

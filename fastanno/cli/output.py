@@ -113,7 +113,6 @@ def emit(results: Iterable[Result], layout: Layout[Result], form: Format | None,
     with ExitStack() as stack:
         stream: BinaryIO = sys.stdout.buffer
         if output:
-            is_device = output.exists() and not output.is_file()
-            stream = (output if is_device else stack.enter_context(replacing(output))).open("wb")
+            stream = stack.enter_context(replacing(output)).open("wb")
             stack.callback(_close, stream)
         _pour(lines, _writer(stream, output or "stdout"))

@@ -3,7 +3,6 @@
 import hashlib
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
@@ -55,9 +54,8 @@ def write_report(
         block=_BLOCK,
         thumbnails=_thumbnails(paths, len(cards), workers, progress),
     )
-    is_device = file.exists() and not file.is_file()
     with (
-        nullcontext(file) if is_device else replacing(file) as target,
+        replacing(file) as target,
         target.open("w", encoding="utf-8", errors="replace", newline="\n") as stream,
     ):
         stream.writelines(page)

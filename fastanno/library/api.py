@@ -169,7 +169,9 @@ class Library:
         """
         from fastanno.library import tagging  # loads lxml
 
-        return tagging.write_xmp(annotations, self._run(), short_names, dry_run)
+        return tagging.write_xmp(
+            annotations, Snapshot.open(self.store).catalogue, self._run(), short_names, dry_run
+        )
 
     def untag(self, *sources: Sources, dry_run: bool = False) -> SidecarReport:
         """Remove fastanno's suggestions from the sources' sidecars. The store is not used."""

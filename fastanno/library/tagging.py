@@ -43,9 +43,9 @@ def _edit(edits: Iterable[Edit], total: int | None, run: Run) -> SidecarReport:
     return SidecarReport(changes, run.failures)
 
 
-def _confirmed(catalogue: Catalogue | None, path: str) -> list[str]:
+def _confirmed(catalogue: Catalogue, path: str) -> list[str]:
     """The keywords that label files, such as the review page's, have given a photo beyond its own."""
-    if catalogue is None or (photo := catalogue.with_path(path)) is None:
+    if (photo := catalogue.with_path(path)) is None:
         return []
     record = catalogue.record(photo)
     own = set(map(word_key, record.own))
@@ -54,10 +54,10 @@ def _confirmed(catalogue: Catalogue | None, path: str) -> list[str]:
 
 def write_xmp(
     annotations: Iterable[Annotation],
+    catalogue: Catalogue,
     run: Run,
     short_names: bool,
     dry_run: bool,
-    catalogue: Catalogue | None = None,
 ) -> SidecarReport:
     """Write the annotations as suggestions, and what only `catalogue` knows of their photos as a person's."""
     words = {

@@ -10,14 +10,10 @@ from typing import Any
 import numpy as np
 
 from fastanno.errors import InputError
-from fastanno.photos.words import word_key
+from fastanno.photos.words import LEVEL, leaf, word_key
 from fastanno.store.catalogue import Catalogue
 
 MAX_WORDS = 20_000
-
-
-def _leaf(key: str) -> str:
-    return key.rpartition("|")[2]
 
 
 class Vocabulary:
@@ -33,8 +29,8 @@ class Vocabulary:
         numbers = {word_key(word): number for number, word in enumerate(self.words)}
         by_leaf = defaultdict(list)
         for key, number in numbers.items():
-            by_leaf[_leaf(key)].append(number)
-        return {leaf: ends[0] for leaf, ends in by_leaf.items() if len(ends) == 1} | numbers
+            by_leaf[leaf(key)].append(number)
+        return {last: ends[0] for last, ends in by_leaf.items() if len(ends) == 1} | numbers
 
     def number(self, keyword: str) -> int:
         """The word that a keyword is, or -1."""
@@ -46,12 +42,12 @@ class Vocabulary:
 
     def under(self, term: str) -> list[int]:
         """The words that are `term` or lie below it in a hierarchy."""
-        levels = f"|{word_key(term)}|"
-        return [number for number, word in enumerate(self.words) if levels in f"|{word_key(word)}|"]
+        levels = LEVEL + word_key(term) + LEVEL
+        return [number for number, word in enumerate(self.words) if levels in LEVEL + word_key(word) + LEVEL]
 
     def nearest(self, term: str) -> list[str]:
         """Words and levels that are spelled much like `term`."""
-        levels = {word_key(level): level for word in self.words for level in word.split("|")}
+        levels = {word_key(level): level for word in self.words for level in word.split(LEVEL)}
         return [levels[key] for key in get_close_matches(word_key(term), levels, n=3, cutoff=0.6)]
 
 
@@ -65,9 +61,9 @@ def collection_words(catalogue: Catalogue) -> tuple[Vocabulary, np.ndarray]:
     spelled: dict[str, str] = {}
     for spelling in commonest_first:
         spelled.setdefault(word_key(catalogue.spelled[spelling]), catalogue.spelled[spelling])
-    hierarchies = Vocabulary([word for key, word in spelled.items() if "|" in key])
+    hierarchies = Vocabulary([word for key, word in spelled.items() if LEVEL in key])
     vocabulary = Vocabulary(
-        [spelled[key] for key in sorted(spelled) if "|" in key or hierarchies.number(key) < 0]
+        [spelled[key] for key in sorted(spelled) if LEVEL in key or hierarchies.number(key) < 0]
     )
     return vocabulary, np.array([vocabulary.number(spelling) for spelling in catalogue.spelled], np.int64)
 

@@ -9,15 +9,11 @@ from PIL import Image
 
 from fastanno import Library
 from fastanno.library.methods import DEFAULT_METHOD
-from fastanno.library.progress import Progress
 from fastanno.library.results import Annotation, Keyword
-from fastanno.library.running import Run
 from fastanno.library.scenes import draw_scene
-from fastanno.library.tagging import write_xmp
 from fastanno.photos.find import find_photos
 from fastanno.photos.keywords import read_keywords
 from fastanno.photos.labels import read_labels
-from fastanno.store.snapshot import Snapshot
 from tests.photos.makers import encoded, exiftool, exiftool_reads, needs_exiftool, put, with_xmp, xmp
 
 
@@ -107,10 +103,10 @@ def test_the_output_of_annotate_reads_back(here, cli, output):
 def test_words_accepted_in_a_review_reach_the_sidecar(here):
     library, photo = Library("store", workers=1), str(next(here.glob("test/*")))
     decision = {"path": photo, "keywords": ["mine"], "rejected": ["sea"]}
+    library.index("train.csv", methods="kde-tiled")
     library.write_xmp([Annotation(photo, [Keyword("sea", 0.9)])])
-    library.index("train.csv", put(here / "decisions.jsonl", json.dumps(decision)), methods="kde-tiled")
-    annotations, run = library.annotate(photo, top=1), Run(1, None, Progress())
-    write_xmp(annotations, run, False, False, Snapshot.open(library.store).catalogue)
+    library.index(put(here / "decisions.jsonl", json.dumps(decision)))
+    library.write_xmp(library.annotate(photo, top=1))
     assert b"sea (fastanno)" not in Path(photo + ".xmp").read_bytes()
     library.untag(photo)
     assert read_keywords(next(find_photos(photo))) == ("mine",)
