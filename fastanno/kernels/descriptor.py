@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastanno.kernels import edges, patches, simd
-from fastanno.kernels.covariance import add_products, put_root
+from fastanno.kernels.covariance import SIDE, add_products, clear, put_root
 from fastanno.kernels.edges import DIRECTIONS, EVEN, ODD, RECTIFIED, edge_features, fill_directions
 from fastanno.kernels.jit import strict_kernel, strict_step
-from fastanno.kernels.palette import PALETTE, fill_palette
-from fastanno.kernels.patches import ORDERS, patch_features
-from fastanno.kernels.product import GROUP, aligned_zeros
-from fastanno.kernels.sheets import LANES, halve, new_sheet, put
+from fastanno.kernels.palette import PALETTE, add_colours, finish_palette
+from fastanno.kernels.patches import ORDERS, count_patches, patch_features
+from fastanno.kernels.product import aligned_zeros
+from fastanno.kernels.sheets import LANES, halve, new_sheet
 
 _PATCH = np.arange(patches.FEATURES)
 _PATCHES, _EVEN, _ODD, _RECTIFIED = (len(s) * (len(s) + 1) // 2 for s in (_PATCH, EVEN, ODD, RECTIFIED))
@@ -26,14 +26,14 @@ PARTS = {
     "palette": PALETTE + 1,  # and the grain
 }
 WIDTH = sum(PARTS.values())
-_SURVIVING = 0.35
+_SURVIVING = 0.35  # of its contrast, at an eighth of the size: hardly any photograph keeps less
+_STRIP = 1536  # patches made at once, so that their features stay in the cache
 
 
 class Workspace(NamedTuple):
     """Sheets for one photo at a time."""
 
-    planes: np.ndarray  # flat: the photo's L, a and b, one straight after the other
-    lab: np.ndarray
+    planes: np.ndarray  # flat: the photo's L, a and b, then a fourth plane as their slack
     half: np.ndarray
     quarter: np.ndarray  # of L alone
     lines: np.ndarray
@@ -48,32 +48,54 @@ class Workspace(NamedTuple):
 def new_workspace(pixels: int, width: int) -> Workspace:
     """Room for photos of up to so many pixels and this width."""
     return Workspace(
-        planes=new_sheet(1, 3 * pixels)[0],
-        lab=new_sheet(3, pixels),
+        planes=new_sheet(1, 4 * pixels)[0],
         half=new_sheet(3, pixels // 4),
         quarter=new_sheet(1, pixels // 16),
         lines=new_sheet(ORDERS, width),
         terms=new_sheet(ORDERS * ORDERS, width // 2),
-        patches=new_sheet(patches.FEATURES, pixels // 4),
+        patches=new_sheet(patches.FEATURES, max(_STRIP, width)),
         directions=new_sheet(DIRECTIONS, pixels // 4),
         cells=new_sheet(DIRECTIONS + 2, max(pixels // 16, DIRECTIONS * LANES)),
         edges=new_sheet(edges.FEATURES, pixels // 16),
-        matrices=aligned_zeros((4, GROUP, GROUP)),
+        matrices=aligned_zeros((4, SIDE, SIDE)),
     )
 
 
 @strict_step
-def _pool(
-    features: np.ndarray, planes: np.ndarray, count: int, weight: float, matrices: np.ndarray, out: np.ndarray
-) -> float:
-    """Pool some planes into `out`. A `weight` of 0 is taken from the first plane's squares, and returned."""
-    sums = matrices[0]
-    for row in range(GROUP):
-        simd.store(sums, row * GROUP, simd.splat(np.float32(0), GROUP))
-    add_products(features, planes, count, sums)
-    weight = weight or sums[0, 0]
-    put_root(sums, len(planes), weight, matrices[1:], out)
-    return weight
+def _describe_patches(
+    work: Workspace, lab: np.ndarray, height: int, width: int, pooled: np.ndarray, palette: np.ndarray
+) -> None:
+    """The palette counts the middles of every second row of patches, by the patches' weights."""
+    rows, columns, sums = count_patches(height), count_patches(width), work.matrices[0]
+    clear(sums)
+    for at in range(PALETTE):
+        palette[at] = 0
+    step = max(_STRIP // columns // 2, 1) * 2
+    for top in range(0, rows, step):
+        bottom = min(top + step, rows)
+        patch_features(lab, work.half, height, width, (top, bottom), work.lines, work.terms, work.patches)
+        add_products(work.patches, _PATCH, (bottom - top) * columns, sums)
+        for y in range(top, bottom, 2):
+            middles = (y + 1) * (width // 2) + 1
+            add_colours(work.half, middles, work.patches, (y - top) * columns, columns, work.terms, palette)
+    put_root(sums, len(_PATCH), sums[0, 0], work.matrices[1:], pooled)
+    finish_palette(palette)
+
+
+@strict_step
+def _describe_edges(work: Workspace, lab: np.ndarray, height: int, width: int, out: np.ndarray) -> None:
+    fill_directions(lab, height, width, work.directions)
+    rows, columns = height // 2 - 1, width // 2 - 1
+    halve(work.directions, rows, columns, work.lines, work.cells)
+    count = edge_features(work.cells, rows // 2, columns // 2, work.edges)
+    sums, weight, start = work.matrices[0], np.float32(0), 0
+    for planes in (EVEN, ODD, RECTIFIED):
+        clear(sums)
+        add_products(work.edges, planes, count, sums)
+        if start == 0:
+            weight = sums[0, 0]  # the first plane holds the roots of the weights
+        put_root(sums, len(planes), weight, work.matrices[1:], out[start:])
+        start += len(planes) * (len(planes) + 1) // 2
 
 
 @strict_step
@@ -99,22 +121,12 @@ def _grain(lab: np.ndarray, pixels: int, eighth: np.ndarray, places: int) -> flo
 @strict_kernel
 def describe(work: Workspace, height: int, width: int, out: np.ndarray) -> None:
     """Fill `out`, `(WIDTH,)` float32, for the photo in `work.planes`. Its sides are 32 pixels or more."""
-    for plane in range(3):
-        for at in range(0, height * width, LANES):
-            put(work.lab, plane, at, simd.load(work.planes, plane * height * width + at, LANES))
-    halve(work.lab, height, width, work.lines, work.half)
-    rows, columns = patch_features(work.lab, work.half, height, width, work.lines, work.terms, work.patches)
-    _pool(work.patches, _PATCH, rows * columns, 0.0, work.matrices, out)
-    fill_palette(work.half, width // 2, work.patches, rows, columns, out[WIDTH - PALETTE - 1 :])
+    lab = work.planes[: 4 * height * width].reshape(4, height * width)
+    halve(lab, height, width, work.lines, work.half)
+    _describe_patches(work, lab, height, width, out, out[WIDTH - 1 - PALETTE :])
     for scale in range(2):
         part = out[_PATCHES + scale * _SCALE :]
-        fill_directions(work.half if scale else work.lab, height >> scale, width >> scale, work.directions)
-        rows, columns = (height >> scale) // 2 - 1, (width >> scale) // 2 - 1
-        halve(work.directions, rows, columns, work.lines, work.cells)
-        count = edge_features(work.cells, rows // 2, columns // 2, work.edges)
-        weight = _pool(work.edges, EVEN, count, 0.0, work.matrices, part)
-        _pool(work.edges, ODD, count, weight, work.matrices, part[_EVEN:])
-        _pool(work.edges, RECTIFIED, count, weight, work.matrices, part[_EVEN + _ODD :])
-    halve(work.half[:1], height // 2, width // 2, work.lines, work.quarter)
+        _describe_edges(work, work.half if scale else lab, height >> scale, width >> scale, part)
+    halve(work.half, height // 2, width // 2, work.lines, work.quarter)
     halve(work.quarter, height // 4, width // 4, work.lines, work.half)
-    out[WIDTH - 1] = _grain(work.lab, height * width, work.half, (height // 8) * (width // 8))
+    out[WIDTH - 1] = _grain(lab, height * width, work.half, (height // 8) * (width // 8))

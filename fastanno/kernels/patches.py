@@ -35,6 +35,12 @@ _C1, _C2, _C3, _C4, _C5 = (math.cos(k * math.pi / 12) / 18**0.5 for k in range(1
 
 
 @strict_step
+def count_patches(side: int) -> int:
+    """Along a side of so many pixels. They start at the second, where the halved planes line up with them."""
+    return (side - 5) // 2
+
+
+@strict_step
 def _put_cosines(sheet: np.ndarray, plane: int, at: int, values: tuple[Any, ...]) -> None:
     """Write the first five terms of the DCT-II of six values into five planes. The first is their mean."""
     a, b, c, d, e, f = values
@@ -54,7 +60,7 @@ def _transform_row(lab: np.ndarray, top: int, width: int, lines: np.ndarray, ter
         lower = get(lab, 0, at + 3 * width), get(lab, 0, at + 4 * width), get(lab, 0, at + 5 * width)
         _put_cosines(lines, 0, x, upper + lower)
     for down in range(ORDERS):
-        for x in range(0, (width - 5) // 2, LANES):
+        for x in range(0, count_patches(width), LANES):
             at = 2 * x + 1
             values = get_pairs(lines, down, at) + get_pairs(lines, down, at + 2)
             _put_cosines(terms, ORDERS * down, x, values + get_pairs(lines, down, at + 4))
@@ -98,20 +104,21 @@ def patch_features(
     halved: np.ndarray,
     height: int,
     width: int,
+    strip: tuple[int, int],
     lines: np.ndarray,
     terms: np.ndarray,
     out: np.ndarray,
-) -> tuple[int, int]:
-    """Write FEATURES planes, each value times the root of its patch's weight, and return their shape.
+) -> None:
+    """Write FEATURES planes for a strip of rows of patches, each value times the root of its weight.
 
     `lab` holds L, a and b of `(height, width)`, and `halved` the same at half that size. `lines` and `terms`
     have room for ORDERS and ORDERS² rows.
     """
-    rows, columns = (height - 5) // 2, (width - 5) // 2
-    for y in range(rows):
+    rows, columns = count_patches(height), count_patches(width)
+    for y in range(*strip):
         _transform_row(lab, 2 * y + 1, width, lines, terms)
         for x in range(0, columns, LANES):
-            at, corner = y * columns + x, y * (width // 2) + x
+            at, corner = (y - strip[0]) * columns + x, y * (width // 2) + x
             contrast = _contrast(terms, x)
             down, aside = locate(y, x, rows, columns)
             root, scale = root_weight(contrast * 0.25, down, aside), 1 / (contrast + _FAINT)
@@ -131,4 +138,3 @@ def patch_features(
             _put_colour_change(b, slope, root, out, _COLOUR_CHANGE + 3, at)
             put(out, _COLOUR_CHANGE + 6, at, soften(a[1] * b[1] + a[2] * b[2], 1.0) * 0.5 * root)
             _put_texture(terms, x, scale, root, out, at)
-    return rows, columns

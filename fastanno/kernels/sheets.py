@@ -86,9 +86,10 @@ def window_cosines(sheet: np.ndarray, plane: int, at: int, width: int) -> tuple[
 def halve(source: np.ndarray, height: int, width: int, line: np.ndarray, out: np.ndarray) -> None:
     """Blur each plane by (1, 3, 3, 1) / 8 each way, repeating its edges, and keep every second place.
 
-    `out` gets planes of `(height // 2, width // 2)`. `line` is a sheet with room for one row.
+    `out` gets as many planes as both sheets have, of `(height // 2, width // 2)`. `line` has room
+    for one row.
     """
-    for plane in range(len(source)):
+    for plane in range(min(len(source), len(out))):
         for y in range(height // 2):
             above, below = max(2 * y - 1, 0) * width, min(2 * y + 2, height - 1) * width
             for x in range(0, width, LANES):

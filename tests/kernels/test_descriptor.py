@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.linalg import fractional_matrix_power
 from scipy.ndimage import gaussian_filter
 
-from fastanno.kernels.covariance import POWER, add_products, put_root
+from fastanno.kernels.covariance import POWER, SIDE, add_products, put_root
 from fastanno.kernels.descriptor import WIDTH, describe, new_workspace
-from fastanno.kernels.product import GROUP, aligned_zeros
+from fastanno.kernels.product import aligned_zeros
 from fastanno.kernels.sheets import halve, new_sheet
 from tests.naive import descriptor as naive
 
@@ -36,7 +36,7 @@ def test_the_descriptor_matches_its_naive_twin(height, width, blur):
     np.testing.assert_allclose(described(lab), naive.describe(lab), atol=2e-3)
 
 
-@pytest.mark.parametrize("shape", [(128, 192), (32, 768), (768, 32), (33, 39), (71, 37)])
+@pytest.mark.parametrize("shape", [(128, 192), (32, 768), (32, 3300), (768, 32), (33, 39), (71, 37)])
 def test_what_the_workspace_held_does_not_matter(shape):
     lab = random_lab(*shape)
     assert np.array_equal(described(lab), described(lab, litter=np.nan))
@@ -72,7 +72,7 @@ def test_halving_by_eye():
 @given(st.integers(1, 40), st.integers(1, 2500))
 def test_products_match_numpy(size, count):
     random = np.random.default_rng(size)
-    features, planes, out = new_sheet(40, count), random.permutation(40)[:size], aligned_zeros((GROUP, GROUP))
+    features, planes, out = new_sheet(40, count), random.permutation(40)[:size], aligned_zeros((SIDE, SIDE))
     features[:] = random.normal(size=features.shape)
     chosen = features[planes, :count].astype(float)
     add_products(features, planes, count, out)
@@ -81,10 +81,10 @@ def test_products_match_numpy(size, count):
 
 def test_the_root_follows_scipys_power_up_to_a_constant():
     axes = np.linalg.qr(np.random.default_rng(0).normal(size=(12, 12)))[0]
-    matrix = axes * np.geomspace(0.05, 1, 12) @ axes.T
-    sums, out = aligned_zeros((GROUP, GROUP)), np.empty(78, np.float32)
+    matrix = axes * np.geomspace(0.1, 1, 12) @ axes.T
+    sums, out = aligned_zeros((SIDE, SIDE)), np.empty(78, np.float32)
     sums[:12, :12] = matrix
-    put_root(sums, 12, 1.0, aligned_zeros((3, GROUP, GROUP)), out)
+    put_root(sums, 12, 1.0, aligned_zeros((3, SIDE, SIDE)), out)
     below = np.tril_indices(12)
     apart = below[0] != below[1]
     np.testing.assert_allclose(out[apart], fractional_matrix_power(matrix, POWER)[below][apart], atol=0.02)

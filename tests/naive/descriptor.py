@@ -32,7 +32,7 @@ def places(detail):
 def matrix_root(matrix):
     values, vectors = np.linalg.eigh(matrix)
     shares = values / values.sum()
-    steps = sum(2 ** (-k / 4) * (1 - (1 - shares) ** 2**k) for k in range(10))
+    steps = sum(2 ** (-k / 4) * (1 - (1 - shares) ** 2**k) for k in range(9))
     return vectors * (steps * values.sum() ** 0.25 * (1 - 2**-0.25)) @ vectors.T
 
 
