@@ -78,7 +78,7 @@ def _describe_patches(
         for y in range(top, bottom, 2):
             middles = (y + 1) * (width // 2) + 1
             add_colours(work.half, middles, work.patches, (y - top) * columns, columns, work.terms, palette)
-    put_root(sums, len(_PATCH), sums[0, 0], work.matrices[1:], pooled)
+    put_root(sums, len(_PATCH), np.float64(sums[0, 0]), work.matrices[1:], pooled)
     finish_palette(palette)
 
 
@@ -88,7 +88,7 @@ def _describe_edges(work: Workspace, lab: np.ndarray, height: int, width: int, o
     rows, columns = height // 2 - 1, width // 2 - 1
     halve(work.directions, rows, columns, work.lines, work.cells)
     count = edge_features(work.cells, rows // 2, columns // 2, work.edges)
-    sums, weight, start = work.matrices[0], np.float32(0), 0
+    sums, weight, start = work.matrices[0], 0.0, 0
     for planes in (EVEN, ODD, RECTIFIED):
         clear(sums)
         add_products(work.edges, planes, count, sums)

@@ -30,6 +30,7 @@ class Voters(NamedTuple):
     theme_scales: np.ndarray  # (landmarks,) 1 / the length of its theme
     handicaps: np.ndarray  # (landmarks,) taken off its similarities; more if it is similar to many
     lengths: np.ndarray  # (landmarks,) of its point, before that was scaled to 1
+    reaches: np.ndarray  # (landmarks,) how far from it a photo is still familiar
     frequencies: np.ndarray  # (words,) the share of training photos that carry it
     emphasis: np.ndarray  # (words,) greater for rarer words
     bystanders: np.ndarray  # (words + 1,) training photos that are no landmarks: with each word, and in all
@@ -82,9 +83,9 @@ def _vote(
     similarities: np.ndarray, theme: np.ndarray, common: Any, voters: Voters, evidence: np.ndarray
 ) -> tuple[Any, Any, Any]:
     """Sum the votes by theme, by look and by head into three signs of `evidence`, and return their totals."""
-    starts, words, theme_scales, handicaps, _, frequencies, _, _ = voters
+    starts, words, theme_scales, handicaps = voters[:4]
     themes = looks = heads = simd.splat(np.float32(1e-35), LANES)
-    for word in range(len(frequencies)):
+    for word in range(len(voters.frequencies)):
         for sign in range(3):
             _put(evidence, word * _SIGNS + sign, heads * 0)
     for landmark in range(len(theme_scales)):
@@ -104,14 +105,15 @@ def _vote(
 
 
 @strict_step
-def _nearest(similarities: np.ndarray, length: Any, lengths: np.ndarray) -> tuple[Any, Any]:
-    """The greatest similarity to a landmark, and the least distance to one before scaling to unit length."""
-    closest, square = simd.splat(np.float32(-1), LANES), simd.splat(np.float32(np.inf), LANES)
-    for landmark in range(len(lengths)):
-        similarity, other = _get(similarities, landmark), lengths[landmark]
+def _nearest(similarities: np.ndarray, length: Any, voters: Voters) -> tuple[Any, Any]:
+    """The greatest similarity to a landmark, and the least distance to one, in units of its reach."""
+    closest, least = simd.splat(np.float32(-1), LANES), simd.splat(np.float32(np.inf), LANES)
+    for landmark in range(len(voters.lengths)):
+        similarity, other = _get(similarities, landmark), voters.lengths[landmark]
+        square = simd.fma(simd.fma(similarity * length, -2, other), other, length * length)
         closest = simd.maximum(similarity, closest)
-        square = simd.minimum(simd.fma(similarity * length, -2, other) * other, square)
-    return closest, simd.sqrt(simd.maximum(simd.fma(length, length, square), 0))
+        least = simd.minimum(square * (np.float32(1) / voters.reaches[landmark] ** 2), least)
+    return closest, simd.sqrt(simd.maximum(least, 0))
 
 
 @strict_step
@@ -127,9 +129,9 @@ def fill_evidence(
     voters: Voters,
     work: np.ndarray,
     evidence: np.ndarray,
-    distances: np.ndarray,
+    strangeness: np.ndarray,
 ) -> None:
-    """Fill `evidence`, `(tiles, words, signs, LANES)`, and the nearest landmarks' `distances`, in tiles.
+    """Fill `evidence`, `(tiles, words, signs, LANES)`, and `strangeness`, `(tiles, LANES)`.
 
     Each photo has a row of `similarities` to the landmarks, of ridge `scores`, and of one of `lengths`.
     `work` is `(landmarks + 2 words + 1, LANES)`.
@@ -142,8 +144,8 @@ def fill_evidence(
         _to_lanes(lengths, tile * LANES, length)
         out = evidence[tile]
         themes, looks, heads = _vote(similar, theme, _find_theme(score, voters, theme), voters, out)
-        closest, distance = _nearest(similar, _get(length, 0), voters.lengths)
-        _put(distances, tile, distance)
+        closest, strange = _nearest(similar, _get(length, 0), voters)
+        _put(strangeness, tile, strange)
         for word in range(words):
             # Frequencies go by the heads that voted, or a held-out photo's missing vote would betray it.
             at, value = word * _SIGNS, _get(score, word)

@@ -12,7 +12,7 @@ from fastanno.kernels.product import GROUP, product
 from fastanno.models.base import HeldOut, Model, Rows, State, as_labels, as_rows
 from fastanno.models.calibration import calibrate, log_probabilities, tune_threshold, weigh_cells
 from fastanno.models.evidence import enrol_voters, gather_evidence, held_out_evidence
-from fastanno.models.familiarity import Familiarity, fit_familiarity
+from fastanno.models.familiarity import Trust
 from fastanno.models.regression import Regression, regress_few, regress_many
 from fastanno.models.ridge import Ridge
 from fastanno.models.space import BATCH, Block, Space, fit_space
@@ -30,7 +30,7 @@ class _Fitted(NamedTuple):
     ridge: Ridge
     voters: Voters
     weights: Weights
-    familiarity: Familiarity
+    trust: Trust
 
 
 def _whole_number(name: str, value: Any, least: int, most: int) -> int:
@@ -83,7 +83,8 @@ class CalibratedRidge(Model):
         import scipy.linalg  # noqa: F401  # so that its own BLAS is there to be limited
         from threadpoolctl import threadpool_limits
 
-        rows = rows if len(getattr(rows, "shape", ())) == 2 and not hasattr(rows, "iloc") else as_rows(rows)
+        if len(getattr(rows, "shape", ())) != 2 or hasattr(rows, "iloc"):  # a data frame indexes its columns
+            rows = as_rows(rows)
         count, columns = rows.shape
         labels = as_labels(labels, count)
         if columns > MAX_COLUMNS or labels.shape[1] > MAX_WORDS:
@@ -103,16 +104,13 @@ class CalibratedRidge(Model):
         return self
 
     def _calibrate(self, space: Space, fit: Regression, labels: "csr_array", workers: int | None) -> None:
-        voters, truth = (
-            enrol_voters(fit, labels, workers),
-            labels[fit.withheld].astype(bool).toarray(),
-        )
-        evidence, distances = held_out_evidence(fit, voters, workers)
+        voters, truth = enrol_voters(fit, labels, workers), labels[fit.withheld].astype(bool).toarray()
+        evidence, strangeness = held_out_evidence(fit, voters, workers)
         counted = weigh_cells(labels, fit.groups, fit.withheld)
         weights, logs = calibrate(evidence, truth, counted, fit.groups[fit.withheld], workers)
-        familiarity = fit_familiarity(distances, voters.lengths, int(fit.groups.max()) + 1)
-        logs += familiarity.log_trust(distances)
-        self._fitted = _Fitted(space, fit.ridge, voters, weights, familiarity)
+        trust = Trust(float(fit.groups.max() + 1))
+        logs += trust.log_factors(strangeness)
+        self._fitted = _Fitted(space, fit.ridge, voters, weights, trust)
         self.held_out = HeldOut(fit.withheld, np.exp(logs), logs)
         self.threshold = tune_threshold(self.held_out.probabilities, truth)
 
@@ -123,15 +121,15 @@ class CalibratedRidge(Model):
 
     def predict_log_relevance(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
         """The logarithms of `predict_proba`, finite also where that rounds to 0."""
-        space, ridge, voters, weights, familiarity = self._parts()
+        space, ridge, voters, weights, trust = self._parts()
         queries = as_rows(rows, space.centre.shape)
         out = np.empty((len(queries), len(voters.frequencies)), np.float32)
 
         def predict(span: slice) -> None:
             points, lengths = space.embed(queries[span])
             similarities = product(points, ridge.landmarks)
-            evidence, distances = gather_evidence(similarities, ridge.scores(similarities), lengths, voters)
-            out[span] = log_probabilities(evidence, weights, len(points)) + familiarity.log_trust(distances)
+            evidence, strangeness = gather_evidence(similarities, ridge.scores(similarities), lengths, voters)
+            out[span] = log_probabilities(evidence, weights, len(points)) + trust.log_factors(strangeness)
 
         run_blocks(predict, len(queries), BATCH, workers)
         return out

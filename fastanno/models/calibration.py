@@ -15,8 +15,9 @@ from fastanno.parallel import map_threads, spans
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_BLEND = {"theme vote": 0.4, "frequency": 0.2, "score": 3.0}
-_BASE = frozen(np.array([-1.2, *(_BLEND.get(sign, 0) for sign in SIGNS)], np.float32))
+#: The log-odds before any correction. Only they keep rising past the evidence that held-out photos had.
+_BLEND = {"theme vote": 0.2, "look vote": 0.5, "score": 4.0, "frequency": 0.3}
+_BASE = frozen(np.array([-1.8, *(_BLEND.get(sign, 0) for sign in SIGNS)], np.float32))
 _LINEAR_PENALTY, _PAIR_PENALTY = 4.0, 20.0
 #: Held out, a photo lowers its own words' frequencies a little. That must not be magnified and learned.
 _LEAST_SPREADS = np.array([1 if sign == "frequency" else 0.05 for sign in SIGNS])

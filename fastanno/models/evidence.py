@@ -7,6 +7,7 @@ import numpy as np
 from fastanno.kernels.evidence import LANES, SIGNS, Voters, fill_evidence
 from fastanno.kernels.jit import frozen
 from fastanno.kernels.product import aligned_zeros, product
+from fastanno.models.familiarity import find_reaches
 from fastanno.models.space import BATCH
 from fastanno.parallel import run_blocks
 
@@ -25,16 +26,20 @@ def _similarities(fit: "Regression", points: np.ndarray, photos: np.ndarray) -> 
     return similarities
 
 
-def _handicaps(fit: "Regression", workers: int | None) -> np.ndarray:
-    """Half of each landmark's mean similarity to its neighbours. Else bland photos would vote on all."""
-    count = len(fit.landmarks)
+def _survey(fit: "Regression", workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each landmark's mean similarity to its neighbours, and its distance to the nearest."""
+    count, lengths = len(fit.landmarks), fit.anchors.lengths
     first = count - min(_HUB_NEIGHBOURS, (count + 1) // 2)
 
-    def measure(span: slice) -> np.ndarray:
+    def measure(span: slice) -> tuple[np.ndarray, np.ndarray]:
         similarities = _similarities(fit, fit.anchors.points[span], fit.landmarks[span])[:, :count]
-        return np.partition(similarities, first)[:, first:].clip(0).mean(axis=1) / 2
+        squares = ((lengths.T - 2 * lengths[span] * similarities) * lengths.T).min(axis=1) + lengths[
+            span, 0
+        ] ** 2
+        return np.partition(similarities, first)[:, first:].clip(0).mean(axis=1), np.sqrt(squares.clip(0))
 
-    return np.concatenate(run_blocks(measure, count, BATCH, workers))
+    hubness, gaps = zip(*run_blocks(measure, count, BATCH, workers), strict=True)
+    return np.concatenate(hubness), np.concatenate(gaps)
 
 
 def enrol_voters(fit: "Regression", labels: "csr_array", workers: int | None) -> Voters:
@@ -44,14 +49,9 @@ def enrol_voters(fit: "Regression", labels: "csr_array", workers: int | None) ->
     squares = carried @ (emphasis**2 * (1 - 2 * frequencies)) + np.square(emphasis * frequencies).sum()
     theme_scales = (squares.clip(0) + 1e-4) ** -0.5
     bystanders = np.append(counts - carried.sum(axis=0), labels.shape[0] - len(fit.landmarks))
-    real = (
-        theme_scales,
-        _handicaps(fit, workers),
-        fit.anchors.lengths[:, 0],
-        frequencies,
-        emphasis,
-        bystanders,
-    )
+    (hubness, gaps), lengths = _survey(fit, workers), fit.anchors.lengths[:, 0]
+    reaches = find_reaches(gaps, lengths, fit.groups.max() + 1)
+    real = theme_scales, hubness / 2, lengths, reaches, frequencies, emphasis, bystanders
     whole = (frozen(array.astype(np.int32)) for array in (carried.indptr, carried.indices))
     return Voters(*whole, *(frozen(array.astype(np.float32)) for array in real))
 
@@ -59,12 +59,12 @@ def enrol_voters(fit: "Regression", labels: "csr_array", workers: int | None) ->
 def gather_evidence(
     similarities: np.ndarray, scores: np.ndarray, lengths: np.ndarray, voters: Voters
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The evidence, `(tiles, words, signs, LANES)`, and each photo's distance to the nearest landmark."""
+    """The evidence, `(tiles, words, signs, LANES)`, and each photo's strangeness."""
     tiles, words = -(-len(scores) // LANES), len(voters.frequencies)
-    evidence, distances = aligned_zeros((tiles, words, len(SIGNS), LANES)), aligned_zeros((tiles, LANES))
+    evidence, strangeness = aligned_zeros((tiles, words, len(SIGNS), LANES)), aligned_zeros((tiles, LANES))
     work = aligned_zeros((len(voters.lengths) + 2 * words + 1, LANES))
-    fill_evidence(frozen(similarities), frozen(scores), frozen(lengths), voters, work, evidence, distances)
-    return evidence, distances.ravel()[: len(scores)]
+    fill_evidence(frozen(similarities), frozen(scores), frozen(lengths), voters, work, evidence, strangeness)
+    return evidence, strangeness.ravel()[: len(scores)]
 
 
 def held_out_evidence(
@@ -78,5 +78,5 @@ def held_out_evidence(
             _similarities(fit, points, fit.withheld[span]), fit.scores[span], lengths, voters
         )
 
-    evidence, distances = zip(*run_blocks(gather, len(fit.withheld), BATCH, workers), strict=True)
-    return np.concatenate(evidence), np.concatenate(distances)
+    evidence, strangeness = zip(*run_blocks(gather, len(fit.withheld), BATCH, workers), strict=True)
+    return np.concatenate(evidence), np.concatenate(strangeness)

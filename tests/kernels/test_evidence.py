@@ -36,16 +36,16 @@ def test_evidence_matches_its_naive_twin(photos, count, words):
     similarities[::2, :2] = -np.inf
     scores = random.normal(0.2, 0.3, (photos, words)).astype(np.float32)
 
-    evidence, distances = gather_evidence(similarities, scores, queries.lengths, voters)
+    evidence, strangeness = gather_evidence(similarities, scores, queries.lengths, voters)
 
     expected = [
         naive.evidence(similar.astype(float), own, labels, landmarks, voters.handicaps)
         for similar, own in zip(similarities, scores, strict=True)
     ]
     np.testing.assert_allclose(untiled(evidence, photos), expected, atol=2e-3)
-    gaps = np.linalg.norm(vectors[count:, None] - vectors[:count], axis=2)
+    gaps = np.linalg.norm(vectors[count:, None] - vectors[:count], axis=2) / voters.reaches
     np.testing.assert_allclose(
-        distances, np.where(np.isfinite(similarities), gaps, 99).min(axis=1), atol=1e-4
+        strangeness, np.where(np.isfinite(similarities), gaps, 99).min(axis=1), atol=1e-4
     )
 
 

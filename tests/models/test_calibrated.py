@@ -135,6 +135,14 @@ def test_clear_classes_are_learned(width, classes, each, spread):
     )
 
 
+def test_a_rare_and_scattered_kind_of_photo_is_still_familiar():
+    (rows, labels), odd = task(900), 1.5 * task(30, seed=1)[0] + 3
+    model = CalibratedRidge().fit(
+        np.r_[rows, odd[:8]], np.c_[np.r_[labels, np.zeros((8, 12))], np.arange(908) >= 900]
+    )
+    assert model.predict_proba(odd[8:])[:, -1].min() > 0.5 and model.predict_proba(-odd).max() < 0.05
+
+
 @pytest.mark.parametrize(("count", "cap"), [(1, 0.2), (2, 0.45), (5, 0.85)])
 def test_a_few_photos_give_humble_probabilities(count, cap):
     rows = task(50)[0]

@@ -1,0 +1,24 @@
+import shutil
+
+from PIL import Image
+
+from data_tools.accuracy import TITLES, main
+
+
+def test_the_table_and_both_figures(scenes, tmp_path, capsys):
+    for name in TITLES:
+        shutil.copytree(scenes, tmp_path / name)
+    options = [str(tmp_path), "--stores", str(tmp_path / "stores"), "--figures", str(tmp_path)]
+    for what in "table", "curve", "speed":
+        main([what, *options, "--method", "fast", "--method", "kde-tiled"])
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.count("|") for line in lines[:6]] == [10] * 6 and lines[2].startswith(
+        "| Corel5k | `fast` | 0."
+    )
+    one_word_map = lines[2].split("|")[6].split()[0]
+    assert lines[6].endswith(f"60: {one_word_map}") and any(
+        f"fast: mAP {one_word_map}" in line for line in lines
+    )
+    for figure in "learning-curve.png", "accuracy-speed.png":
+        with Image.open(tmp_path / figure) as image:
+            assert image.width > 900
