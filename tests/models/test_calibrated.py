@@ -140,7 +140,8 @@ def test_a_rare_and_scattered_kind_of_photo_is_still_familiar():
     model = CalibratedRidge().fit(
         np.r_[rows, odd[:8]], np.c_[np.r_[labels, np.zeros((8, 12))], np.arange(908) >= 900]
     )
-    assert model.predict_proba(odd[8:])[:, -1].min() > 0.5 and model.predict_proba(-odd).max() < 0.05
+    assert model.predict_proba(odd[8:])[:, -1].min() > model.threshold
+    assert model.predict_proba(-odd).max() < 0.05
 
 
 @pytest.mark.parametrize(("count", "cap"), [(1, 0.2), (2, 0.45), (5, 0.85)])
