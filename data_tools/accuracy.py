@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 TITLES = {"corel5k": "Corel5k", "coco5k": "coco5k"}
 SIZES = (30, 100, 300, 1000, 2000)
+_FIRST_FILES = 120
 _COLOURS = {"fast": "C0", "deep": "C3"}
 _DEFAULTS = {"table": ["fast", "deep"], "curve": ["deep", "fast", "kde-tiled"], "speed": [*METHODS]}
 
@@ -94,13 +95,17 @@ def learning_curve(collection: Collection, method: str) -> dict[int, float]:
 
 
 def photos_a_second(collection: Collection, method: str) -> float:
-    """From the test files to keywords, on all cores, at best of up to five runs."""
-    library, times = collection.library("train", method), list[float]()
-    while len(times) < 2 or (len(times) < 5 and sum(times) < 5):
+    """From the test files to keywords, on all cores, at best. A slow method gets only the first files."""
+    library = collection.library("train", method)
+    paths = [label.path for label in read_labels(collection.folder / "test.csv")]
+
+    def rate(some: list[str]) -> float:
         start = time.perf_counter()
-        photos = sum(1 for _ in library.annotate(collection.folder / "test.csv", method=method))
-        times.append(time.perf_counter() - start)
-    return photos / min(times)
+        return sum(1 for _ in library.annotate(some, method=method)) / (time.perf_counter() - start)
+
+    rate(paths[:2])
+    first = rate(paths[:_FIRST_FILES])
+    return first if first < _FIRST_FILES else max(rate(paths) for _ in range(7))
 
 
 def _tidy(axes: "Axes", title: str, across: str) -> None:
@@ -137,7 +142,7 @@ def draw_speeds(collection: Collection, methods: Sequence[str], path: Path) -> N
     points = sorted(
         (collection.evaluate(name).map[1], photos_a_second(collection, name), name) for name in methods
     )
-    label_height = 0.0
+    fastest, label_height = max(speed for _, speed, _ in points), 0.0
     for accuracy, speed, method in points:
         print(f"{method}: mAP {accuracy:.3f}, {speed:,.0f} photos a second")
         colour, label_height = _COLOURS.get(method, "dimgrey"), max(accuracy, label_height + 0.026)
@@ -146,7 +151,7 @@ def draw_speeds(collection: Collection, methods: Sequence[str], path: Path) -> N
         axes.annotate(
             method,
             (speed, accuracy),
-            (speed * 1.25, label_height),
+            (1.3 * (speed if method in _COLOURS else fastest), label_height),
             va="center",
             color=colour,
             arrowprops=line,
@@ -156,7 +161,7 @@ def draw_speeds(collection: Collection, methods: Sequence[str], path: Path) -> N
         TITLES[collection.folder.name],
         f"photos a second, files to keywords, {count_workers(None)} cores",
     )
-    axes.set_xlim(right=4 * max(speed for _, speed, _ in points))
+    axes.set_xlim(right=4 * fastest)
     figure.savefig(path, dpi=110)
 
 

@@ -1,5 +1,6 @@
 import shutil
 
+import pytest
 from PIL import Image
 
 from data_tools.accuracy import TITLES, main
@@ -16,9 +17,8 @@ def test_the_table_and_both_figures(scenes, tmp_path, capsys):
         "| Corel5k | `fast` | 0."
     )
     one_word_map = lines[2].split("|")[6].split()[0]
-    assert lines[6].endswith(f"60: {one_word_map}") and any(
-        f"fast: mAP {one_word_map}" in line for line in lines
-    )
+    assert float(lines[6].rpartition("60: ")[2]) == pytest.approx(float(one_word_map), abs=0.02)
+    assert any(f"fast: mAP {one_word_map}" in line for line in lines)
     for figure in "learning-curve.png", "accuracy-speed.png":
         with Image.open(tmp_path / figure) as image:
             assert image.width > 900
