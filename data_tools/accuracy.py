@@ -99,13 +99,13 @@ def photos_a_second(collection: Collection, method: str) -> float:
     library = collection.library("train", method)
     paths = [label.path for label in read_labels(collection.folder / "test.csv")]
 
-    def rate(some: list[str]) -> float:
+    def rate(some: Path | list[str]) -> float:
         start = time.perf_counter()
         return sum(1 for _ in library.annotate(some, method=method)) / (time.perf_counter() - start)
 
     rate(paths[:2])
     first = rate(paths[:_FIRST_FILES])
-    return first if first < _FIRST_FILES else max(rate(paths) for _ in range(7))
+    return first if first < _FIRST_FILES else max(rate(collection.folder / "test.csv") for _ in range(7))
 
 
 def _tidy(axes: "Axes", title: str, across: str) -> None:

@@ -1,4 +1,4 @@
-"""Large float32 linear algebra in fixed blocks, with BLAS on one thread inside each.
+"""Large linear algebra in fixed blocks, with BLAS on one thread inside each.
 
 The results are then the same for any number of workers, and no single call keeps Ctrl-C waiting.
 """
@@ -12,7 +12,7 @@ BLOCK = 512
 
 def multiply(left: np.ndarray, right: np.ndarray, workers: int | None) -> np.ndarray:
     """`left @ right`."""
-    out = np.empty((len(left), right.shape[1]), np.float32)
+    out = np.empty((len(left), right.shape[1]), left.dtype)
     run_blocks(lambda rows: np.matmul(left[rows], right, out=out[rows]), len(left), BLOCK, workers)
     return out
 
@@ -53,8 +53,8 @@ def invert_factor(matrix: np.ndarray, workers: int | None) -> np.ndarray:
 
 
 def solve(inverse_factor: np.ndarray, right: np.ndarray, workers: int | None) -> np.ndarray:
-    """`(L Lᵀ)⁻¹ @ right`, given L⁻¹."""
-    halfway, out = np.empty(right.shape, np.float32), np.empty(right.shape, np.float32)
+    """`(L Lᵀ)⁻¹ @ right` as float32, given L⁻¹."""
+    halfway, out = np.empty(right.shape, inverse_factor.dtype), np.empty(right.shape, np.float32)
 
     def forward(rows: slice) -> None:
         halfway[rows] = inverse_factor[rows, : rows.stop] @ right[: rows.stop]

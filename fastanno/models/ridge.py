@@ -108,7 +108,7 @@ def _normal_equations(
         gram[span] -= np.outer(sums[span], offset)
         products[:, span] -= np.outer(counts, offset[span])
     gram[np.diag_indices(size)] += _JITTER * gram.diagonal().mean() * size**0.5
-    return gram.astype(np.float32), products.T, (guess + offset).astype(np.float32)
+    return gram, products.T, (guess + offset).astype(np.float32)
 
 
 def fit_with_landmarks(
@@ -125,12 +125,16 @@ def fit_with_landmarks(
     `withheld` are whole groups of `photos`. The time is linear in `photos`, and the memory does not grow.
     """
     gram, products, mean = _normal_equations(points, photos, labels, anchors, workers)
-    factor, landmarks = invert_factor(gram, workers), pack(anchors.T)
-    coefficients, frequencies = solve(factor, products, workers), labels[photos].mean(axis=0)
+    factor = invert_factor(gram, workers)  # in float64: these equations square the kernel's condition
+    landmarks = pack(anchors.T)
+    coefficients, frequencies = (
+        solve(factor, products.astype(np.float64), workers),
+        labels[photos].mean(axis=0),
+    )
     rows, truth = _kernel_rows(points(withheld), landmarks, len(anchors), workers), labels[withheld].toarray()
     rows -= mean
     residuals = truth - frequencies - multiply(rows, coefficients, workers)
-    spread = multiply(rows, factor.T, workers)  # H is spread spreadᵀ + 1 / photos
+    spread = multiply(rows, factor.astype(np.float32).T, workers)  # H is spread spreadᵀ + 1 / photos
     errors = residuals / (1 - 1 / len(photos) - np.einsum("ij,ij->i", spread, spread)).clip(1e-3)[:, None]
     for group in _bursts(groups[withheld]):
         hat = spread[group] @ spread[group].T + 1 / len(photos)

@@ -172,6 +172,13 @@ def test_odd_rows_give_finite_results(settings, kind):
     assert model.predict_proba(rows)[:, 2].max() < 0.05
 
 
+def test_many_landmarks_in_a_plane():
+    rows = task(3300, width=2)[0]
+    labels = np.c_[rows[:, 0] > 0, np.square(rows).sum(axis=1) < 1]
+    model = CalibratedRidge(landmarks=2048).fit(rows[:3000], labels[:3000])
+    assert Decisions.count(model.predict_proba(rows[3000:]) >= model.threshold, labels[3000:]).micro_f1 > 0.95
+
+
 def test_five_thousand_words():
     random = np.random.default_rng(0)
     themes, words = random.integers(60, size=700), random.permutation(5000)[:4800].reshape(60, 80)
