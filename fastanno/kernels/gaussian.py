@@ -29,6 +29,7 @@ _EXP2 = tuple(
 #: In bandwidths, a word's photos lie within |t| ≤ |q| + √(−2 log sum) of the origin. The sum is trusted if
 #: that bounds |t|, and |q| |t| √values, by these: float32's rounding then adds up to under 10⁻³.
 _TRUSTED_LENGTH, _TRUSTED_PRODUCT = 50.0, 8000.0
+_FARTHEST = 1e15  # standard deviations, whose squares still sum in float32
 
 
 class Training(NamedTuple):
@@ -40,6 +41,15 @@ class Training(NamedTuple):
     words: np.ndarray
     word_starts: np.ndarray  # word w's photos are photos[word_starts[w] : word_starts[w + 1]]
     photos: np.ndarray
+
+
+@strict_kernel
+def standardise(rows: np.ndarray, centre: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """`out = (rows − centre) × weights`, taken in float64 and kept within ±_FARTHEST."""
+    for row in range(len(rows)):
+        for value in range(rows.shape[1]):
+            scaled = (rows[row, value] - centre[value]) * weights[value]
+            out[row, value] = min(max(scaled, -_FARTHEST), _FARTHEST)
 
 
 @strict_step

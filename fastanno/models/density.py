@@ -15,8 +15,10 @@ from fastanno.kernels.jit import frozen
 from fastanno.kernels.logsumexp import normalise, word_log_sums
 from fastanno.kernels.nearest import smallest
 from fastanno.models.base import HeldOut, Model, State
+from fastanno.models.duplicates import group_near_duplicates
 from fastanno.models.metrics import annotation_scores, one_word_map
 from fastanno.models.splits import withhold
+from fastanno.models.words import commonest_first
 from fastanno.parallel import map_threads, run_blocks
 
 if TYPE_CHECKING:
@@ -26,15 +28,14 @@ LEAST_BANDWIDTH, GREATEST_BANDWIDTH = 1e-6, 1e6
 #: The kernel scales that are tried, in units of the usual gap between the nearest photo and the _CROWD-th.
 _GRID = 2 ** (np.arange(-11, 5) / 2)
 _CROWD = 10
-#: A photo is a near-duplicate of a withheld one if the _CROWD-th nearest is this many times farther away.
-_DUPLICATE_RATIO = 3
 _PILOT = 96  # withheld photos that place the grid
 _BLOCK_CELLS = 2_000_000  # distances that a worker holds
 _TUNING_CELLS = 2_000_000  # withheld photos × words, for each bandwidth
 _FEWEST_WITHHELD = 700
 
-#: Gives new, writable `(len(positions), photos)` float32 distances from some training photos to all.
+#: Gives new, writable `(len(positions), photos)` float32 distances from some withheld photos to all.
 Distances = Callable[[np.ndarray], np.ndarray]
+LogSums = Callable[[np.ndarray, float], np.ndarray]
 
 
 class Curve(NamedTuple):
@@ -64,14 +65,10 @@ def _normalised(log_sums: np.ndarray, *, logarithms: bool) -> np.ndarray:
     return out
 
 
-def _leave_out(distances: np.ndarray, own: np.ndarray, power: int) -> np.ndarray:
-    """Make each withheld photo infinitely far from itself and from its near-duplicates."""
-    distances[np.arange(len(own)), own] = np.inf
-    distances[distances <= 0] = np.inf
-    crowd = smallest(distances, min(_CROWD, (distances.shape[1] + 1) // 2))[1]
-    reach = np.where(np.isfinite(crowd), crowd, 0).max(axis=1, keepdims=True)
-    distances[distances < reach / _DUPLICATE_RATIO**power] = np.inf
-    return distances
+def withheld_for(labels: "csr_array", pairs: int) -> np.ndarray:
+    """Photos that give about `pairs` distances. There is a least number, so the time grows linearly."""
+    photos, words = labels.shape
+    return withhold(photos, words, max(min(pairs // photos, _TUNING_CELLS // words), _FEWEST_WITHHELD))
 
 
 def _usual_gap(distances: np.ndarray) -> float:
@@ -96,6 +93,8 @@ class DensityModel(Model):
 
     #: 1 if distances have the bandwidth's unit, 2 if they are squares.
     POWER: ClassVar[int]
+    #: How many rows one call of `_log_sums` gets at most.
+    BATCH: ClassVar[int]
 
     curve: Curve
     #: Word w's training photos are `_photos[_word_starts[w] : _word_starts[w + 1]]`.
@@ -115,57 +114,75 @@ class DensityModel(Model):
     def _as_queries(self, rows: Any) -> np.ndarray:
         """`rows`, checked, as `_log_sums` takes them."""
 
-    #: How many rows one call of `_log_sums` gets at most.
-    BATCH: ClassVar[int]
+    @abstractmethod
+    def _nearest(
+        self, queries: np.ndarray, rows: np.ndarray, count: int, workers: int | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`nearest`, with its arguments checked."""
+
+    def nearest(
+        self, queries: np.ndarray, rows: np.ndarray, count: int, *, workers: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        self._bandwidths()  # refuses an unfitted model
+        if count < 0:
+            raise InputError(f"count must be 0 or more, not {count}")
+        return self._nearest(self._as_queries(queries), self._as_queries(rows), count, workers)
 
     def _bandwidths(self) -> list[float]:
         if not self._in_force:
             raise InputError(f"this {type(self).__name__} has not learned yet: call fit(rows, labels) first")
         return self._in_force
 
-    def _predict(self, rows: Any, bandwidth: float, workers: int | None, *, logarithms: bool) -> np.ndarray:
+    def _predict(
+        self, rows: Any, log_sums: LogSums, bandwidth: float, workers: int | None, *, logarithms: bool
+    ) -> np.ndarray:
         queries = self._as_queries(rows)
         out = np.empty((len(queries), len(self._word_starts) - 1), np.float32)
 
         def predict(span: slice) -> None:
-            normalise(self._log_sums(queries[span], bandwidth), logarithms, out[span])
+            normalise(log_sums(queries[span], bandwidth), logarithms, out[span])
 
         run_blocks(predict, len(queries), self.BATCH, workers)
         return out
 
     def predict_proba(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
         """`(n, words)` p(w|x) of equation 1. Each row sums to 1."""
-        return self._predict(rows, self._bandwidths()[0], workers, logarithms=False)
+        return self._predict(rows, self._log_sums, self._bandwidths()[0], workers, logarithms=False)
 
     def predict_log_proba(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
         """The logarithms of `predict_proba`, finite also where that rounds to 0."""
-        return self._predict(rows, self._bandwidths()[0], workers, logarithms=True)
+        return self._predict(rows, self._log_sums, self._bandwidths()[0], workers, logarithms=True)
 
     def predict_log_relevance(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
-        return self._predict(rows, self._bandwidths()[1], workers, logarithms=True)
+        return self._predict(rows, self._log_sums, self._bandwidths()[1], workers, logarithms=True)
 
     def tuned(self) -> dict[str, float]:
         return dict(zip(("bandwidth", "retrieval_bandwidth"), self._bandwidths(), strict=True))
 
-    def _tune(self, distances: Distances, labels: "csr_array", pairs: int, workers: int | None) -> None:
-        """Learn the words' photos, the bandwidths, `curve` and `held_out`, from about `pairs` distances.
+    def _tune(
+        self,
+        distances: Distances,
+        withheld: np.ndarray,
+        points: np.ndarray,
+        labels: "csr_array",
+        workers: int | None,
+    ) -> None:
+        """Learn the words' photos, the bandwidths, `curve` and `held_out`.
 
-        At least _FEWEST_WITHHELD photos are withheld, so in large collections the time grows linearly.
+        Near-duplicates are sought among `points`, which has one vector for each training photo.
         """
-        photos, words = labels.shape
         by_word = labels.tocsc()
         self._word_starts, self._photos = (
             frozen(a.astype(np.int32)) for a in (by_word.indptr, by_word.indices)
         )
-        withheld = withhold(
-            photos, words, max(min(pairs // photos, _TUNING_CELLS // words), _FEWEST_WITHHELD)
-        )
-        truth = labels[withheld].astype(bool).toarray()
-        bandwidths, log_sums = self._try_bandwidths(distances, withheld, photos, workers)
+        order = commonest_first(labels)  # narrow kernels tie many words, and the earlier column wins
+        truth, groups = labels[withheld][:, order].astype(bool).toarray(), group_near_duplicates(points)
+        bandwidths, log_sums = self._try_bandwidths(distances, withheld, groups, workers)
 
         def scores(trial: int) -> tuple[float, ...]:
-            given = annotation_scores(log_sums[trial], truth)
-            ranked = one_word_map(_normalised(log_sums[trial], logarithms=True), truth)
+            sums = log_sums[trial].take(order, axis=1)
+            given = annotation_scores(sums, truth)
+            ranked = one_word_map(_normalised(sums, logarithms=True), truth)
             return bandwidths[trial], given.precision, given.recall, given.f1, ranked
 
         trials = range(0 if self.bandwidth and self.retrieval_bandwidth else len(_GRID))
@@ -186,20 +203,26 @@ class DensityModel(Model):
         )
 
     def _try_bandwidths(
-        self, distances: Distances, withheld: np.ndarray, photos: int, workers: int | None
+        self, distances: Distances, withheld: np.ndarray, groups: np.ndarray, workers: int | None
     ) -> tuple[list[float], np.ndarray]:
         """The grid if a bandwidth is to be tuned, then the user's; and `(bandwidths, n, words)` log-sums."""
-        size = min(max(_BLOCK_CELLS // photos, 6), 24)
+        size = min(max(_BLOCK_CELLS // len(groups), 6), 24)
         order = np.random.default_rng(0).permutation(len(withheld))
         blocks = [order[start : start + size] for start in range(0, len(order), size)]
 
         def measure(block: np.ndarray) -> np.ndarray:
-            return _leave_out(distances(withheld[block]), withheld[block], self.POWER)
+            """A withheld photo is infinitely far from itself and from its near-duplicates."""
+            found = distances(withheld[block])
+            found[groups[withheld[block], None] == groups] = np.inf
+            return found
 
         bandwidths = [given for given in (self.bandwidth, self.retrieval_bandwidth) if given]
         pilot = list(map_threads(measure, blocks[: _PILOT // size], workers))
         if len(bandwidths) < 2:
-            grid = (_usual_gap(np.concatenate(pilot)) * _GRID) ** (1 / self.POWER)
+            distinct = np.unique(groups, return_index=True)[1]  # the gaps within a burst would be tiny
+            grid = (_usual_gap(np.concatenate([known[:, distinct] for known in pilot])) * _GRID) ** (
+                1 / self.POWER
+            )
             bandwidths = grid.clip(LEAST_BANDWIDTH, GREATEST_BANDWIDTH).tolist() + bandwidths
         scales = np.array(bandwidths) ** self.POWER
         log_sums = np.empty((len(scales), len(withheld), len(self._word_starts) - 1), np.float32)

@@ -7,9 +7,9 @@ import numpy as np
 from fastanno.kernels.emd import solve_pairs
 from fastanno.kernels.emd_bounds import mark_needed, slices
 from fastanno.kernels.jit import frozen
-from fastanno.kernels.logsumexp import normalise, word_log_sums
+from fastanno.kernels.logsumexp import word_log_sums
 from fastanno.models.base import Rows, State, as_labels
-from fastanno.models.density import DensityModel, Distances
+from fastanno.models.density import DensityModel, withheld_for
 from fastanno.models.emd import (
     all_distances,
     as_signatures,
@@ -17,7 +17,6 @@ from fastanno.models.emd import (
     nearest_signatures,
     solve_lowest,
 )
-from fastanno.parallel import run_blocks
 
 #: Pruning moves no probability by more than this.
 PRUNING_ERROR = 0.002
@@ -55,29 +54,18 @@ class EmdKDE(DensityModel):
         labels = as_labels(labels, len(signatures))
         self._signatures, self._slices = signatures, slices(signatures)
         self._keyword_counts = frozen(np.diff(labels.indptr).astype(np.float64))
-        self._tune(self._distances_from, labels, _TUNING_PAIRS, workers)
+        withheld = withheld_for(labels, _TUNING_PAIRS)
+        among = distances_among(frozen(signatures[withheld]), workers)  # or each would be solved twice
+
+        def distances(positions: np.ndarray) -> np.ndarray:
+            found = np.empty((len(positions), len(signatures)))
+            wanted = np.ones(found.shape, bool)
+            found[:, withheld], wanted[:, withheld] = among[np.searchsorted(withheld, positions)], False
+            solve_pairs(frozen(signatures[positions]), signatures, wanted, found)
+            return found.astype(np.float32)
+
+        self._tune(distances, withheld, self._slices.reshape(len(signatures), -1), labels, workers)
         return self
-
-    def _distances_from(self, positions: np.ndarray, skipped: np.ndarray | slice = slice(0)) -> np.ndarray:
-        """From some training photos to all; 0 in the columns that are `skipped`."""
-        distances = np.zeros((len(positions), len(self._signatures)))
-        wanted = np.ones(distances.shape, bool)
-        wanted[:, skipped] = False
-        solve_pairs(frozen(self._signatures[positions]), self._signatures, wanted, distances)
-        return distances.astype(np.float32)
-
-    def _try_bandwidths(
-        self, distances: Distances, withheld: np.ndarray, photos: int, workers: int | None
-    ) -> tuple[list[float], np.ndarray]:
-        """Left to `distances`, a pair of withheld photos would be solved from both ends."""
-        among = distances_among(frozen(self._signatures[withheld]), workers)
-
-        def each_pair_once(positions: np.ndarray) -> np.ndarray:
-            found = self._distances_from(positions, skipped=withheld)
-            found[:, withheld] = among[np.searchsorted(withheld, positions)]
-            return found
-
-        return super()._try_bandwidths(each_pair_once, withheld, photos, workers)
 
     def _as_queries(self, rows: Any) -> np.ndarray:
         return as_signatures(rows, "rows", _GREATEST_VALUE)
@@ -100,22 +88,18 @@ class EmdKDE(DensityModel):
             solved |= needed
         return np.where(solved, distances, distances * _USUAL_SLACK), solved
 
+    def _pruned_log_sums(self, rows: np.ndarray, bandwidth: float) -> np.ndarray:
+        return self._sum_kernels(self.pruned_distances(rows)[0], bandwidth)
+
     def predict_proba(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
         """`(n, words)` p(w|x) of equation 1, to within PRUNING_ERROR. Each row sums to 1."""
-        bandwidth, queries = self._bandwidths()[0], self._as_queries(rows)
-        out = np.empty((len(queries), len(self._word_starts) - 1), np.float32)
+        return self._predict(rows, self._pruned_log_sums, self._bandwidths()[0], workers, logarithms=False)
 
-        def predict(span: slice) -> None:
-            normalise(self._sum_kernels(self.pruned_distances(queries[span])[0], bandwidth), False, out[span])
-
-        run_blocks(predict, len(queries), self.BATCH, workers)
-        return out
-
-    def nearest(
-        self, queries: np.ndarray, rows: np.ndarray, count: int, *, workers: int | None = None
+    def _nearest(
+        self, queries: np.ndarray, rows: np.ndarray, count: int, workers: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Distances are Earth Mover's Distances, and the search is exact."""
-        return nearest_signatures(self._as_queries(queries), self._as_queries(rows), count, workers)
+        return nearest_signatures(queries, rows, count, workers)
 
     def state(self) -> State:
         own = {"signatures": self._signatures, "slices": self._slices, "keyword_counts": self._keyword_counts}

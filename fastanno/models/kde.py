@@ -4,20 +4,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fastanno.kernels.gaussian import Training, gaussian_log_sums
+from fastanno.kernels.gaussian import Training, gaussian_log_sums, standardise
 from fastanno.kernels.jit import frozen
 from fastanno.kernels.nearest import nearest_rows
 from fastanno.kernels.product import GROUP, pack, product
 from fastanno.models.base import Rows, State, as_labels, as_rows
-from fastanno.models.density import DensityModel
+from fastanno.models.density import DensityModel, withheld_for
 from fastanno.parallel import run_blocks, spans
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _TUNING_PAIRS = 100_000_000
-_ROUNDING = 1e-5  # of |q|² + |t|² − 2 q·t in float32, as a share of |q|²
-_FARTHEST = 1e15  # standard deviations, whose squares still sum in float32
 _CHUNK = 4096
 
 
@@ -56,21 +54,19 @@ class GaussianKDE(DensityModel):
     def fit(self, rows: Rows, labels: Any, *, workers: int | None = None) -> Self:
         rows = as_rows(rows)
         labels = as_labels(labels, len(rows))
-        self._centre = rows.mean(axis=0, dtype=np.float64)
+        self._centre = frozen(rows.mean(axis=0, dtype=np.float64))
         deviations, varies = _deviations(rows, self._centre), rows.min(axis=0) < rows.max(axis=0)
-        self._weights = np.divide(1, deviations, out=np.zeros_like(deviations), where=varies)
+        self._weights = frozen(np.divide(1, deviations, out=np.zeros_like(deviations), where=varies))
         points = self._points(rows)
         half_squares = (np.einsum("ij,ij->i", points, points, dtype=np.float64) / 2).astype(np.float32)
         packed = pack(-points.T)
 
         def distances(positions: np.ndarray) -> np.ndarray:
-            own = half_squares[positions, None]
             found = product(points[positions], packed)[:, : len(points)] + half_squares
-            found += own
-            found[found < _ROUNDING * own] = 0
-            return found
+            found += half_squares[positions, None]
+            return np.maximum(found, 0, out=found)
 
-        self._tune(distances, labels, _TUNING_PAIRS, workers)
+        self._tune(distances, withheld_for(labels, _TUNING_PAIRS), points, labels, workers)
         order = _by_keywords(labels)
         labels, self._photos = labels[order], frozen(np.argsort(order).astype(np.int32)[self._photos])
         starts, words = labels.indptr.astype(np.int32), labels.indices.astype(np.int32)
@@ -81,28 +77,20 @@ class GaussianKDE(DensityModel):
     def _as_queries(self, rows: Any) -> np.ndarray:
         return as_rows(rows, self._centre.shape)
 
-    def _standardised(self, rows: np.ndarray) -> np.ndarray:
-        values = rows.astype(np.float64)
-        values -= self._centre
-        values *= self._weights
-        return values
-
-    def _points(self, rows: np.ndarray) -> np.ndarray:
-        """Standardised float32 rows."""
-        points = np.empty_like(rows)
-        for span in spans(len(rows), _CHUNK):
-            points[span] = self._standardised(rows[span]).clip(-_FARTHEST, _FARTHEST)
+    def _points(self, rows: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+        """Standardised rows."""
+        points: np.ndarray = np.empty(rows.shape, dtype)
+        standardise(frozen(rows), self._centre, self._weights, points)
         return points
 
     def _log_sums(self, rows: np.ndarray, bandwidth: float) -> np.ndarray:
-        return gaussian_log_sums(self._standardised(rows), self._training, bandwidth)
+        return gaussian_log_sums(self._points(rows, np.float64), self._training, bandwidth)
 
-    def nearest(
-        self, queries: np.ndarray, rows: np.ndarray, count: int, *, workers: int | None = None
+    def _nearest(
+        self, queries: np.ndarray, rows: np.ndarray, count: int, workers: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Distances are Euclidean, in standard deviations."""
-        self._bandwidths()
-        sought, among = (self._points(self._as_queries(given)) for given in (queries, rows))
+        sought, among = self._points(queries), self._points(rows)
         parts = run_blocks(
             lambda span: nearest_rows(sought[span], among, count, euclidean=True),
             max(len(sought), 1),
@@ -118,6 +106,6 @@ class GaussianKDE(DensityModel):
     @classmethod
     def from_state(cls, state: State) -> Self:
         model = super().from_state(state)
-        model._centre, model._weights = state["centre"], state["weights"]
+        model._centre, model._weights = frozen(state["centre"]), frozen(state["weights"])
         model._training = Training(*(frozen(state[name]) for name in Training._fields))
         return model

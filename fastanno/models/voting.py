@@ -14,6 +14,7 @@ from fastanno.models.base import HeldOut, Model, Rows, State, as_labels, as_rows
 from fastanno.models.duplicates import group_near_duplicates
 from fastanno.models.metrics import annotation_scores
 from fastanno.models.splits import withhold
+from fastanno.models.words import commonest_first
 from fastanno.parallel import run_blocks
 
 MAX_NEIGHBOURS = 1000
@@ -34,14 +35,11 @@ def whole_number(name: str, value: Any, least: int, most: int) -> int | None:
 
 
 def _ballots(labels: Any) -> State:
-    """Each photo's keywords, commonest first, and each word's frequency.
-
-    Equally common words are ordered by their photos, so the order of the vocabulary decides nothing.
-    """
+    """Each photo's keywords, commonest first, and each word's frequency, nudged apart from its equals."""
     photos, words = labels.shape
     owners = np.repeat(np.arange(photos), np.diff(labels.indptr))
     counts = np.bincount(labels.indices, minlength=words)
-    order = np.lexsort((np.bincount(labels.indices, np.sqrt(owners), words), -counts))
+    order = commonest_first(labels)
     ranks = np.argsort(order)
     keywords = order[np.sort(owners * words + ranks[labels.indices]) % words]
     frequency = (counts + 0.5) / (photos + 1) * (1 - 2.0**-22) ** ranks

@@ -56,6 +56,12 @@ def test_tuning_learns_and_scores_photos_without_themselves(fitted):
     assert held_out.probabilities[0, 4] == 0
 
 
+def test_a_long_burst_does_not_score_itself():
+    rows, own_words = np.repeat(random_signatures(0, 20), 15, axis=0), np.repeat(np.eye(20), 15, axis=0)
+    rows[:, :, 1:] += np.random.default_rng(0).normal(0, 0.2, (300, 16, 3))
+    assert not EmdKDE().fit(rows, own_words).held_out.probabilities[own_words == 1].any()
+
+
 def test_tuning_solves_each_pair_at_most_once(monkeypatch):
     solves = Counter()
 

@@ -67,6 +67,13 @@ def test_the_tuned_bandwidths_are_near_the_peaks_of_the_curve(fitted):
         assert chosen > 0.97 * scores.max() and chosen > scores[-1]
 
 
+def test_the_order_of_the_vocabulary_does_not_move_the_curve():
+    random = np.random.default_rng(0)
+    rows, labels = collection(60)[0], random.random((60, 100)) < 0.1
+    plain, reverse = (GaussianKDE().fit(rows, y) for y in (labels, labels[:, ::-1]))
+    np.testing.assert_array_equal(plain.curve, reverse.curve)
+
+
 def test_a_bandwidth_that_is_set_is_kept_and_the_other_tuned(fitted):
     model = GaussianKDE(retrieval_bandwidth=7).fit(*collection(400))
     assert model.tuned() == fitted.tuned() | {"retrieval_bandwidth": 7}
@@ -81,6 +88,16 @@ def test_held_out_predictions_leave_out_the_photo_and_its_copy():
     log_kernels[np.tile(np.eye(100, dtype=bool), (2, 2))] = -np.inf
     expected = log_posteriors(log_kernels, labels)[held_out.photos]
     np.testing.assert_allclose(held_out.log_relevance, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("frames", [4, 12, 40])
+def test_a_burst_neither_scores_itself_nor_narrows_the_kernel(frames):
+    rows, labels = collection(50)
+    noise = np.random.default_rng(0).normal(0, 0.03, (50 * frames, 16)) * rows.std(axis=0)
+    own_words = np.repeat(np.eye(50), frames, axis=0)
+    model = GaussianKDE().fit(np.repeat(rows, frames, axis=0) + noise, own_words)
+    assert not model.held_out.probabilities[own_words[model.held_out.photos] == 1].any()
+    np.testing.assert_allclose(model.curve.bandwidth, GaussianKDE().fit(rows, labels).curve.bandwidth, 0.2)
 
 
 def test_many_copies_do_not_narrow_the_kernel(fitted):
@@ -142,5 +159,7 @@ def test_bad_rows_and_an_unfitted_model_are_refused(fitted):
         fitted.predict_proba(np.zeros((2, 15)))
     with pytest.raises(InputError, match="finite"):
         fitted.predict_proba(np.full((2, 16), np.nan))
+    with pytest.raises(InputError, match="count must be"):
+        fitted.nearest(np.zeros((2, 16)), np.zeros((2, 16)), -1)
     with pytest.raises(InputError, match="call fit"):
         GaussianKDE().predict_proba(np.zeros((2, 16)))
