@@ -29,8 +29,12 @@ def as_signatures(signatures: Any, name: str, limit: float = MAX_COORDINATE) -> 
             f"{name} has {array.shape[1]} clusters a signature, and the most is {MAX_CLUSTERS}: merge some"
         )
     if not (-limit <= array.min(initial=0) and array.max(initial=0) <= limit):
-        at = np.argwhere(~(np.abs(array) <= limit))[0]
-        raise InputError(f"{name}[{at[0]}] holds {array[*at]}: values must be finite, and within ±{limit:g}")
+        array = np.where(array[:, :, :1] == 0, 0, array)  # k-means may leave an empty cluster's centre NaN
+        if len(wrong := np.argwhere(~(np.abs(array) <= limit))):
+            at = wrong[0]
+            raise InputError(
+                f"{name}[{at[0]}] holds {array[*at]}: values must be finite, and within ±{limit:g}"
+            )
     masses = array[:, :, 0]
     if masses.min(initial=0) < 0:
         raise InputError(
@@ -64,7 +68,8 @@ def emd_matrix(a: Any, b: Any, *, workers: int | None = None) -> np.ndarray:
     """The Earth Mover's Distance from each signature of `a` to each of `b`, as `(n, m)` float64.
 
     `a` is `(n, k, 4)` and `b` is `(m, l, 4)`, with rows `(mass, L, a, b)` and at most 32 clusters. Each
-    signature's masses are scaled to sum to 1; some may be 0. The ground distance is Euclidean.
+    signature's masses are scaled to sum to 1; some may be 0, and their centres are ignored. The ground
+    distance is Euclidean.
 
     Every result is the optimum, certified to within 5e-5 of itself or else 1e-12 of the diagonal of the box
     round the pair's centres. It is usually good to 1e-6.

@@ -53,6 +53,15 @@ def test_no_signatures():
     assert emd_matrix(some[:0], some).shape == (0, 3) and emd_matrix(some, some[:0]).shape == (3, 0)
 
 
+def test_the_centre_of_a_cluster_without_mass_is_ignored():
+    some = random_signatures(0, 3)
+    some[:, 4, 0] = 0
+    blank = some.copy()
+    blank[:, 4, 1:] = np.nan, np.inf, -np.inf
+    assert np.array_equal(emd_matrix(blank, some), emd_matrix(some, some))
+    assert np.isnan(blank[:, 4, 1]).all()
+
+
 def spoilt(where, value):
     signatures = random_signatures(0, 3)
     signatures[where] = value

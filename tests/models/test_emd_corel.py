@@ -7,23 +7,13 @@ from fastanno.features.signature import extract
 from fastanno.models.emd import emd_matrix
 from fastanno.models.emd_kde import PRUNING_ERROR, EmdKDE
 from fastanno.models.metrics import annotation_scores, one_word_map
-from fastanno.photos.decode import load_photo
-from fastanno.photos.labels import read_labels
+from tests.corel import corel_arrays
 from tests.signatures import pot_matrix
 
 
 @pytest.fixture(scope="module")
 def corel(data):
-    """The signatures and the truth of the training photos, then those of the test photos."""
-    parts = [list(read_labels(data / "corel5k" / name)) for name in ("train.csv", "test.csv")]
-    words = sorted({word for label in parts[0] for word in label.keywords})
-    return [
-        (
-            extract([load_photo(label.path) for label in part]),
-            np.array([[word in label.keywords for word in words] for label in part]),
-        )
-        for part in parts
-    ]
+    return corel_arrays(data, extract)
 
 
 def test_agrees_with_pot_on_100_000_pairs(corel):
