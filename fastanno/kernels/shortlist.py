@@ -181,3 +181,18 @@ def rank_candidates(
                 )
                 distance += simd.total(simd.convert(simd.maximum(a, b) - simd.minimum(a, b), np.uint32))
             offer(heaps, query, distance << 32 | photo)
+
+
+@strict_kernel
+def rank_exactly(
+    queries: np.ndarray, rows: np.ndarray, candidates: np.ndarray, bounds: np.ndarray, heaps: np.ndarray
+) -> None:
+    """`rank_candidates` for float32 rows, padded to LINE values, that are few enough to stay in the cache."""
+    width = rows.shape[1]
+    for query in range(len(queries)):
+        for at in range(bounds[query], bounds[query + 1]):
+            photo, distance = candidates[np.uintp(at)], np.float32(0)
+            for value in range(0, width, LINE):
+                own = simd.load(queries, query * width + value, LINE)
+                distance += simd.total(simd.absolute(own - simd.load(rows, photo * width + value, LINE)))
+            offer(heaps, query, np.int64(np.float32(distance).view(np.int32)) << 32 | photo)

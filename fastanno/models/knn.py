@@ -14,7 +14,7 @@ class NearestNeighbours(Voting):
     """The `neighbours` training photos nearest by L1 distance vote equally. None tunes their number."""
 
     def _indexes(self, rows: np.ndarray, workers: int | None) -> Iterator[State]:
-        yield {"rows": frozen(rows)}
+        yield {"rows": frozen(rows.copy())}
 
     def _search(self, state: State, queries: np.ndarray, count: int) -> np.ndarray:
         return nearest_rows(queries, state["rows"], count)[0]

@@ -12,7 +12,7 @@ from fastanno.kernels.jit import frozen
 from fastanno.kernels.nearest import empty_heaps, nearest_rows, ranked, smallest
 from fastanno.kernels.postings import inverted_index, most_shared
 from fastanno.kernels.product import aligned_zeros
-from fastanno.kernels.shortlist import LINE, fill_shortlists, rank_candidates
+from fastanno.kernels.shortlist import LINE, fill_shortlists, rank_candidates, rank_exactly
 from fastanno.models.base import State
 from fastanno.models.resolutions import FINEST, Quantizer
 from fastanno.models.splits import withhold
@@ -27,6 +27,7 @@ TAG_LENGTH = 56  # its code ranks photos better than the 64 unsmoothed values do
 #: With re-ranking, a query reads at most POSTINGS postings, and about CANDIDATES of their photos are ranked.
 POSTINGS, CANDIDATES = 2000, 256
 CACHED_PHOTOS = 30_000  # up to here the index stays in the cache, so twice as many take little longer
+FEW_PHOTOS = 8000  # up to here any search is quick, so four times as many are ranked, by their exact rows
 _SAMPLE = 5000  # training rows that give the medians and the range of the coarse rows
 
 
@@ -47,6 +48,19 @@ def _coarse(state: State, rows: np.ndarray, workers: int | None = 1) -> np.ndarr
 
     run_blocks(fill, len(rows), 1024, workers)
     return frozen(coarse)
+
+
+def _padded(rows: np.ndarray) -> np.ndarray:
+    padded = aligned_zeros((len(rows), -(-rows.shape[1] // LINE) * LINE))
+    padded[:, : rows.shape[1]] = rows
+    return frozen(padded)
+
+
+def _to_rank_by(rows: np.ndarray, sample: np.ndarray, workers: int | None) -> State:
+    if len(rows) <= FEW_PHOTOS:
+        return {"rows": _padded(rows)}
+    scale = _byte_range(sample)
+    return scale | {"coarse": _coarse(scale, rows, workers)}
 
 
 def _quantizer(state: State) -> Quantizer:
@@ -78,14 +92,17 @@ def _reranked(
     state: State, queries: np.ndarray, candidates: np.ndarray, bounds: np.ndarray, count: int
 ) -> np.ndarray:
     heaps = empty_heaps(len(queries), count)
-    rank_candidates(_coarse(state, queries), state["coarse"], candidates, bounds, heaps)
+    if "rows" in state:
+        rank_exactly(_padded(queries), state["rows"], candidates, bounds, heaps)
+    else:
+        rank_candidates(_coarse(state, queries), state["coarse"], candidates, bounds, heaps)
     return ranked(heaps, np.int32)[0]
 
 
 def _search_and_rerank(state: State, queries: np.ndarray, count: int) -> np.ndarray:
     """The nearest by L1 of the candidates from the index, or from a Hamming scan if it has too few."""
     probes, finest = _quantizer(state).probes(queries)
-    effort = 2 if state["photos"] <= CACHED_PHOTOS else 1
+    effort = 4 if state["photos"] <= FEW_PHOTOS else 2 if state["photos"] <= CACHED_PHOTOS else 1
     budget, wanted = effort * POSTINGS, min(max(effort * CANDIDATES, count), state["photos"])
     candidates, bounds = np.empty(len(queries) * budget, np.int32), np.empty(len(queries) + 1, np.int64)
     fill_shortlists(probes, finest, *_index(state), budget, wanted, candidates, bounds)
@@ -121,8 +138,7 @@ class MultipleQuantization(Voting):
             index = inverted_index(
                 codes[:-1], np.broadcast_to(codes[-1], codes.shape), 2 * len(rows), workers
             )
-            state |= _byte_range(sample)
-            state["coarse"] = _coarse(state, rows, workers)
+            state |= _to_rank_by(rows, sample, workers)
         else:
             index = inverted_index(codes, codes, len(rows) // 8 + 1, workers)
         state["starts"], state["postings"], state["tags"] = index

@@ -106,12 +106,33 @@ def test_a_query_that_shares_no_code_gets_the_nearest_finest_codes():
 
 @pytest.mark.parametrize("postings", [mq.POSTINGS, 1], ids=["from the index", "from the Hamming scan"])
 @pytest.mark.parametrize("values", [8, 64, 100])
-def test_reranking_finds_nearly_the_exact_neighbours(monkeypatch, postings, values):
+@pytest.mark.parametrize("few", [mq.FEW_PHOTOS, 0], ids=["exact rows", "bytes"])
+def test_reranking_finds_nearly_the_exact_neighbours(monkeypatch, postings, values, few):
+    monkeypatch.setattr(mq, "FEW_PHOTOS", few)
     monkeypatch.setattr(mq, "POSTINGS", postings)
     (rows, labels), queries = collection(3000, values=values), collection(50, 1, values)[0]
     found, distances = MultipleQuantization(5).fit(rows, labels).voters(queries), guo.l1(queries, rows)
     assert np.take_along_axis(distances, found, axis=1).mean() < 1.03 * guo.nearest(distances, 5)[1].mean()
     assert all(len(set(row)) == 5 for row in found)
+
+
+def test_a_small_collection_is_ranked_by_its_exact_rows():
+    found = MultipleQuantization(20).fit(ROWS, LABELS).voters(QUERIES)
+    np.testing.assert_array_equal(found, guo.nearest(guo.l1(QUERIES, ROWS), 20)[0])
+
+
+def test_ranking_by_bytes_is_the_same_in_any_batch_and_from_a_file(monkeypatch, tmp_path):
+    monkeypatch.setattr(mq, "FEW_PHOTOS", 0)
+    test_learns_and_gives_the_same_bits_in_any_batch_and_from_a_file(MultipleQuantization, tmp_path)
+
+
+@every_model
+def test_a_model_does_not_follow_later_changes_to_its_rows(make):
+    rows = ROWS.copy()
+    model = make(3).fit(rows, LABELS)
+    before = model.voters(QUERIES)
+    rows[:] = 0
+    np.testing.assert_array_equal(model.voters(QUERIES), before)
 
 
 @pytest.mark.parametrize("bins", [2, 5])
