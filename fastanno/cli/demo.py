@@ -13,7 +13,7 @@ from fastanno.cli.output import emit
 from fastanno.cli.terminal import say
 from fastanno.errors import InputError
 
-_TAGGED, _UNTAGGED, _SHOWN = 400, 60, 8
+_SHOWN = 8
 _NOTE = "ABOUT-THIS-DEMO.txt"
 
 
@@ -21,6 +21,9 @@ def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="A new or empty folder for it.")] = Path(
         "fastanno-demo"
     ),
+    photos: Annotated[
+        int, typer.Option(min=8, max=100_000, metavar="N", help="How many scenes to draw.")
+    ] = 480,
     workers: Workers = None,
 ) -> None:
     """Try fastanno on synthetic scenes that it draws itself. Nothing is downloaded."""
@@ -30,8 +33,9 @@ def demo(
         raise InputError(f"{folder} holds other files. Name a new or empty folder for the demo.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _NOTE).write_text("Synthetic scenes, drawn by `fastanno demo`. You can delete this folder.\n")
-    say(f"Drawing {_TAGGED} tagged and {_UNTAGGED} untagged synthetic scenes in {folder}.")
-    write_collection(folder, _TAGGED, _UNTAGGED, size=(288, 192), workers=workers)
+    untagged = photos // 8
+    say(f"Drawing {photos - untagged} tagged and {untagged} untagged synthetic scenes in {folder}.")
+    write_collection(folder, photos - untagged, untagged, size=(288, 192), workers=workers)
 
     store = folder / DEFAULT_STORE
     library = open_library(store, workers)
