@@ -65,18 +65,18 @@ def new_workspace(pixels: int, width: int) -> Workspace:
 def _describe_patches(
     work: Workspace, lab: np.ndarray, height: int, width: int, pooled: np.ndarray, palette: np.ndarray
 ) -> None:
-    """The palette counts the middles of every second row of patches, by the patches' weights."""
-    rows, columns, sums = count_patches(height), count_patches(width), work.matrices[0]
+    """The palette counts the middles of the patches, by their weights."""
+    (rows, columns), sums = count_patches(height, width), work.matrices[0]
     clear(sums)
     for at in range(PALETTE):
         palette[at] = 0
-    step = max(_STRIP // columns // 2, 1) * 2
+    step = max(_STRIP // columns, 1)
     for top in range(0, rows, step):
         bottom = min(top + step, rows)
         patch_features(lab, work.half, height, width, (top, bottom), work.lines, work.terms, work.patches)
         add_products(work.patches, _PATCH, (bottom - top) * columns, sums)
-        for y in range(top, bottom, 2):
-            middles = (y + 1) * (width // 2) + 1
+        for y in range(top, bottom):
+            middles = (2 * y + 1) * (width // 2) + 1
             add_colours(work.half, middles, work.patches, (y - top) * columns, columns, work.terms, palette)
     put_root(sums, len(_PATCH), np.float64(sums[0, 0]), work.matrices[1:], pooled)
     finish_palette(palette)

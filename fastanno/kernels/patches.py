@@ -1,4 +1,4 @@
-"""The colour and fine texture of 6×6 patches, at every second pixel each way.
+"""The colour and fine texture of 6×6 patches, at every second pixel of every fourth row.
 
 A patch's texture is the 14 lowest terms of the DCT of its lightness, divided by their length. A patch and its
 mirror image have the same features: terms that would change sign are those of the patch turned so that its
@@ -35,9 +35,9 @@ _C1, _C2, _C3, _C4, _C5 = (math.cos(k * math.pi / 12) / 18**0.5 for k in range(1
 
 
 @strict_step
-def count_patches(side: int) -> int:
-    """Along a side of so many pixels. They start at the second, where the halved planes line up with them."""
-    return (side - 5) // 2
+def count_patches(height: int, width: int) -> tuple[int, int]:
+    """Rows and columns. They start at the second pixel, where the halved planes line up with them."""
+    return (height - 3) // 4, (width - 5) // 2
 
 
 @strict_step
@@ -52,7 +52,9 @@ def _put_cosines(sheet: np.ndarray, plane: int, at: int, values: tuple[Any, ...]
 
 
 @strict_step
-def _transform_row(lab: np.ndarray, top: int, width: int, lines: np.ndarray, terms: np.ndarray) -> None:
+def _transform_row(
+    lab: np.ndarray, top: int, width: int, columns: int, lines: np.ndarray, terms: np.ndarray
+) -> None:
     """The DCT of a row of patches: down the columns into `lines`, then across into `terms`."""
     for x in range(0, width, LANES):
         at = top * width + x
@@ -60,7 +62,7 @@ def _transform_row(lab: np.ndarray, top: int, width: int, lines: np.ndarray, ter
         lower = get(lab, 0, at + 3 * width), get(lab, 0, at + 4 * width), get(lab, 0, at + 5 * width)
         _put_cosines(lines, 0, x, upper + lower)
     for down in range(ORDERS):
-        for x in range(0, count_patches(width), LANES):
+        for x in range(0, columns, LANES):
             at = 2 * x + 1
             values = get_pairs(lines, down, at) + get_pairs(lines, down, at + 2)
             _put_cosines(terms, ORDERS * down, x, values + get_pairs(lines, down, at + 4))
@@ -114,11 +116,11 @@ def patch_features(
     `lab` holds L, a and b of `(height, width)`, and `halved` the same at half that size. `lines` and `terms`
     have room for ORDERS and ORDERS² rows.
     """
-    rows, columns = count_patches(height), count_patches(width)
+    rows, columns = count_patches(height, width)
     for y in range(*strip):
-        _transform_row(lab, 2 * y + 1, width, lines, terms)
+        _transform_row(lab, 4 * y + 1, width, columns, lines, terms)
         for x in range(0, columns, LANES):
-            at, corner = (y - strip[0]) * columns + x, y * (width // 2) + x
+            at, corner = (y - strip[0]) * columns + x, 2 * y * (width // 2) + x
             contrast = _contrast(terms, x)
             down, aside = locate(y, x, rows, columns)
             root, scale = root_weight(contrast * 0.25, down, aside), 1 / (contrast + _FAINT)

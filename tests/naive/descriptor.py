@@ -47,13 +47,13 @@ def pool(features, weight):
 
 
 def patches(lab):
-    terms = cosines(lab[0, 1:, 1:], 6, 2)[:, :, : (lab.shape[1] - 5) // 2, : (lab.shape[2] - 5) // 2]
+    terms = cosines(lab[0, 1:, 1:], 6, 2)[:, :, ::2]
     kinds = [(order - across, across) for order in range(1, 5) for across in range(order + 1)]
     texture = np.array([terms[kind] * sum(kind) ** 0.7 for kind in kinds])
     contrast = np.linalg.norm(texture, axis=0)
     texture /= contrast + 1
     rows, columns = contrast.shape
-    a, b = (cosines(halve(plane), 3)[:, :, :rows, :columns] for plane in lab[1:])
+    a, b = (cosines(halve(plane), 3)[:, :, : 2 * rows : 2, :columns] for plane in lab[1:])
     position, weight = places(contrast / 4)
     features = [1 + 0 * contrast, terms[0, 0] / 30 - 1.6, soften(a[0, 0], 1) / 4, soften(b[0, 0], 1) / 4]
     features += [0.46 * np.log2(contrast + 0.5) - 0.9, *position]
@@ -101,14 +101,14 @@ def edges(lightness):
 
 def palette(lab, weight):
     rows, columns = weight.shape
-    lightness, a, b = (halve(plane)[1 : rows + 1 : 2, 1 : columns + 1] for plane in lab)
+    lightness, a, b = (halve(plane)[1 : 2 * rows : 2, 1 : columns + 1] for plane in lab)
 
     def tents(place, count):
         return (1 - abs(place[..., None] - np.arange(count))).clip(0)
 
     a, b = (tents((grey + 6 * x / (abs(x) + 20)).clip(0, 8.999), 10) for x, grey in ((a, 4.4), (b, 4.2)))
-    counts = np.einsum("yx,yxa,yxb,yxl->abl", weight[::2], a, b, tents(lightness * 0.07, 8), optimize=True)
-    return (counts.ravel() / weight[::2].sum() + 1e-5) ** 0.25
+    counts = np.einsum("yx,yxa,yxb,yxl->abl", weight, a, b, tents(lightness * 0.07, 8), optimize=True)
+    return (counts.ravel() / weight.sum() + 1e-5) ** 0.25
 
 
 def grain(lightness):
