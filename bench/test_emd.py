@@ -3,13 +3,13 @@
 import shutil
 
 import cv2
-import faiss
 import numpy as np
 import ot
 import pytest
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
+from bench.peers.neighbours import load_faiss
 from fastanno import Library, emd_matrix
 from fastanno.features.signature import extract, sample_colours
 from fastanno.kernels.emd import tidy
@@ -29,6 +29,7 @@ TUNING = "kde-emd: fitting and tuning, two cores"
 
 @pytest.fixture(autouse=True)
 def one_thread_for_peers():
+    load_faiss()
     with threadpool_limits(1):
         yield
 
@@ -68,11 +69,13 @@ def note_error(measure, photos, centres):
     measure.facts["squared error over all pixels"] = round(float(np.mean(errors)), 2)
 
 
+@pytest.mark.kernel
 def test_signatures(measure, photos):
     found = measure(SIGNATURES, "fastanno, from RGB", lambda: extract(photos), items=len(photos), rounds=20)
     note_error(measure, photos, found[:, :, 1:])
 
 
+@pytest.mark.kernel
 @pytest.mark.parametrize(
     ("name", "colours", "settings"),
     [
@@ -82,7 +85,7 @@ def test_signatures(measure, photos):
 )
 def test_signatures_by_faiss(measure, photos, name, colours, settings):
     def centres(pixels):
-        peer = faiss.Kmeans(3, CLUSTERS, **settings)
+        peer = load_faiss().Kmeans(3, CLUSTERS, **settings)
         peer.train(pixels)
         return peer.centroids
 
@@ -107,6 +110,7 @@ def sample_pairs(parts, count):
     return [signatures[random.integers(len(signatures), size=count)] for signatures, _ in parts[::-1]]
 
 
+@pytest.mark.kernel
 def test_solve(measure, parts):
     a, b = parts[1][0][::5], parts[0][0]
     measure(
@@ -114,6 +118,7 @@ def test_solve(measure, parts):
     )
 
 
+@pytest.mark.kernel
 @pytest.mark.parametrize(
     ("name", "solve", "prepare"), [("cv2.EMD", by_opencv, np.array), ("POT", by_pot, tidy)]
 )
