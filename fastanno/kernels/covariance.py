@@ -18,15 +18,19 @@ SIDE = 48
 
 
 @strict_step
-def _add_four(sums: tuple[Any, ...], left: tuple[Any, ...], right: Any) -> tuple[Any, ...]:
-    a, b = simd.fma(left[0], right, sums[0]), simd.fma(left[1], right, sums[1])
-    return a, b, simd.fma(left[2], right, sums[2]), simd.fma(left[3], right, sums[3])
+def _add_three(sums: tuple[Any, ...], held: tuple[Any, ...], other: Any) -> tuple[Any, ...]:
+    """Four of these make a tile: with the three held vectors and one other, just AVX2's 16 registers."""
+    return (
+        simd.fma(held[0], other, sums[0]),
+        simd.fma(held[1], other, sums[1]),
+        simd.fma(held[2], other, sums[2]),
+    )
 
 
 @strict_step
 def _add_totals(sums: tuple[Any, ...], out: np.ndarray, row: int, column: int) -> None:
-    for k in range(4):
-        out[np.uintp(row), np.uintp(column + k)] += simd.total(sums[k])
+    for k in range(3):
+        out[np.uintp(row + k), np.uintp(column)] += simd.total(sums[k])
 
 
 @strict_kernel
@@ -43,20 +47,15 @@ def add_products(features: np.ndarray, planes: np.ndarray, count: int, out: np.n
         r, s = planes[min(column + 2, size - 1)], planes[min(column + 3, size - 1)]
         for row in range(column, size, 3):
             u, v, w = planes[row], planes[min(row + 1, size - 1)], planes[min(row + 2, size - 1)]
-            a = b = c = (zero, zero, zero, zero)
+            a = b = c = d = (zero, zero, zero)
             for at in range(0, count, LANES):
-                left = (
-                    get(features, p, at),
-                    get(features, q, at),
-                    get(features, r, at),
-                    get(features, s, at),
-                )
-                a = _add_four(a, left, get(features, u, at))
-                b = _add_four(b, left, get(features, v, at))
-                c = _add_four(c, left, get(features, w, at))
+                held = get(features, u, at), get(features, v, at), get(features, w, at)
+                a, b = _add_three(a, held, get(features, p, at)), _add_three(b, held, get(features, q, at))
+                c, d = _add_three(c, held, get(features, r, at)), _add_three(d, held, get(features, s, at))
             _add_totals(a, out, row, column)
-            _add_totals(b, out, row + 1, column)
-            _add_totals(c, out, row + 2, column)
+            _add_totals(b, out, row, column + 1)
+            _add_totals(c, out, row, column + 2)
+            _add_totals(d, out, row, column + 3)
 
 
 @strict_step
@@ -67,8 +66,8 @@ def clear(matrix: np.ndarray) -> None:
 
 @strict_step
 def _put_sharper(step: np.ndarray, row: int, column: int, squares: tuple[Any, ...], out: np.ndarray) -> None:
-    for k in range(4):
-        put(out, row + k, column, get(step, row + k, column) * 2 - squares[k])
+    for k in range(3):
+        put(out, row, column + k * LANES, get(step, row, column + k * LANES) * 2 - squares[k])
 
 
 @strict_step
@@ -77,15 +76,15 @@ def _sharpen(step: np.ndarray, size: int, out: np.ndarray) -> None:
     zero = simd.splat(np.float32(0), LANES)
     for row in range(0, size, 4):
         for column in range(0, size, 3 * LANES):
-            a = b = c = (zero, zero, zero, zero)
+            a = b = c = d = (zero, zero, zero)
             for k in range(size):
-                left = step[row, k], step[row + 1, k], step[row + 2, k], step[row + 3, k]
-                a = _add_four(a, left, get(step, k, column))
-                b = _add_four(b, left, get(step, k, column + LANES))
-                c = _add_four(c, left, get(step, k, column + 2 * LANES))
+                held = get(step, k, column), get(step, k, column + LANES), get(step, k, column + 2 * LANES)
+                a, b = _add_three(a, held, step[row, k]), _add_three(b, held, step[row + 1, k])
+                c, d = _add_three(c, held, step[row + 2, k]), _add_three(d, held, step[row + 3, k])
             _put_sharper(step, row, column, a, out)
-            _put_sharper(step, row, column + LANES, b, out)
-            _put_sharper(step, row, column + 2 * LANES, c, out)
+            _put_sharper(step, row + 1, column, b, out)
+            _put_sharper(step, row + 2, column, c, out)
+            _put_sharper(step, row + 3, column, d, out)
 
 
 @strict_kernel
