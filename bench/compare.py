@@ -16,16 +16,12 @@ def slowdowns(base: Path, current: Path) -> dict[tuple[str, str], float]:
     """How many times as long each of our rows takes now."""
     before = read_rows(base)
     rows = read_rows(current).items()
-    return {
-        key: row.seconds / before[key].seconds for key, row in rows if row.role == "ours" and key in before
-    }
+    return {key: row.seconds / before[key].seconds for key, row in rows if row.role == "ours" and key in before}
 
 
 def _run_commit(commit: str, suites: Sequence[str], scratch: Path) -> Path:
     tree = scratch / "tree"
-    named = subprocess.run(
-        ["git", "rev-parse", "--verify", "-q", commit], cwd=ROOT, capture_output=True, text=True
-    )
+    named = subprocess.run(["git", "rev-parse", "--verify", "-q", commit], cwd=ROOT, capture_output=True, text=True)
     if named.returncode:
         sys.exit(f"{commit} is neither the folder of a saved run nor a commit")
     subprocess.run(["git", "clone", "-q", "--shared", "--no-checkout", ROOT, tree], check=True)

@@ -1,6 +1,7 @@
 """What the benchmark suites share. With `--benchmark-disable` each runs once, on small inputs."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,6 +62,17 @@ def coco(full, kept):
 
 
 @pytest.fixture(scope="session")
+def small_photos(corel, tmp_path_factory):
+    """The test photos four times over, in one folder. The store has seen none, so all are decoded."""
+    folder = tmp_path_factory.mktemp("small")
+    return sorted(
+        str(shutil.copyfile(path, folder / f"{copy}-{Path(path).name}"))
+        for path in corel.paths("test")
+        for copy in range(4)
+    )
+
+
+@pytest.fixture(scope="session")
 def camera_photos(full, kept):
     """Paths of distinct 12 MP JPEGs of about 4 MB, as a camera writes them, in a folder of their own."""
     folder = kept / "camera"
@@ -71,9 +83,7 @@ def camera_photos(full, kept):
         if not path.exists():
             scene = np.asarray(draw_scene(seed, (530, 354))[0].resize(size))
             grain = np.random.default_rng(seed).integers(-9, 10, (*scene.shape[:2], 1), np.int16)
-            Image.fromarray((scene + grain).clip(0, 255).astype(np.uint8)).save(
-                path, quality=92, subsampling=1
-            )
+            Image.fromarray((scene + grain).clip(0, 255).astype(np.uint8)).save(path, quality=92, subsampling=1)
     return [str(path) for path in paths]
 
 
@@ -86,9 +96,7 @@ def measure(benchmark):
     first, unless `warm` is false. `setup` runs, untimed, before each call.
     """
 
-    def run(
-        table, name, work, *, role="ours", items=1, unit="photo", rounds=5, warm=True, setup=None, **facts
-    ):
+    def run(table, name, work, *, role="ours", items=1, unit="photo", rounds=5, warm=True, setup=None, **facts):
         benchmark.group = table
         run.facts.update(facts)
         benchmark.extra_info.update(name=name, role=role, items=items, unit=unit, facts=run.facts)

@@ -28,9 +28,7 @@ SECTIONS = {
     "scale": "Large collections",
     "commands": "Every command",
 }
-PACKAGES = (
-    "numba numpy h5py pillow simplejpeg opencv-python-headless scikit-learn pot faiss-cpu torch transformers"
-)
+PACKAGES = "numba numpy h5py pillow simplejpeg opencv-python-headless scikit-learn pot faiss-cpu torch transformers"
 START = """# Benchmarks
 
 `make bench` writes this page from the suites in `bench/`. They use Corel5k and coco5k if `FASTANNO_DATA` names them,
@@ -88,11 +86,7 @@ def comparison(rows: list[Row], avx2: list[Row]) -> Iterator[str]:
 
     def cells(row: Row) -> list[str]:
         name = {"ours": "**{}**", "floor": "*{}*"}.get(row.role, "{}").format(row.name)
-        return [
-            name,
-            duration(row.seconds),
-            *(number(values.get(row.name, "")) for values in columns.values()),
-        ]
+        return [name, duration(row.seconds), *(number(values.get(row.name, "")) for values in columns.values())]
 
     return markdown(["", f"Time per {rows[0].unit}", *columns], map(cells, rows))
 

@@ -47,9 +47,7 @@ def read_rows(folder: Path) -> dict[tuple[str, str], Row]:
         for run in json.loads(file.read_text())["benchmarks"]:
             about = run["extra_info"]
             seconds = run["stats"]["min"] / about["items"]
-            row = Row(
-                file.stem, run["group"], about["name"], about["role"], seconds, about["unit"], about["facts"]
-            )
+            row = Row(file.stem, run["group"], about["name"], about["role"], seconds, about["unit"], about["facts"])
             rows[row.table, row.name] = row
     return rows
 
@@ -62,14 +60,7 @@ def run_suites(folder: Path, suites: Sequence[str], *, tree: Path = ROOT, avx2: 
         environment["FASTANNO_DATA"] = os.path.abspath(data)
     for suite in suites or sorted(file.stem.removeprefix("test_") for file in tree.glob("bench/test_*.py")):
         results = (folder / f"{suite}.json").absolute()
-        command = [
-            sys.executable,
-            "-m",
-            "pytest",
-            "-q",
-            f"bench/test_{suite}.py",
-            f"--benchmark-json={results}",
-        ]
+        command = [sys.executable, "-m", "pytest", "-q", f"bench/test_{suite}.py", f"--benchmark-json={results}"]
         command += ["--benchmark-quiet", *(["-m", "kernel"] if avx2 else [])]
         status = subprocess.run(command, cwd=tree, env=environment, check=False).returncode
         if results.exists() and not results.stat().st_size:  # all skipped

@@ -118,11 +118,5 @@ def test_floor(measure, cases, name, verb):
             lambda: subprocess.run([sys.executable, "-c", "import numpy, h5py"], check=True),
         )
     measure(
-        f"Every command on {case.title}",
-        f"{row}, {verb}",
-        work,
-        role="floor",
-        unit="run",
-        rounds=2,
-        grid=[row, verb],
+        f"Every command on {case.title}", f"{row}, {verb}", work, role="floor", unit="run", rounds=2, grid=[row, verb]
     )

@@ -63,9 +63,7 @@ def points(planes):
 
 
 def note_error(measure, photos, centres):
-    errors = [
-        quantisation_error(points(lab_planes(photo)), own) for photo, own in zip(photos, centres, strict=True)
-    ]
+    errors = [quantisation_error(points(lab_planes(photo)), own) for photo, own in zip(photos, centres, strict=True)]
     measure.facts["squared error over all pixels"] = round(float(np.mean(errors)), 2)
 
 
@@ -90,9 +88,7 @@ def test_signatures_by_faiss(measure, photos, name, colours, settings):
         return peer.centroids
 
     given = [points(colours(photo)) for photo in photos]
-    found = measure(
-        SIGNATURES, name, lambda: list(map(centres, given)), role="peer", items=len(photos), rounds=3
-    )
+    found = measure(SIGNATURES, name, lambda: list(map(centres, given)), role="peer", items=len(photos), rounds=3)
     note_error(measure, photos, found)
 
 
@@ -113,29 +109,21 @@ def sample_pairs(parts, count):
 @pytest.mark.kernel
 def test_solve(measure, parts):
     a, b = parts[1][0][::5], parts[0][0]
-    measure(
-        SOLVES, "fastanno.emd_matrix", lambda: emd_matrix(a, b, workers=1), items=len(a) * len(b), unit="pair"
-    )
+    measure(SOLVES, "fastanno.emd_matrix", lambda: emd_matrix(a, b, workers=1), items=len(a) * len(b), unit="pair")
 
 
 @pytest.mark.kernel
-@pytest.mark.parametrize(
-    ("name", "solve", "prepare"), [("cv2.EMD", by_opencv, np.array), ("POT", by_pot, tidy)]
-)
+@pytest.mark.parametrize(("name", "solve", "prepare"), [("cv2.EMD", by_opencv, np.array), ("POT", by_pot, tidy)])
 def test_solve_by_peers(measure, full, parts, name, solve, prepare):
     a, b = map(prepare, sample_pairs(parts, 4000 if full else 20))
-    found = measure(
-        SOLVES, name, lambda: list(map(solve, a, b)), role="peer", items=len(a), unit="pair", rounds=3
-    )
+    found = measure(SOLVES, name, lambda: list(map(solve, a, b)), role="peer", items=len(a), unit="pair", rounds=3)
     ours = np.diag(emd_matrix(a[:300], b[:300]))
     measure.facts["greatest relative difference from ours"] = f"{np.abs(found[:300] / ours - 1).max():.0e}"
 
 
 def test_annotation(measure, parts, model):
     test, truth = parts[1]
-    found = measure(
-        ANNOTATION, "fastanno, pruned", lambda: model.predict_proba(test, workers=1), items=len(test)
-    )
+    found = measure(ANNOTATION, "fastanno, pruned", lambda: model.predict_proba(test, workers=1), items=len(test))
     measure.facts["F1"] = round(annotation_scores(found, truth).f1, 4)
     measure.facts["pairs solved"] = f"{model.pruned_distances(tidy(test))[1].mean():.0%}"
     measure.facts["greatest error of a probability"] = (
@@ -146,11 +134,7 @@ def test_annotation(measure, parts, model):
 def test_annotation_over_all_pairs(measure, parts, model):
     test, truth = parts[1]
     found = measure(
-        ANNOTATION,
-        "fastanno, all pairs",
-        lambda: model.predict_log_proba(test, workers=1),
-        items=len(test),
-        rounds=3,
+        ANNOTATION, "fastanno, all pairs", lambda: model.predict_log_proba(test, workers=1), items=len(test), rounds=3
     )
     measure.facts["F1"] = round(annotation_scores(found, truth).f1, 4)
     measure.facts["one-word mAP"] = round(one_word_map(model.predict_log_relevance(test), truth), 4)
@@ -160,14 +144,7 @@ def test_annotation_by_opencv(measure, full, parts):
     """Times a sample of the pairs, as many as a few photos have. The sums over words are not counted."""
     photos = 6 if full else 1
     a, b = sample_pairs(parts, photos * len(parts[0][0]))
-    measure(
-        ANNOTATION,
-        "cv2.EMD, all pairs",
-        lambda: list(map(by_opencv, a, b)),
-        role="peer",
-        items=photos,
-        rounds=3,
-    )
+    measure(ANNOTATION, "cv2.EMD, all pairs", lambda: list(map(by_opencv, a, b)), role="peer", items=photos, rounds=3)
 
 
 @pytest.mark.parametrize("times", [1, 10])

@@ -12,7 +12,6 @@ from scipy.sparse import csr_array
 from bench.peers.floors import decode_all
 from bench.peers.kde import label_matrix
 from bench.processes import command
-from bench.test_kde_pipeline import small_photos  # noqa: F401
 from fastanno import Library
 from fastanno.features.descriptor import extract
 from fastanno.models.presets import fast

@@ -18,8 +18,7 @@ from fastanno.photos.labels import read_labels
 def tiled(corel):
     """Training rows, their labels, test rows and the tuned model."""
     rows, queries = (
-        np.array([extract([load_photo(path)])[0, 24:] for path in corel.paths(part)])
-        for part in ("train", "test")
+        np.array([extract([load_photo(path)])[0, 24:] for path in corel.paths(part)]) for part in ("train", "test")
     )
     labels = label_matrix([label.keywords for label in read_labels(corel.train)])[0]
     return rows, labels, queries, GaussianKDE().fit(rows, labels)

@@ -4,7 +4,6 @@ The peer and the floor get a running process for each core, so the GIL does not 
 """
 
 import multiprocessing
-import shutil
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -38,17 +37,6 @@ def cores(request, corel, store):
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(request.param, context, peer.start_worker, (model, words)) as pool:
         yield request.param, pool
-
-
-@pytest.fixture(scope="module")
-def small_photos(corel, tmp_path_factory):
-    """The test photos four times over, in one folder. The store has seen none, so all are decoded."""
-    folder = tmp_path_factory.mktemp("small")
-    return sorted(
-        str(shutil.copyfile(path, folder / f"{copy}-{Path(path).name}"))
-        for path in corel.paths("test")
-        for copy in range(4)
-    )
 
 
 @pytest.mark.parametrize("role", ["ours", "peer", "floor"])

@@ -197,13 +197,7 @@ def built():
 @pytest.mark.parametrize("name", PEERS, ids=["ivf", "ivf4", "hnsw"])
 def test_building_faiss(measure, contest, built, name):
     built[name] = measure(
-        contest.building,
-        name,
-        lambda: PEERS[name](contest.rows),
-        role="peer",
-        unit="build",
-        rounds=1,
-        warm=False,
+        contest.building, name, lambda: PEERS[name](contest.rows), role="peer", unit="build", rounds=1, warm=False
     )
 
 
@@ -234,9 +228,7 @@ def test_faiss_tuned_to_match(measure, contest, built, name, score):
 @pytest.mark.parametrize("role", ["ours", "peer"])
 @pytest.mark.parametrize(("bits", "batch"), [(64, 100), (512, 100), (512, 1)])
 def test_hamming(measure, full, bits, batch, role):
-    codes = np.random.default_rng(0).integers(
-        2**64, size=(1_000_000 if full else 999, bits // 64), dtype=np.uint64
-    )
+    codes = np.random.default_rng(0).integers(2**64, size=(1_000_000 if full else 999, bits // 64), dtype=np.uint64)
     queries = ~codes[:batch]
     table = f"Ten nearest of {len(codes):,} codes of {bits} bits, in batches of {batch}, one core"
     timing = {"items": batch, "unit": "query", "rounds": 5 if batch > 1 else 50}
@@ -245,26 +237,16 @@ def test_hamming(measure, full, bits, batch, role):
         measure(table, "fastanno", lambda: nearest_codes(queries, groups, len(codes), 10), **timing)
     else:
         index = peers.binary_flat(codes)
-        measure(
-            table,
-            "faiss IndexBinaryFlat",
-            lambda: index.search(queries.view(np.uint8), 10),
-            role=role,
-            **timing,
-        )
+        measure(table, "faiss IndexBinaryFlat", lambda: index.search(queries.view(np.uint8), 10), role=role, **timing)
 
 
 def opencv_histogram(photo):
     planes = [
-        (image, channel)
-        for image in (photo, cv2.cvtColor(photo, cv2.COLOR_RGB2HSV_FULL))
-        for channel in range(3)
+        (image, channel) for image in (photo, cv2.cvtColor(photo, cv2.COLOR_RGB2HSV_FULL)) for channel in range(3)
     ]
     colours = [cv2.calcHist([image], [channel], None, [8], [0, 256]).ravel() for image, channel in planes]
     grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
-    size, angle = cv2.cartToPolar(
-        *(cv2.Sobel(grey, cv2.CV_32F, *order, ksize=1) for order in ((1, 0), (0, 1)))
-    )
+    size, angle = cv2.cartToPolar(*(cv2.Sobel(grey, cv2.CV_32F, *order, ksize=1) for order in ((1, 0), (0, 1))))
     gradients = np.bincount((angle.ravel() * (8 / np.pi) + 0.5).astype(np.uint8) & 15, size.ravel(), 16)
     return np.concatenate([np.concatenate(colours) / photo.size, gradients / gradients.sum()])
 

@@ -42,9 +42,7 @@ def test_decoding(measure, request, size, way):
         "Pillow": ("Pillow: draft, Lanczos", "peer", with_pillow),
         "OpenCV": ("OpenCV: reduced read, area average", "peer", lambda path: with_opencv(path, flags)),
     }[way]
-    measure(
-        f"A {size} JPEG to working pixels, one core", name, each(function, paths), role=role, items=len(paths)
-    )
+    measure(f"A {size} JPEG to working pixels, one core", name, each(function, paths), role=role, items=len(paths))
 
 
 def copy_with_keywords(labels, folder, place):
@@ -74,13 +72,7 @@ def test_reading_keywords(measure, corel, tmp_path, place):
         "sidecars": "keywords in sidecars",
     }[place]
     role = "floor" if place == "unread" else "ours"
-    measure(
-        "Reading a small JPEG and its keywords, one core",
-        name,
-        each(read, found),
-        role=role,
-        items=len(found),
-    )
+    measure("Reading a small JPEG and its keywords, one core", name, each(read, found), role=role, items=len(found))
 
 
 @pytest.mark.parametrize("place", ["nowhere", "embedded", "sidecars"])
@@ -114,16 +106,10 @@ def test_writing_sidecars(measure, corel, tmp_path, way):
             each(lambda one: write_keywords(one, words if way == "unchanged" else words[:2]), found)()
 
     def with_exiftool():
-        fields = [
-            f"-{field}={word}" for field in ("Subject", "HierarchicalSubject", "TagsList") for word in words
-        ]
+        fields = [f"-{field}={word}" for field in ("Subject", "HierarchicalSubject", "TagsList") for word in words]
         subprocess.run(["exiftool", "-q", "-o", "%d%f.%e.xmp", *fields, folder], check=True)
 
-    name, role, work = (
-        f"fastanno, {way} sidecars",
-        "ours",
-        each(lambda one: write_keywords(one, words), found),
-    )
+    name, role, work = (f"fastanno, {way} sidecars", "ours", each(lambda one: write_keywords(one, words), found))
     if way == "exiftool":
         name, role, work = "exiftool, new sidecars, without fsync", "peer", with_exiftool
     table = "Writing five keywords into three fields, one core"

@@ -54,9 +54,7 @@ def test_making(measure, cards, tmp_path):
 def test_decoding_alone(measure, cards):
     def work():
         return sum(
-            run_blocks(
-                lambda span: sum(load_photo(c.path).ndim == 3 for c in cards[span]), len(cards), 32, None
-            )
+            run_blocks(lambda span: sum(load_photo(c.path).ndim == 3 for c in cards[span]), len(cards), 32, None)
         )
 
     assert measure(MAKING, "decoding alone", work, role="floor", items=len(cards), rounds=2) == len(cards)

@@ -53,9 +53,7 @@ def test_annotating_a_store(measure, full, store_of, photos):
     photos //= 1 if full else 1000
     arguments = "annotate", "--store", store_of(photos), "--format", "jsonl"
     table = "Annotating stored photos, as a whole command"
-    heap = measure(
-        table, f"{photos:,} photos", lambda: peak_heap(*arguments), items=photos, rounds=1, warm=False
-    )
+    heap = measure(table, f"{photos:,} photos", lambda: peak_heap(*arguments), items=photos, rounds=1, warm=False)
     measure.facts["peak heap, MB"] = heap
 
 
@@ -70,12 +68,7 @@ def test_searching_a_store(measure, full, store_of, way):
         name = "the first time, command" if way == "first" else "later, command"
         rounds = 1 if way == "first" else 5
         measure(
-            table,
-            name,
-            lambda: command("search", *words, "--store", store),
-            unit="search",
-            rounds=rounds,
-            warm=False,
+            table, name, lambda: command("search", *words, "--store", store), unit="search", rounds=rounds, warm=False
         )
 
 
@@ -84,9 +77,7 @@ def test_indexing_files(measure, full, folder_of, learned, files):
     files //= 1 if full else 500
     arguments = "index", folder_of(files), "--store", learned.with_name(f"indexed-{files}")
     table = "Indexing untagged files, as a whole command"
-    heap = measure(
-        table, f"{files:,} files", lambda: peak_heap(*arguments), items=files, rounds=1, warm=False
-    )
+    heap = measure(table, f"{files:,} files", lambda: peak_heap(*arguments), items=files, rounds=1, warm=False)
     measure.facts["peak heap, MB"] = heap
 
 
@@ -141,15 +132,7 @@ def test_two_cores(measure, full, corel, tmp_path, server, workers, method):
     with ThreadPoolExecutor() as pool:
         photos = sum(pool.map(annotate, processes))
         table = f"Files to keywords on two cores, {method}"
-        measure(
-            table,
-            name,
-            lambda: list(pool.map(annotate, processes)),
-            role=role,
-            items=photos,
-            rounds=3,
-            warm=False,
-        )
+        measure(table, name, lambda: list(pool.map(annotate, processes)), role=role, items=photos, rounds=3, warm=False)
 
 
 @pytest.mark.parametrize("method", ["fast", "kde-tiled"])
@@ -158,22 +141,11 @@ def test_share_under_the_gil(measure, full, corel, tmp_path, server, method):
     Library(tmp_path / "store").index(corel.train, methods=method)
     process, rate, seconds = server(1, tmp_path / "store"), 400, 10 if full else 1
     photos = annotate(process)
-    measure(
-        "Files to keywords on one core", method, lambda: annotate(process), items=photos, rounds=1, warm=False
-    )
+    measure("Files to keywords on one core", method, lambda: annotate(process), items=photos, rounds=1, warm=False)
     print(1_000_000, file=process.stdin)
     spy = [shutil.which("py-spy", path=os.path.dirname(sys.executable)), "record", "--gil", "--format=raw"]
-    spy += [
-        f"--pid={process.pid}",
-        f"--rate={rate}",
-        f"--duration={seconds}",
-        f"--output={tmp_path / 'samples'}",
-    ]
+    spy += [f"--pid={process.pid}", f"--rate={rate}", f"--duration={seconds}", f"--output={tmp_path / 'samples'}"]
     if subprocess.run(spy, capture_output=True).returncode == 0:  # it needs the right to trace a process
-        held = sum(
-            int(line.rpartition(" ")[2]) for line in Path(tmp_path, "samples").read_text().splitlines()
-        )
+        held = sum(int(line.rpartition(" ")[2]) for line in Path(tmp_path, "samples").read_text().splitlines())
         share = max(held, 1) / (rate * seconds)
-        measure.facts.update(
-            {"share under the GIL": round(share, 3), "cores at which it caps": round(1 / share)}
-        )
+        measure.facts.update({"share under the GIL": round(share, 3), "cores at which it caps": round(1 / share)})

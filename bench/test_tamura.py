@@ -39,9 +39,7 @@ def share_unlike(maps, lightness):
 
 def test_lab(measure, photos, role):
     work = last_of(lab_planes if role == "ours" else peer.lab, photos)
-    lab = measure(
-        "sRGB to Lab, 192×128, one core", NAMES[role], work, role=role, items=len(photos), rounds=20
-    )
+    lab = measure("sRGB to Lab, 192×128, one core", NAMES[role], work, role=role, items=len(photos), rounds=20)
     assert np.abs((lab if role == "ours" else np.moveaxis(lab, 2, 0)) - lab_planes(photos[-1])).max() < 1
 
 
@@ -55,9 +53,7 @@ def test_tamura(measure, photos, role):
 
 def test_tamura_of_a_large_image(measure, photos, full, role):
     lightness = np.tile(lab_planes(photos[0])[0], (12, 12) if full else (2, 3))
-    work = (
-        (lambda: fastanno.tamura(lightness, workers=1)) if role == "ours" else lambda: peer.tamura(lightness)
-    )
+    work = (lambda: fastanno.tamura(lightness, workers=1)) if role == "ours" else lambda: peer.tamura(lightness)
     table = f"Three Tamura maps, {lightness.size / 1e6:.1f} MP, one core"
     assert share_unlike(measure(table, NAMES[role], work, role=role, unit="image"), lightness) < 0.01
 

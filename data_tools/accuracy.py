@@ -50,10 +50,7 @@ class Collection:
 
     def arrays(self, part: str, method: str) -> tuple[np.ndarray, np.ndarray]:
         """A part's rows, and which of the training words each photo carries."""
-        store, labels = (
-            Snapshot.open(self.library(part, method).store),
-            read_labels(self.folder / f"{part}.csv"),
-        )
+        store, labels = (Snapshot.open(self.library(part, method).store), read_labels(self.folder / f"{part}.csv"))
         photos = np.array([store.catalogue.with_path(label.path) for label in labels])
         words = sorted({word for label in read_labels(self.folder / "train.csv") for word in label.keywords})
         truth = np.array([[word in label.keywords for word in words] for label in labels])
@@ -70,11 +67,7 @@ def table(collections: Sequence[Collection], methods: Sequence[str]) -> str:
             row = [TITLES[collection.folder.name], f"`{method}`", f"{scores.f1:.3f}", str(scores.n_plus)]
             row += [f"{scores.micro_f1:.3f}", " / ".join(f"{value:.3f}" for value in scores.map.values())]
             if at := scores.at_threshold:
-                row += [
-                    f"{at.threshold}",
-                    f"{at.precision:.2f} / {at.recall:.2f}",
-                    f"{at.calibration_error:.3f}",
-                ]
+                row += [f"{at.threshold}", f"{at.precision:.2f} / {at.recall:.2f}", f"{at.calibration_error:.3f}"]
             rows.append(row + ["–"] * (len(header) - len(row)))
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
@@ -89,9 +82,7 @@ def learning_curve(collection: Collection, method: str) -> dict[int, float]:
         return one_word_map(model.predict_log_relevance(queries), truth)
 
     sizes = [*(size for size in SIZES if size < len(rows)), len(rows)]
-    return {
-        size: float(np.mean([score(size, seed) for seed in range(5 if size <= 300 else 1)])) for size in sizes
-    }
+    return {size: float(np.mean([score(size, seed) for seed in range(5 if size <= 300 else 1)])) for size in sizes}
 
 
 def photos_a_second(collection: Collection, method: str) -> float:
@@ -119,15 +110,11 @@ def draw_curves(collections: Sequence[Collection], methods: Sequence[str], path:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9, 3.6), layout="constrained")
-    for axes, collection in zip(
-        figure.subplots(1, len(collections), squeeze=False)[0], collections, strict=True
-    ):
+    for axes, collection in zip(figure.subplots(1, len(collections), squeeze=False)[0], collections, strict=True):
         for method in methods:
             curve = learning_curve(collection, method)
             print(collection.folder.name, method, *(f"{size}: {score:.3f}" for size, score in curve.items()))
-            axes.plot(
-                [*curve], [*curve.values()], marker="o", color=_COLOURS.get(method, "grey"), label=method
-            )
+            axes.plot([*curve], [*curve.values()], marker="o", color=_COLOURS.get(method, "grey"), label=method)
         _tidy(axes, TITLES[collection.folder.name], "tagged photos")
         axes.set_xticks([30, 100, 300, 1000, 3000])
     figure.axes[0].legend(frameon=False)
@@ -139,9 +126,7 @@ def draw_speeds(collection: Collection, methods: Sequence[str], path: Path) -> N
 
     figure = Figure(figsize=(9, 5), layout="constrained")
     axes = figure.subplots()
-    points = sorted(
-        (collection.evaluate(name).map[1], photos_a_second(collection, name), name) for name in methods
-    )
+    points = sorted((collection.evaluate(name).map[1], photos_a_second(collection, name), name) for name in methods)
     fastest, label_height = max(speed for _, speed, _ in points), 0.0
     for accuracy, speed, method in points:
         print(f"{method}: mAP {accuracy:.3f}, {speed:,.0f} photos a second")
@@ -156,11 +141,7 @@ def draw_speeds(collection: Collection, methods: Sequence[str], path: Path) -> N
             color=colour,
             arrowprops=line,
         )
-    _tidy(
-        axes,
-        TITLES[collection.folder.name],
-        f"photos a second, files to keywords, {count_workers(None)} cores",
-    )
+    _tidy(axes, TITLES[collection.folder.name], f"photos a second, files to keywords, {count_workers(None)} cores")
     axes.set_xlim(right=4 * fastest)
     figure.savefig(path, dpi=110)
 

@@ -23,9 +23,7 @@ def _tagged(labels: Path, words: list[str], photos: dict[str, list[Path]]) -> It
             continue
         name, *numbers = text.split()
         if unknown := [number for number in numbers if number not in numbered]:
-            raise InputError(
-                f'{labels}, line {line}: "{unknown[0]}" is no word\'s number (1 to {len(words)})'
-            )
+            raise InputError(f'{labels}, line {line}: "{unknown[0]}" is no word\'s number (1 to {len(words)})')
         if len(found := photos.get(name, [])) != 1:
             problem = f"both {found[0]} and {found[1]} are" if found else "no photo is"
             raise InputError(f'{labels}, line {line}: {problem} named "{name}". Check the folder of photos')

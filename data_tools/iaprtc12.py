@@ -19,15 +19,7 @@ _TOKEN = re.compile(r"\w+(?:-\w+)*")
 _NAME = re.compile(r"(?:.*?[/\\])?(\d+)[/\\](\d+)(?!\w)")
 _PLURAL_ENDINGS = (
     *((ending, ending + "es") for ending in ("s", "x", "ch", "sh", "o")),
-    *(
-        ("", "s"),
-        ("y", "ies"),
-        ("f", "ves"),
-        ("fe", "ves"),
-        ("man", "men"),
-        ("child", "children"),
-        ("foot", "feet"),
-    ),
+    *(("", "s"), ("y", "ies"), ("f", "ves"), ("fe", "ves"), ("man", "men"), ("child", "children"), ("foot", "feet")),
 )
 _TEST_SHARE = 0.1
 
@@ -80,13 +72,9 @@ def convert(
         spare = [name for name in keywords if name not in train]
         test = set(spare if train else random.Random(0).sample(spare, round(_TEST_SHARE * len(spare))))
     if shared := sorted(train & test):
-        raise InputError(
-            f"{train_list} and {test_list} both name {shared[0]}. A photo belongs to one of them"
-        )
+        raise InputError(f"{train_list} and {test_list} both name {shared[0]}. A photo belongs to one of them")
     for file, names in ("train.csv", train or photos - test), ("test.csv", test):
-        tagged = [
-            (archive / "images" / f"{name}.jpg", found) for name, found in keywords.items() if name in names
-        ]
+        tagged = [(archive / "images" / f"{name}.jpg", found) for name, found in keywords.items() if name in names]
         write_label_file(output / file, tagged)
 
 
@@ -94,14 +82,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m data_tools.iaprtc12", description=__doc__)
     parser.add_argument("archive", type=Path, metavar="ARCHIVE")
     parser.add_argument("words", type=Path, metavar="WORDS", help="a text file with one word a line")
+    parser.add_argument("--train-list", type=Path, metavar="FILE", help="default: all that is not for testing")
     parser.add_argument(
-        "--train-list", type=Path, metavar="FILE", help="default: all that is not for testing"
-    )
-    parser.add_argument(
-        "--test-list",
-        type=Path,
-        metavar="FILE",
-        help="default: all not in --train-list, or else a seeded tenth",
+        "--test-list", type=Path, metavar="FILE", help="default: all not in --train-list, or else a seeded tenth"
     )
     parser.add_argument("--output", type=Path, metavar="DIR", help="default: ARCHIVE")
     given = parser.parse_args(arguments)

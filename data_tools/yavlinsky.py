@@ -53,10 +53,7 @@ def tables(evaluations: Sequence[Evaluation]) -> str:
     first = evaluations[0]
     results: list[tuple[str, Chance | Evaluation, Published]] = [("chance", first.chance, RANDOM)]
     results += [(f"`{ours.method}`", ours, PUBLISHED[ours.method]) for ours in evaluations]
-    annotation, retrieval = (
-        [],
-        [["queries", *(f"{first.queries.get(n, 0)} ({c})" for n, c in _QUERIES.items())]],
-    )
+    annotation, retrieval = ([], [["queries", *(f"{first.queries.get(n, 0)} ({c})" for n, c in _QUERIES.items())]])
     for name, ours, paper in results:
         label = f"{name} ({paper.name})"
         annotation.append(
@@ -72,12 +69,8 @@ def tables(evaluations: Sequence[Evaluation]) -> str:
         retrieval.append([label, *(f"{a} ({b:.3f})" for a, b in zip(reached, paper.map, strict=True))])
     return "\n\n".join(
         [
-            _markdown(
-                "Table 1: five words a photo.", ["Method", "N+", "Precision", "Recall", "F1"], annotation
-            ),
-            _markdown(
-                "Table 2: mean average precision.", ["Method", "1 word", "2 words", "3 words"], retrieval
-            ),
+            _markdown("Table 1: five words a photo.", ["Method", "N+", "Precision", "Recall", "F1"], annotation),
+            _markdown("Table 2: mean average precision.", ["Method", "1 word", "2 words", "3 words"], retrieval),
         ]
     )
 
@@ -91,9 +84,7 @@ def draw_curve(curve: Curve, tuned: dict[str, float], path: Path) -> None:
     annotation, retrieval = figure.subplots(1, 2, sharey=True)
     for label, scores in ("precision", curve.precision), ("recall", curve.recall), ("F1", curve.f1):
         annotation.plot(curve.bandwidth, scores, marker=".", label=label)
-    retrieval.plot(
-        curve.bandwidth, curve.mean_average_precision, marker=".", color="C3", label="one-word mAP"
-    )
+    retrieval.plot(curve.bandwidth, curve.mean_average_precision, marker=".", color="C3", label="one-word mAP")
     panels = (annotation, "Annotation", "bandwidth"), (retrieval, "Ranked retrieval", "retrieval_bandwidth")
     for axes, title, setting in panels:
         axes.axvline(tuned[setting], color="grey", linestyle="--", label=f"chosen: {tuned[setting]:.2f}")
@@ -129,14 +120,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m data_tools.yavlinsky", description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--method", action="append", choices=PUBLISHED, help="default: all")
-    parser.add_argument(
-        "--figure", type=Path, default=Path("docs/img/bandwidth.png"), help="default: %(default)s"
-    )
+    parser.add_argument("--figure", type=Path, default=Path("docs/img/bandwidth.png"), help="default: %(default)s")
     given = parser.parse_args(arguments)
     with one_line_errors(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        print(
-            reproduce(given.data, Path(scratch, "corel.fastanno"), given.method or [*PUBLISHED], given.figure)
-        )
+        print(reproduce(given.data, Path(scratch, "corel.fastanno"), given.method or [*PUBLISHED], given.figure))
 
 
 if __name__ == "__main__":

@@ -26,9 +26,7 @@ def count_workers(workers: int | None) -> int:
     return workers
 
 
-def map_on(
-    executor: Executor, task: Callable[[Item], Result], items: Iterable[Item], ahead: int
-) -> Iterator[Result]:
+def map_on(executor: Executor, task: Callable[[Item], Result], items: Iterable[Item], ahead: int) -> Iterator[Result]:
     """`map(task, items)` on an executor, in order, with at most `ahead` tasks under way."""
     pending: deque[Future[Result]] = deque()
     try:
@@ -43,9 +41,7 @@ def map_on(
             future.cancel()
 
 
-def map_threads(
-    task: Callable[[Item], Result], items: Iterable[Item], workers: int | None
-) -> Iterator[Result]:
+def map_threads(task: Callable[[Item], Result], items: Iterable[Item], workers: int | None) -> Iterator[Result]:
     """`map(task, items)` on threads, in order, in bounded memory."""
     workers = count_workers(workers)
     if workers == 1:

@@ -57,9 +57,7 @@ def cli(capsysbinary, monkeypatch):
 
     def call(line, *more, status=0):
         ended = run([*shlex.split(line), *map(str, more)])
-        outcome = Outcome(
-            ended, *(text.decode(errors="surrogateescape") for text in capsysbinary.readouterr())
-        )
+        outcome = Outcome(ended, *(text.decode(errors="surrogateescape") for text in capsysbinary.readouterr()))
         assert outcome.status == status, outcome.err
         return outcome
 

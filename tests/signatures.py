@@ -8,9 +8,7 @@ from scipy.spatial.distance import cdist
 def random_signatures(seed, count, clusters=16):
     """Like those of photos: clusters of unequal mass scattered about each signature's own colour."""
     random = np.random.default_rng(seed)
-    centres = random.normal((50, 0, 0), 15, (count, 1, 3)) + random.normal(
-        0, (15, 6, 6), (count, clusters, 3)
-    )
+    centres = random.normal((50, 0, 0), 15, (count, 1, 3)) + random.normal(0, (15, 6, 6), (count, clusters, 3))
     return np.concatenate([random.exponential(1, (count, clusters, 1)), centres], axis=2)
 
 

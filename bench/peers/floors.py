@@ -16,10 +16,7 @@ def only_decode(path):
 def decode_all(paths, workers=None):
     """`only_decode` on threads."""
     run_blocks(
-        lambda span: [only_decode(path).shape for path in paths[span]],
-        len(paths),
-        len(paths) // 16 + 1,
-        workers,
+        lambda span: [only_decode(path).shape for path in paths[span]], len(paths), len(paths) // 16 + 1, workers
     )
 
 

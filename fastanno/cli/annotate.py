@@ -26,17 +26,12 @@ from fastanno.library.results import Annotation, Review, SidecarChange, SidecarR
 
 
 def _annotation_table(annotations: Iterable[Annotation]) -> Iterator[str]:
-    rows = (
-        (path, "; ".join(f"{word} {p:.2f}" for word, p in keywords) or None) for path, keywords in annotations
-    )
+    rows = ((path, "; ".join(f"{word} {p:.2f}" for word, p in keywords) or None) for path, keywords in annotations)
     return aligned(("path", "keywords"), rows, look_ahead=1)
 
 
 ANNOTATIONS = Layout[Annotation](
-    lambda photo: {
-        "path": photo.path,
-        "keywords": [{"word": word, "probability": p} for word, p in photo.keywords],
-    },
+    lambda photo: {"path": photo.path, "keywords": [{"word": word, "probability": p} for word, p in photo.keywords]},
     ("path", "keyword", "probability"),
     lambda photo: [(photo.path, *keyword) for keyword in photo.keywords] or [(photo.path, None, None)],
     _annotation_table,
@@ -55,12 +50,7 @@ def write_page(file: Path, review: Review, title: str, workers: int | None) -> N
 
     terminal.stage("Making the page", len(review.cards))
     write_report(
-        file,
-        review.cards,
-        title=title,
-        threshold=review.threshold,
-        workers=workers,
-        progress=terminal.advance,
+        file, review.cards, title=title, threshold=review.threshold, workers=workers, progress=terminal.advance
     )
     terminal.close()
     say(f"Open {file} in a browser to review {counted(len(review.cards), 'photo')}.")
@@ -75,9 +65,7 @@ def annotate(
     sources: Sources = None,
     store: Store = DEFAULT_STORE,
     method: Method = None,
-    top: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Give the N most probable words.")
-    ] = None,
+    top: Annotated[int | None, typer.Option(min=1, metavar="N", help="Give the N most probable words.")] = None,
     min_probability: Annotated[
         float | None, typer.Option(min=0, max=1, metavar="P", help="Give only words at least this probable.")
     ] = None,
@@ -128,9 +116,7 @@ def annotate(
 
 
 def untag(
-    sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help="Photos, folders, label files or stores.")
-    ],
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Photos, folders, label files or stores.")],
     dry_run: DryRun = False,
     form: OutputFormat = None,
     output: Output = None,

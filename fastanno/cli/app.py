@@ -36,8 +36,7 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def _program(
     version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
     """Learn a photo collection's own keywords from its tagged photos, and give them to the rest.
@@ -61,11 +60,7 @@ def run(arguments: Sequence[str]) -> int:
     except FastannoError as error:
         say(f"Error: {error}")
     except OSError as error:
-        say(
-            f"Error: {error.filename}: {error.strerror}"
-            if error.filename
-            else f"Error: {error.strerror or error}"
-        )
+        say(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error.strerror or error}")
     except MemoryError:
         say("Error: out of memory. Try fewer --workers, or fewer photos at a time.")
     finally:

@@ -21,9 +21,7 @@ def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="A new or empty folder for it.")] = Path(
         "fastanno-demo"
     ),
-    photos: Annotated[
-        int, typer.Option(min=8, max=100_000, metavar="N", help="How many scenes to draw.")
-    ] = 480,
+    photos: Annotated[int, typer.Option(min=8, max=100_000, metavar="N", help="How many scenes to draw.")] = 480,
     workers: Workers = None,
 ) -> None:
     """Try fastanno on synthetic scenes that it draws itself. Nothing is downloaded."""
@@ -46,9 +44,7 @@ def demo(
     annotations = library.annotate(review=True)
     emit(list(annotations)[:_SHOWN], ANNOTATIONS, None, None)
     say("...")
-    write_page(
-        folder / "review.html", annotations.review(), "Suggested keywords for synthetic scenes", workers
-    )
+    write_page(folder / "review.html", annotations.review(), "Suggested keywords for synthetic scenes", workers)
 
     say("", f"$ fastanno evaluate {folder / 'test.csv'} --store {store}")
     emit(library.evaluate(folder / "test.csv"), evaluation_layout(3, per_word=False), None, None)

@@ -20,9 +20,7 @@ _START = re.compile(
     rb'|\{"method": ' + _TEXT + rb', "precision": |\{"photos": \d+, "tagged": '
     rb'|<!doctype html>(?s:.{0,200})<meta name="generator" content="fastanno">'
 )
-_RECORD = re.compile(
-    rb'\{"path": ' + _TEXT + rb', (?:"keywords": \[(?:\]\}$|\{"word")|"(?:score|distance|sidecar)": )'
-)
+_RECORD = re.compile(rb'\{"path": ' + _TEXT + rb', (?:"keywords": \[(?:\]\}$|\{"word")|"(?:score|distance|sidecar)": )')
 
 
 def _is_result(path: Path) -> bool:
@@ -50,6 +48,4 @@ def check_destination(path: Path | None, inputs: Iterable[str | Path | None] = (
     if any(other and os.path.realpath(other) == str(real) for other in inputs):
         raise InputError(f"{path} is also named as another file of this command. Name a new file to write.")
     if real.exists() and not _is_result(real):
-        raise InputError(
-            f"{path} exists and is not a result of fastanno, so it is not replaced. Name a new file."
-        )
+        raise InputError(f"{path} exists and is not a result of fastanno, so it is not replaced. Name a new file.")

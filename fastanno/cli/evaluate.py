@@ -67,36 +67,22 @@ def evaluation_layout(query_words: int, per_word: bool) -> Layout[Evaluation]:
 
     def row(scores: Evaluation) -> list[list[Any]]:
         return [
-            [
-                scores.method,
-                *_scores(scores, lengths),
-                scores.photos,
-                scores.words,
-                *_scores(scores.chance, lengths),
-            ]
+            [scores.method, *_scores(scores, lengths), scores.photos, scores.words, *_scores(scores.chance, lengths)]
         ]
 
     table = partial(_table, lengths, per_word)
     if per_word:
         return Layout(record, _WORD_COLUMNS, _word_rows, table)
-    return Layout(
-        record, ["method", *names, "photos", "words", *(f"chance_{name}" for name in names)], row, table
-    )
+    return Layout(record, ["method", *names, "photos", "words", *(f"chance_{name}" for name in names)], row, table)
 
 
 def evaluate(
     sources: Sources = None,
     store: Store = DEFAULT_STORE,
-    method: Annotated[
-        list[str] | None, method_option("A method to score. Default: all of the store's.")
-    ] = None,
+    method: Annotated[list[str] | None, method_option("A method to score. Default: all of the store's.")] = None,
     per_word: Annotated[bool, typer.Option("--per-word", help="Also score each word.")] = False,
-    query_words: Annotated[
-        int, typer.Option(min=1, max=4, metavar="N", help="The most words in a query.")
-    ] = 3,
-    min_relevant: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The fewest relevant photos of a query.")
-    ] = 2,
+    query_words: Annotated[int, typer.Option(min=1, max=4, metavar="N", help="The most words in a query.")] = 3,
+    min_relevant: Annotated[int, typer.Option(min=1, metavar="N", help="The fewest relevant photos of a query.")] = 2,
     form: OutputFormat = None,
     output: Output = None,
     workers: Workers = None,

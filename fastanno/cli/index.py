@@ -5,15 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fastanno.cli.options import (
-    DEFAULT_STORE,
-    Scheduler,
-    Sources,
-    Store,
-    Workers,
-    method_option,
-    open_library,
-)
+from fastanno.cli.options import DEFAULT_STORE, Scheduler, Sources, Store, Workers, method_option, open_library
 from fastanno.cli.terminal import counted, finish, say, terminal
 from fastanno.library.methods import DEFAULT_METHOD, METHODS
 from fastanno.library.results import Evaluation, IndexReport
@@ -25,9 +17,7 @@ def _learned(scores: Evaluation) -> str:
     if sure := scores.at_threshold:
         text += f"{sure.precision:.0%} of its keywords are right, and it finds {sure.recall:.0%} of yours"
     else:
-        text += (
-            f"precision {scores.precision:.2f} and recall {scores.recall:.2f} a word, with five words a photo"
-        )
+        text += f"precision {scores.precision:.2f} and recall {scores.recall:.2f} a word, with five words a photo"
     if 1 in scores.map:
         text += f"; mAP {scores.map[1]:.2f} (chance {scores.chance.map[1]:.2f})"
     return text + "."
@@ -36,9 +26,7 @@ def _learned(scores: Evaluation) -> str:
 def summarise(report: IndexReport, store: str | Path) -> None:
     terminal.close()
     events = {name: getattr(report, name) for name in ("added", "changed", "moved", "pruned", "decoded")}
-    happened = (
-        ", ".join(f"{count:,} {name}" for name, count in events.items() if count) or "no photo has changed"
-    )
+    happened = ", ".join(f"{count:,} {name}" for name, count in events.items() if count) or "no photo has changed"
     totals = f"{counted(report.photos, 'photo')}, {report.tagged:,} tagged, {counted(report.words, 'word')}"
     say(f"{store}: {totals} ({happened}).")
     if report.missing:
@@ -57,25 +45,18 @@ def index(
             f"Default: the store's own, or {DEFAULT_METHOD}."
         ),
     ] = None,
-    drop: Annotated[
-        list[str] | None, method_option("Remove a method, and the rows only it needs.", "--drop")
-    ] = None,
+    drop: Annotated[list[str] | None, method_option("Remove a method, and the rows only it needs.", "--drop")] = None,
     prune: Annotated[
         bool,
         typer.Option(
-            "--prune",
-            help="Forget photos that are gone from the folders named; with no folder, all that are gone.",
+            "--prune", help="Forget photos that are gone from the folders named; with no folder, all that are gone."
         ),
     ] = False,
     verify: Annotated[
         bool, typer.Option("--verify", help="Check every file of the store, and rebuild what is damaged.")
     ] = False,
-    folder_keywords: Annotated[
-        bool | None, typer.Option(help="Take the names of subfolders as keywords.")
-    ] = None,
-    captions: Annotated[
-        bool | None, typer.Option(help="Take keywords from photo.txt beside photo.jpg.")
-    ] = None,
+    folder_keywords: Annotated[bool | None, typer.Option(help="Take the names of subfolders as keywords.")] = None,
+    captions: Annotated[bool | None, typer.Option(help="Take keywords from photo.txt beside photo.jpg.")] = None,
     min_count: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Learn only words with at least N photos.")
     ] = None,
@@ -91,9 +72,7 @@ def index(
     leave_out_from: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The same for a file of words, one a line.")
     ] = None,
-    bandwidth: Annotated[
-        float | None, typer.Option(metavar="H", help="kde-*: for annotation. Default: tuned.")
-    ] = None,
+    bandwidth: Annotated[float | None, typer.Option(metavar="H", help="kde-*: for annotation. Default: tuned.")] = None,
     retrieval_bandwidth: Annotated[
         float | None, typer.Option(metavar="H", help="kde-*: for search. Default: tuned.")
     ] = None,
@@ -108,9 +87,7 @@ def index(
     ] = None,
     embedding: Annotated[
         str | None,
-        typer.Option(
-            metavar="MODEL", help="deep: a Hugging Face model or its folder. Default: facebook/dinov2-small."
-        ),
+        typer.Option(metavar="MODEL", help="deep: a Hugging Face model or its folder. Default: facebook/dinov2-small."),
     ] = None,
     reset: Annotated[
         bool, typer.Option("--reset", help="Forget the settings and limits given in earlier runs.")
@@ -127,10 +104,7 @@ def index(
       fastanno index train.csv --store corel.fastanno --method kde-tiled --method mq
     """
     if leave_out_from:
-        leave_out = [
-            *(leave_out or ()),
-            *filter(str.strip, file_text(leave_out_from.read_bytes()).splitlines()),
-        ]
+        leave_out = [*(leave_out or ()), *filter(str.strip, file_text(leave_out_from.read_bytes()).splitlines())]
     report = open_library(store, workers, scheduler).index(
         *sources or (),
         methods=method or (),

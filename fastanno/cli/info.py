@@ -47,9 +47,7 @@ _LAYOUT = Layout[Info](asdict, ("photos", "tagged", "words", "methods", *_WORD_C
 def info(
     store: Store = DEFAULT_STORE,
     method: Method = None,
-    verify: Annotated[
-        bool, typer.Option("--verify", help="Check the checksum of every file of the store.")
-    ] = False,
+    verify: Annotated[bool, typer.Option("--verify", help="Check the checksum of every file of the store.")] = False,
     form: OutputFormat = None,
     output: Output = None,
 ) -> None:

@@ -29,25 +29,18 @@ def _known_methods(given: str | list[str] | None) -> str | list[str] | None:
 
 
 def method_option(text: str, name: str = "--method") -> typer.models.OptionInfo:
-    return typer.Option(
-        name, metavar="NAME", help=text, callback=_known_methods, autocompletion=lambda: list(METHODS)
-    )
+    return typer.Option(name, metavar="NAME", help=text, callback=_known_methods, autocompletion=lambda: list(METHODS))
 
 
 Sources = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="[SOURCE]...", help="Photos, folders, label files (CSV, TSV, JSON Lines) or stores."
-    ),
+    typer.Argument(metavar="[SOURCE]...", help="Photos, folders, label files (CSV, TSV, JSON Lines) or stores."),
 ]
 Store = Annotated[str, typer.Option(metavar="DIR", envvar="FASTANNO_STORE", help="The store's folder.")]
-Method = Annotated[
-    str | None, method_option("The method to use. Default: the first one last named to index.")
-]
+Method = Annotated[str | None, method_option("The method to use. Default: the first one last named to index.")]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads. Default: the usable cores.")]
 Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, which must see the same files."),
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, which must see the same files.")
 ]
 OutputFormat = Annotated[
     Format | None,
@@ -59,9 +52,7 @@ OutputFormat = Annotated[
     ),
 ]
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results here, not to stdout.")]
-Report = Annotated[
-    Path | None, typer.Option(metavar="FILE.html", help="Also write a page for reviewing the results.")
-]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page for reviewing the results.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say which sidecars would change, and change none.")]
 
 

@@ -42,9 +42,7 @@ def cell(value: Any) -> str:
     return f"{value:.3f}" if isinstance(value, float) else printable(str(value))
 
 
-def aligned(
-    header: Sequence[str], rows: Iterable[Sequence[Any]], look_ahead: int | None = None
-) -> Iterator[str]:
+def aligned(header: Sequence[str], rows: Iterable[Sequence[Any]], look_ahead: int | None = None) -> Iterator[str]:
     """Lines of padded columns. A stream is measured by its first `look_ahead` rows, then widens."""
     cells = ([cell(value) for value in row] for row in rows)
     first = list(islice(cells, look_ahead))
@@ -52,9 +50,7 @@ def aligned(
         return
     widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(header, *first, strict=True)]
     for row in chain([header], first, cells):
-        widths = [
-            max(width, min(len(text), _WIDEST_PADDING)) for width, text in zip(widths, row, strict=True)
-        ]
+        widths = [max(width, min(len(text), _WIDEST_PADDING)) for width, text in zip(widths, row, strict=True)]
         yield "  ".join(map(str.ljust, row, widths)).rstrip()
 
 

@@ -7,16 +7,7 @@ import typer
 
 from fastanno.cli.annotate import write_page
 from fastanno.cli.destinations import check_destination
-from fastanno.cli.options import (
-    DEFAULT_STORE,
-    Method,
-    Output,
-    OutputFormat,
-    Report,
-    Store,
-    Workers,
-    open_library,
-)
+from fastanno.cli.options import DEFAULT_STORE, Method, Output, OutputFormat, Report, Store, Workers, open_library
 from fastanno.cli.output import Layout, aligned, emit
 from fastanno.library.results import Match, Neighbour
 
@@ -33,9 +24,7 @@ def ranking_layout(kind: type[Match | Neighbour]) -> Layout[Any]:
 
 
 def search(
-    query: Annotated[
-        list[str], typer.Argument(metavar="QUERY...", help="Words to find; -word excludes one.")
-    ],
+    query: Annotated[list[str], typer.Argument(metavar="QUERY...", help="Words to find; -word excludes one.")],
     store: Store = DEFAULT_STORE,
     method: Method = None,
     top: Top = 20,

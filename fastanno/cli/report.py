@@ -54,10 +54,7 @@ def write_report(
         block=_BLOCK,
         thumbnails=_thumbnails(paths, len(cards), workers, progress),
     )
-    with (
-        replacing(file) as target,
-        target.open("w", encoding="utf-8", errors="replace", newline="\n") as stream,
-    ):
+    with replacing(file) as target, target.open("w", encoding="utf-8", errors="replace", newline="\n") as stream:
         stream.writelines(page)
 
 

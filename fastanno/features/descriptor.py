@@ -29,9 +29,7 @@ def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
     for photo, row in zip(photos, rows, strict=True):
         height, width, _ = photo.shape
         if min(height, width) < LEAST_SIDE:
-            raise InputError(
-                f"the descriptor needs {LEAST_SIDE} pixels a side, not {width}×{height}: enlarge it"
-            )
+            raise InputError(f"the descriptor needs {LEAST_SIDE} pixels a side, not {width}×{height}: enlarge it")
         work = _workspace(height * width, width)
         lab_planes(photo, work.planes[: photo.size].reshape(3, height, width))
         describe(work, height, width, row)

@@ -177,10 +177,5 @@ def _pack(layer: Any) -> None:
     """Multiply through oneDNN, with the weights laid out for it, as `torch.compile` would."""
     packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight, _USUAL_TOKENS)
     layer.forward = partial(
-        torch.ops.mkldnn._linear_pointwise.default,
-        W=packed,
-        B=layer.bias,
-        attr="none",
-        scalars=[],
-        algorithm="",
+        torch.ops.mkldnn._linear_pointwise.default, W=packed, B=layer.bias, attr="none", scalars=[], algorithm=""
     )

@@ -54,7 +54,7 @@ SIGNATURE = Feature("signature", 1, "fastanno.features.signature:extract")
 HISTOGRAM = Feature("histogram", 1, "fastanno.features.histogram:extract")
 
 #: The colour and texture descriptor of `fast`.
-DESCRIPTOR = Feature("descriptor", 2, "fastanno.features.descriptor:extract")
+DESCRIPTOR = Feature("descriptor", 1, "fastanno.features.descriptor:extract")
 
 #: A pretrained model's embedding: float16, in two halves of unit length (768 values by default).
 EMBEDDING = Feature(

@@ -33,9 +33,7 @@ def _window_mean(below: Any, above: np.ndarray, at: int) -> Any:
     columns = below + simd.load(above, at, _WIDE)
     twos = columns + simd.slide(columns, columns, 1)
     fours = twos + simd.slide(twos, twos, 2)
-    sums = (fours + simd.slide(fours, fours, 4)) + (
-        simd.slide(fours, fours, 8) + simd.slide(columns, columns, 12)
-    )
+    sums = (fours + simd.slide(fours, fours, 4)) + (simd.slide(fours, fours, 8) + simd.slide(columns, columns, 12))
     return simd.shuffle(sums, sums, _LOW_HALF) * (1 / WINDOW**2)
 
 

@@ -20,11 +20,7 @@ SIDE = 48
 @strict_step
 def _add_three(sums: tuple[Any, ...], held: tuple[Any, ...], other: Any) -> tuple[Any, ...]:
     """Four of these make a tile: with the three held vectors and one other, just AVX2's 16 registers."""
-    return (
-        simd.fma(held[0], other, sums[0]),
-        simd.fma(held[1], other, sums[1]),
-        simd.fma(held[2], other, sums[2]),
-    )
+    return (simd.fma(held[0], other, sums[0]), simd.fma(held[1], other, sums[1]), simd.fma(held[2], other, sums[2]))
 
 
 @strict_step

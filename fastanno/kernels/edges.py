@@ -15,16 +15,7 @@ from fastanno.kernels.sheets import LANES, get, get_pairs, locate, put, root_wei
 
 DIRECTIONS = 8  # clockwise from the right
 _ANGLES = np.arange(DIRECTIONS) * np.pi / 4
-_WAVES = [
-    (np.cos, 0),
-    (np.cos, 2),
-    (np.sin, 1),
-    (np.sin, 2),
-    (np.cos, 1),
-    (np.cos, 4),
-    (np.sin, 3),
-    (np.cos, 3),
-]
+_WAVES = [(np.cos, 0), (np.cos, 2), (np.sin, 1), (np.sin, 2), (np.cos, 1), (np.cos, 4), (np.sin, 3), (np.cos, 3)]
 _HARMONICS = np.array(
     [wave(turns * _ANGLES) / np.linalg.norm(wave(turns * _ANGLES)) for wave, turns in _WAVES], np.float32
 )
@@ -126,7 +117,5 @@ def edge_features(cells: np.ndarray, height: int, width: int, out: np.ndarray) -
                     if term == 0:
                         value = value * 0.4 - root * (3.8 if harmonic == 0 else 0.0)
                     put(out, _SIGNED + _TERMS * harmonic + term, at, value)
-                    put(
-                        out, _MAGNITUDES + _TERMS * harmonic + term, at, simd.absolute(value) * 2 - root * 0.8
-                    )
+                    put(out, _MAGNITUDES + _TERMS * harmonic + term, at, simd.absolute(value) * 2 - root * 0.8)
     return rows * columns

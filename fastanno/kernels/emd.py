@@ -91,12 +91,8 @@ def _scale_centres(clusters: np.ndarray, centres: np.ndarray, steps: float) -> A
     scale = steps / extent
     for node in range(len(clusters)):
         put(centres, 3 * node, simd.convert((get(clusters, 4 * node + 1) - x) * scale, centres.dtype.type))
-        put(
-            centres, 3 * node + 1, simd.convert((get(clusters, 4 * node + 2) - y) * scale, centres.dtype.type)
-        )
-        put(
-            centres, 3 * node + 2, simd.convert((get(clusters, 4 * node + 3) - z) * scale, centres.dtype.type)
-        )
+        put(centres, 3 * node + 1, simd.convert((get(clusters, 4 * node + 2) - y) * scale, centres.dtype.type))
+        put(centres, 3 * node + 2, simd.convert((get(clusters, 4 * node + 3) - z) * scale, centres.dtype.type))
     return extent
 
 

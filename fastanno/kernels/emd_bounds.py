@@ -61,9 +61,7 @@ def _bound(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
         for j in range(len(b)):
             square = 0.0
             for axis in range(3):
-                gaps = simd.load(a, (3 * i + axis) * SLICES, SLICES) - simd.load(
-                    b, (3 * j + axis) * SLICES, SLICES
-                )
+                gaps = simd.load(a, (3 * i + axis) * SLICES, SLICES) - simd.load(b, (3 * j + axis) * SLICES, SLICES)
                 cost = simd.total(simd.absolute(gaps))
                 square += cost * cost
             out[i, j] = max(math.sqrt(square) * (1 - _ROUNDING) - size * _ROUNDING, 0.0)
@@ -83,12 +81,7 @@ def _bin(distance: float, least: float, scale: float) -> int:
 
 @strict_kernel
 def mark_needed(
-    distances: np.ndarray,
-    solved: np.ndarray,
-    weights: np.ndarray,
-    bandwidth: float,
-    share: float,
-    out: np.ndarray,
+    distances: np.ndarray, solved: np.ndarray, weights: np.ndarray, bandwidth: float, share: float, out: np.ndarray
 ) -> None:
     """Mark so many unsolved pairs that the rest hold at most `share` of the solved ones' kernel mass.
 

@@ -36,9 +36,7 @@ def _instruction(name: str, result: simd.Vector, *operands: Any) -> Any:
 
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(context.get_value_type(result), [arg.type for arg in args])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.avx512.{name}"), args
-        )
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.avx512.{name}"), args)
 
     return result(*operands), code
 

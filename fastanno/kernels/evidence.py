@@ -149,9 +149,7 @@ def fill_evidence(
         for word in range(words):
             # Frequencies go by the heads that voted, or a held-out photo's missing vote would betray it.
             at, value = word * _SIGNS, _get(score, word)
-            frequency = (_get(out, at + 2) + voters.bystanders[word] + 0.5) / (
-                heads + voters.bystanders[words] + 1
-            )
+            frequency = (_get(out, at + 2) + voters.bystanders[word] + 0.5) / (heads + voters.bystanders[words] + 1)
             by_head = _log_odds(_get(out, at + 2) / heads, frequency)
             _put(out, at, _log_odds(_get(out, at) / themes, frequency))
             _put(out, at + 1, _log_odds(_get(out, at + 1) / looks, frequency) - by_head)

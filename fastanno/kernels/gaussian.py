@@ -23,9 +23,7 @@ _HEADROOM = 960
 _LEAST_EXPONENT = -1022 - _HEADROOM
 _ROUNDER = 1.5 * 2**23 + 1022 + _HEADROOM  # adding it leaves a float64's exponent, less 1, in the low bits
 _FRACTION_BITS = 20  # in the upper half of a float64
-_EXP2 = tuple(
-    2**_FRACTION_BITS * c for c in (0.0135341679, 0.0520114606, 0.241442757, 0.693003834, 1.00000259)
-)
+_EXP2 = tuple(2**_FRACTION_BITS * c for c in (0.0135341679, 0.0520114606, 0.241442757, 0.693003834, 1.00000259))
 #: In bandwidths, a word's photos lie within |t| ≤ |q| + √(−2 log sum) of the origin. The sum is trusted if
 #: that bounds |t|, and |q| |t| √values, by these: float32's rounding then adds up to under 10⁻³.
 _TRUSTED_LENGTH, _TRUSTED_PRODUCT = 50.0, 8000.0
@@ -179,9 +177,6 @@ def gaussian_log_sums(queries: np.ndarray, training: Training, bandwidth: float)
     """
     words = len(training.word_starts) - 1
     packed, products = aligned_zeros((1, queries.shape[1], GROUP)), aligned_zeros((_BLOCK + 1, GROUP))
-    sums, out = (
-        aligned_zeros((words, 2 * GROUP)).view(np.float64),
-        np.empty((len(queries), words), np.float32),
-    )
+    sums, out = (aligned_zeros((words, 2 * GROUP)).view(np.float64), np.empty((len(queries), words), np.float32))
     _fill_log_sums(queries, training, bandwidth, packed, products, sums, out)
     return out

@@ -27,9 +27,7 @@ def _differing_bits(queries: np.ndarray, query: int, groups: np.ndarray, group: 
     words = queries.shape[1]
     counts = simd.splat(np.uint64(0), _GROUP)
     for word in range(words):
-        counts += simd.popcount(
-            simd.load(groups, (group * words + word) * _GROUP, _GROUP) ^ queries[query, word]
-        )
+        counts += simd.popcount(simd.load(groups, (group * words + word) * _GROUP, _GROUP) ^ queries[query, word])
     return simd.convert(counts, np.int32)
 
 
@@ -43,14 +41,10 @@ def _scan(queries: np.ndarray, groups: np.ndarray, photos: int, heaps: np.ndarra
                 if query == 0:  # the first to pass fetches the next stretch
                     for at in range(group * size, (group + 1) * size, _LINE_WORDS):
                         simd.prefetch(groups, at + _CACHED_WORDS)
-                offer_lanes(
-                    heaps, query, _differing_bits(queries, query, groups, group), group * _GROUP, photos
-                )
+                offer_lanes(heaps, query, _differing_bits(queries, query, groups, group), group * _GROUP, photos)
 
 
-def nearest_codes(
-    queries: np.ndarray, groups: np.ndarray, photos: int, count: int
-) -> tuple[np.ndarray, np.ndarray]:
+def nearest_codes(queries: np.ndarray, groups: np.ndarray, photos: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Positions and Hamming distances of the nearest of `photos` interleaved codes, nearest first.
 
     `queries` is `(q, words)` uint64; the results are `(q, min(count, photos))`.

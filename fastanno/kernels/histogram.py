@@ -86,10 +86,7 @@ def _bin_gradients(grey: np.ndarray, width: int, directions: np.ndarray, magnitu
     for at in range(0, len(directions), _LANES):
         dx = simd.load(grey, at + width + 1, _LANES) - simd.load(grey, at + width - 1, _LANES)
         dy = simd.load(grey, at + 2 * width, _LANES) - simd.load(grey, at, _LANES)
-        across, down = (
-            simd.absolute(simd.convert(dx, np.float32)),
-            simd.absolute(simd.convert(dy, np.float32)),
-        )
+        across, down = (simd.absolute(simd.convert(dx, np.float32)), simd.absolute(simd.convert(dy, np.float32)))
         direction = dx - dx
         for border in _BORDERS:
             direction += simd.convert(down > across * border, np.int16)

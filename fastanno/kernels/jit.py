@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not `fastmath=True`: that also assumes that there are no infinities, and log-sum-exp needs them.
 FAST_MATH = {"afn", "arcp", "contract", "nsz", "reassoc"}
+BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
 _KERNEL_IMPORT = re.compile(r"^from fastanno\.kernels(?:\.(\w+) import| import ([\w, ]+))", re.MULTILINE)
 
 
@@ -40,7 +41,7 @@ class _Cache(FunctionCache):
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         module = Path(self._py_func.__code__.co_filename)
-        return (*super()._index_key(signature, codegen), _source_digest(module), numba.config.BOUNDSCHECK)
+        return (*super()._index_key(signature, codegen), _source_digest(module), BOUNDS_CHECKED)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         # Numba would first import its whole compiler, which loading machine code does not need.
@@ -56,7 +57,7 @@ class _Cache(FunctionCache):
 
 
 def _compile(function: Any, **options: Any) -> Any:
-    return numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    return numba.njit(function, **{"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options)
 
 
 def _cached(dispatcher: Any) -> Any:

@@ -15,18 +15,20 @@ _RED, _GREEN, _BLUE = (tuple(range(channel, _BYTES, 3)) for channel in range(3))
 # The shares of red and blue in X/Xn, Y/Yn and Z/Zn. Green has the rest.
 _X, _Y, _Z = (0.4339499, 0.1898403), (0.2126729, 0.0721750), (0.0177566, 0.8727755)
 
-# Minimax polynomials for x^0.8 on [0.3, 1] and x^(−2/3) on [0.89, 1.11].
-_POWER = (0.106753341, -0.433214958, 0.754111272, -0.798869331, 1.33537377, 0.0358567751)
+# Minimax polynomials for sRGB's power curve on the levels 11 to 255, and for x^(−2/3) on [0.89, 1.11].
+_CURVE = (
+    *(1.54343501e-18, -1.57900417e-15, 6.99037426e-13, -1.89937502e-10),
+    *(5.14743246e-08, 7.46833007e-06, 0.000138581359, 0.000852897883),
+)
 _CORRECTION = (0.461248521, -2.34528539, 4.82387219, -5.12352934, 3.18369406)
 _INVERSE_ROOT_BITS = 0x54A21D2A
 
 
 @strict_step
 def _linear(levels: Any) -> Any:
-    """Undo sRGB's transfer curve. x^2.4 is x² (√x)^0.8, whose last factor is nearly a straight line."""
+    """Undo sRGB's transfer curve."""
     level = simd.convert(simd.convert(levels, np.int32), np.float32)
-    x = simd.fma(level, 1 / (255 * 1.055), 0.055 / 1.055)
-    return simd.select(level > 10, x * x * polynomial(simd.sqrt(x), _POWER), level * (1 / (255 * 12.92)))
+    return simd.select(level > 10, polynomial(level, _CURVE), level * (1 / (255 * 12.92)))
 
 
 @strict_step

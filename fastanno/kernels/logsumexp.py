@@ -35,14 +35,10 @@ def _word_log_sums(
                     total += simd.convert(exp2(binary_rate * gap), np.float64)
                 logs = simd.fma(rate, nearest_of_all - nearest, log(simd.convert(total, np.float32)))
                 for lane in range(min(LANES, len(out) - first)):
-                    out[first + lane, query, word] = (
-                        max(simd.lane(logs, lane), NEVER) if nearest < np.inf else NEVER
-                    )
+                    out[first + lane, query, word] = max(simd.lane(logs, lane), NEVER) if nearest < np.inf else NEVER
 
 
-def word_log_sums(
-    distances: np.ndarray, starts: np.ndarray, photos: np.ndarray, scales: np.ndarray
-) -> np.ndarray:
+def word_log_sums(distances: np.ndarray, starts: np.ndarray, photos: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """log Σ exp(−distance / scale) over each word's photos, as `(scales, queries, words)` float32.
 
     `distances` is `(queries, photos)` float32, infinite for a pair to leave out. Word w's photos are

@@ -69,10 +69,7 @@ def fill_moments(planes: np.ndarray, whole: np.ndarray, tiled: np.ndarray) -> No
             pivot = plane[middle, left]
             offset = _power_sums(plane, range(middle, middle + 1), left, right, pivot)[0] / (right - left)
             pivot = np.float32(pivot + offset)
-            sums, pixels = (
-                _power_sums(plane, rows, left, right, pivot),
-                (rows.stop - rows.start) * (right - left),
-            )
+            sums, pixels = (_power_sums(plane, rows, left, right, pivot), (rows.stop - rows.start) * (right - left))
             shift = sums[0] / pixels
             tiled[tile, index, 0] = pivot + shift
             tiled[tile, index, 1] = math.sqrt(max(sums[1] / pixels - shift * shift, 0.0))

@@ -52,9 +52,7 @@ def _put_cosines(sheet: np.ndarray, plane: int, at: int, values: tuple[Any, ...]
 
 
 @strict_step
-def _transform_row(
-    lab: np.ndarray, top: int, width: int, columns: int, lines: np.ndarray, terms: np.ndarray
-) -> None:
+def _transform_row(lab: np.ndarray, top: int, width: int, columns: int, lines: np.ndarray, terms: np.ndarray) -> None:
     """The DCT of a row of patches: down the columns into `lines`, then across into `terms`."""
     for x in range(0, width, LANES):
         at = top * width + x
@@ -124,10 +122,7 @@ def patch_features(
             contrast = _contrast(terms, x)
             down, aside = locate(y, x, rows, columns)
             root, scale = root_weight(contrast * 0.25, down, aside), 1 / (contrast + _FAINT)
-            a, b = (
-                window_cosines(halved, 1, corner, width // 2),
-                window_cosines(halved, 2, corner, width // 2),
-            )
+            a, b = (window_cosines(halved, 1, corner, width // 2), window_cosines(halved, 2, corner, width // 2))
             put(out, _PLAIN, at, root)
             put(out, _PLAIN + 1, at, simd.fma(get(terms, 0, x), 1 / 30, -1.6) * root)
             put(out, _PLAIN + 2, at, soften(a[0], 1.0) * 0.25 * root)

@@ -24,9 +24,7 @@ def bucket_of(code: np.uint64, starts: np.ndarray) -> np.intp:
 
 
 @strict_kernel
-def _fill_level(
-    codes: np.ndarray, marks: np.ndarray, starts: np.ndarray, photos: np.ndarray, tags: np.ndarray
-) -> None:
+def _fill_level(codes: np.ndarray, marks: np.ndarray, starts: np.ndarray, photos: np.ndarray, tags: np.ndarray) -> None:
     """Sort one level's photos into buckets by their `codes`, tagged with their `marks`. `starts` is zeros."""
     for code in codes:
         starts[bucket_of(code, starts)] += 1
@@ -57,9 +55,7 @@ def inverted_index(
 
 
 @strict_kernel
-def most_shared(
-    codes: np.ndarray, starts: np.ndarray, photos: np.ndarray, tags: np.ndarray, heaps: np.ndarray
-) -> None:
+def most_shared(codes: np.ndarray, starts: np.ndarray, photos: np.ndarray, tags: np.ndarray, heaps: np.ndarray) -> None:
     """Offer every photo at a distance of the number of the query's `codes` that it does not share.
 
     This is the search of Guo et al. (2011), section III-C. Each posting's tag must be its own code.

@@ -34,9 +34,7 @@ def pack(matrix: np.ndarray) -> np.ndarray:
 
 
 @step
-def _add_row(
-    rows: np.ndarray, row: int, packed: np.ndarray, column: int, span: range, out: np.ndarray
-) -> None:
+def _add_row(rows: np.ndarray, row: int, packed: np.ndarray, column: int, span: range, out: np.ndarray) -> None:
     at = row * out.shape[1] + column
     panel = column // GROUP * packed.shape[1] * GROUP + column % GROUP
     sums = simd.load(out, at, PANEL)
@@ -46,16 +44,17 @@ def _add_row(
 
 
 @step
-def _add_tile(
-    rows: np.ndarray, row: int, packed: np.ndarray, column: int, span: range, out: np.ndarray
-) -> None:
+def _add_tile(rows: np.ndarray, row: int, packed: np.ndarray, column: int, span: range, out: np.ndarray) -> None:
     width = out.shape[1]
     at = row * width + column
     panel = column // GROUP * packed.shape[1] * GROUP + column % GROUP
+    # Meanwhile fetch the next group's panel: each tile takes one of the four cache lines of its rows.
+    ahead = panel - column % GROUP + packed.shape[1] * GROUP + row // TILE_ROWS % 4 * 16
     a, b = simd.load(out, at, PANEL), simd.load(out, at + width, PANEL)
     c, d = simd.load(out, at + 2 * width, PANEL), simd.load(out, at + 3 * width, PANEL)
     e, f = simd.load(out, at + 4 * width, PANEL), simd.load(out, at + 5 * width, PANEL)
     for signed in span:
+        simd.prefetch(packed, ahead + signed * GROUP)
         right, k = simd.load(packed, panel + signed * GROUP, PANEL), np.uintp(signed)
         a, b = simd.fma(right, rows[row, k], a), simd.fma(right, rows[row + 1, k], b)
         c, d = simd.fma(right, rows[row + 2, k], c), simd.fma(right, rows[row + 3, k], d)

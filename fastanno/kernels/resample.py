@@ -123,9 +123,7 @@ def _resample(
         _filter_across(band, lefts, across, y, out)
 
 
-def resize(
-    pixels: np.ndarray, size: tuple[int, int], extent: tuple[float, float] | None = None
-) -> np.ndarray:
+def resize(pixels: np.ndarray, size: tuple[int, int], extent: tuple[float, float] | None = None) -> np.ndarray:
     """`(h, w, 3)` uint8 pixels resized to `size`, a height and width of at least 4.
 
     `extent` is the photo's exact height and width in these pixels, if a reduction has rounded them up.

@@ -106,13 +106,7 @@ def _radius(distances: np.ndarray, count: int, wanted: int) -> int:
 
 @strict_step
 def _take_nearest(
-    met: np.ndarray,
-    distances: np.ndarray,
-    count: int,
-    wanted: int,
-    seen: np.ndarray,
-    out: np.ndarray,
-    first: int,
+    met: np.ndarray, distances: np.ndarray, count: int, wanted: int, seen: np.ndarray, out: np.ndarray, first: int
 ) -> int:
     """Write the distinct photos within the least radius that holds `wanted` to `out[first:end]`."""
     end, examined, radius = first, 0, -1
@@ -175,10 +169,7 @@ def rank_candidates(
             simd.prefetch(rows, candidates[np.uintp(min(at + _AHEAD, last))] * width)
             photo, distance = candidates[np.uintp(at)], 0
             for value in range(0, width, LINE):
-                a, b = (
-                    simd.load(queries, query * width + value, LINE),
-                    simd.load(rows, photo * width + value, LINE),
-                )
+                a, b = (simd.load(queries, query * width + value, LINE), simd.load(rows, photo * width + value, LINE))
                 distance += simd.total(simd.convert(simd.maximum(a, b) - simd.minimum(a, b), np.uint32))
             offer(heaps, query, distance << 32 | photo)
 

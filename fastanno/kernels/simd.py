@@ -9,12 +9,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from fastanno.kernels.jit import BOUNDS_CHECKED
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 #: How many float32 values the CPU's widest register holds.
@@ -83,7 +84,7 @@ def _lanewise(emit: Callable[..., Any], *operands: Any, boolean: bool = False) -
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
-    if numba.config.BOUNDSCHECK:
+    if BOUNDS_CHECKED:
         for position in args[1], builder.add(args[1], args[1].type(vector.lanes - 1)):
             cgutils.do_boundscheck(context, builder, position, array.nitems)
     return builder.bitcast(builder.gep(array.data, [args[1]]), context.get_value_type(vector).as_pointer())
@@ -163,7 +164,7 @@ def slide(typing: Any, first: Any, second: Any, start: Any) -> Any:
     if not isinstance(start, types.IntegerLiteral):
         return None
     order = list(range(start.literal_value, start.literal_value + first.lanes))
-    return first(first, first, start), lambda context, builder, _, args: _shuffle(builder, *args[:2], order)
+    return first(first, first, start), lambda context, builder, _, args: _shuffle(builder, args[0], args[1], order)
 
 
 @_primitive

@@ -32,9 +32,7 @@ def standardise(rows: np.ndarray, centre: np.ndarray, scales: np.ndarray, out: n
 
 
 @strict_kernel
-def to_sphere(
-    rows: np.ndarray, points: np.ndarray, gains: np.ndarray, lift: float, lengths: np.ndarray
-) -> None:
+def to_sphere(rows: np.ndarray, points: np.ndarray, gains: np.ndarray, lift: float, lengths: np.ndarray) -> None:
     """Turn the projections of standardised `rows` on orthonormal axes into points, in place.
 
     Each axis is shrunk by its gain, and the last value, which was 0, becomes `lift`. A point is then divided

@@ -14,12 +14,7 @@ _NUDGE = 2.0**-22  # the least relative change that float32 always keeps
 
 @strict_step
 def _prepare(
-    neighbours: np.ndarray,
-    query: int,
-    starts: np.ndarray,
-    keywords: np.ndarray,
-    floor: np.ndarray,
-    out: np.ndarray,
+    neighbours: np.ndarray, query: int, starts: np.ndarray, keywords: np.ndarray, floor: np.ndarray, out: np.ndarray
 ) -> None:
     """Start the query's scores at `floor`, and fetch the keywords of the queries that follow."""
     last = len(neighbours) - 1

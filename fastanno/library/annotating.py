@@ -34,9 +34,7 @@ def _choose(predictor: Predictor, top: int | None, floor: float, keep: bool, bat
     probabilities = predictor.offers(batch)
     words, counts = choose_words(probabilities, top, floor)
     words = words[:, : counts.max()]
-    return _Chosen(
-        batch.paths, words, np.take_along_axis(probabilities, words, 1), counts, batch if keep else None
-    )
+    return _Chosen(batch.paths, words, np.take_along_axis(probabilities, words, 1), counts, batch if keep else None)
 
 
 class Annotations(Iterator[Annotation]):
@@ -52,9 +50,7 @@ class Annotations(Iterator[Annotation]):
         review: bool,
     ) -> None:
         if top is None and min_probability is None:
-            top, min_probability = (
-                (WORDS_A_PHOTO, None) if predictor.threshold is None else (None, predictor.threshold)
-            )
+            top, min_probability = (WORDS_A_PHOTO, None) if predictor.threshold is None else (None, predictor.threshold)
         self._predictor, self._run, self._top, self._floor = predictor, run, top, min_probability or 0.0
         self._kept: list[Batch] | None = [] if review else None
         #: The files that could not be read so far.
@@ -85,9 +81,7 @@ class Annotations(Iterator[Annotation]):
                 chosen.counts.tolist(),
             )
             for path, words, probabilities, count in zip(*rows, strict=True):
-                yield Annotation(
-                    path, [Keyword(vocabulary[words[at]], probabilities[at]) for at in range(count)]
-                )
+                yield Annotation(path, [Keyword(vocabulary[words[at]], probabilities[at]) for at in range(count)])
         if not photos and not self.failures:
             _log.warning(if_none)
 

@@ -127,12 +127,7 @@ class Library:
         )
         check_options(options)
         setup = partial(
-            configure,
-            methods=_names(methods),
-            drop=_names(drop),
-            settings=settings,
-            options=options,
-            reset=reset,
+            configure, methods=_names(methods), drop=_names(drop), settings=settings, options=options, reset=reset
         )
         self._predictors = {}
         return indexing.index(
@@ -156,9 +151,7 @@ class Library:
         if min_probability is not None and not 0 <= min_probability <= 1:
             raise InputError(f"the least probability must be from 0 to 1, not {min_probability}")
         opened = open_sources(sources) if sources else None
-        return Annotations(
-            self._predictor(method), opened, self._run(distributed=True), top, min_probability, review
-        )
+        return Annotations(self._predictor(method), opened, self._run(distributed=True), top, min_probability, review)
 
     def write_xmp(
         self, annotations: Iterable[Annotation], *, short_names: bool = False, dry_run: bool = False
@@ -169,9 +162,7 @@ class Library:
         """
         from fastanno.library import tagging  # loads lxml
 
-        return tagging.write_xmp(
-            annotations, Snapshot.open(self.store).catalogue, self._run(), short_names, dry_run
-        )
+        return tagging.write_xmp(annotations, Snapshot.open(self.store).catalogue, self._run(), short_names, dry_run)
 
     def untag(self, *sources: Sources, dry_run: bool = False) -> SidecarReport:
         """Remove fastanno's suggestions from the sources' sidecars. The store is not used."""
@@ -179,9 +170,7 @@ class Library:
 
         return tagging.untag(open_sources(sources), self._run(), dry_run)
 
-    def search(
-        self, *query: Names, without: Names = (), method: str | None = None, top: int = 20
-    ) -> Ranking[Match]:
+    def search(self, *query: Names, without: Names = (), method: str | None = None, top: int = 20) -> Ranking[Match]:
         """The store's photos that most probably show all the words, and none of `without` or of "-word"."""
         _require_counts(top=top)
         terms = [term for names in query for term in _names(names)]
@@ -208,9 +197,7 @@ class Library:
         if sources:
             scores = evaluating.on_sources(predictors, open_sources(sources), run, query_words, min_relevant)
         else:
-            scores = [
-                evaluating.cross_validated(predictor, query_words, min_relevant) for predictor in predictors
-            ]
+            scores = [evaluating.cross_validated(predictor, query_words, min_relevant) for predictor in predictors]
         return Evaluations(scores, run.failures)
 
     def info(self, *, method: str | None = None, verify: bool = False) -> Info:

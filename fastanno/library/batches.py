@@ -59,9 +59,7 @@ def stored_tasks(store: Snapshot, photos: np.ndarray) -> Iterator[Stored]:
     return (Stored(store, photos[span], store.state) for span in spans(len(photos), _STORED_PHOTOS))
 
 
-def tasks_of(
-    sources: Sequence[FileSource | Snapshot], store: Snapshot, features: Sequence[Feature]
-) -> Iterator[Task]:
+def tasks_of(sources: Sequence[FileSource | Snapshot], store: Snapshot, features: Sequence[Feature]) -> Iterator[Task]:
     """The photos of all sources, in order. Keywords are looked for as `store` was told to."""
     for source in sources:
         if isinstance(source, Snapshot) and len(source.catalogue):
@@ -117,9 +115,7 @@ def _rows(store: Snapshot, key: str, reading: Reading) -> np.ndarray:
     return rows
 
 
-def load_batch(
-    store: Snapshot, features: Sequence[Feature], task: Task, keywords: bool
-) -> tuple[Batch, list[Failure]]:
+def load_batch(store: Snapshot, features: Sequence[Feature], task: Task, keywords: bool) -> tuple[Batch, list[Failure]]:
     """A file whose content `store` knows is not decoded."""
     if isinstance(task, Stored):
         return _from_store(task, features, keywords)

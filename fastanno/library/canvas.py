@@ -88,9 +88,7 @@ class Canvas:
         mask = Image.fromarray((opacity * 255).astype(np.uint8)).resize(size, Image.Resampling.BILINEAR)
         self._image.paste(_ink(colour)[:3], (0, 0), mask)
 
-    def shape(
-        self, at: tuple[float, float], scale: float, outline: Points, colour: Colour, opacity: float = 1
-    ) -> None:
+    def shape(self, at: tuple[float, float], scale: float, outline: Points, colour: Colour, opacity: float = 1) -> None:
         """A polygon around `at`, in units of `scale` heights of the picture, with y upwards."""
         x, y, unit = at[0] * self._image.width, at[1] * self._image.height, scale * self._image.height
         self._draw.polygon([(x + dx * unit, y - dy * unit) for dx, dy in outline], _ink(colour, opacity))

@@ -41,9 +41,7 @@ def configure(
     """Settings go to the methods named, or else to all of the store's. They and the options are kept."""
     if unknown := set(drop) - set(manifest.methods):
         raise InputError(f'the store has no method "{min(unknown)}" to drop')
-    names = [
-        name for name in dict.fromkeys([*methods, *manifest.methods] or [DEFAULT_METHOD]) if name not in drop
-    ]
+    names = [name for name in dict.fromkeys([*methods, *manifest.methods] or [DEFAULT_METHOD]) if name not in drop]
     if not names:
         raise InputError("a store needs a method: name another with --method when you drop the last")
     addressed = methods or names
@@ -56,9 +54,7 @@ def configure(
     for name in names:
         method, before = method_named(name), manifest.methods.get(name, {})
         merged[name] = {} if reset and name in addressed else dict(before)
-        if name in addressed and (
-            given := {s: value for s, value in settings.items() if s in method.settings}
-        ):
+        if name in addressed and (given := {s: value for s, value in settings.items() if s in method.settings}):
             merged[name] |= given
             method.unfitted(merged[name])  # a bad value is refused before any photo is read
         _pin_embedding(name, merged[name], before)

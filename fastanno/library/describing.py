@@ -20,13 +20,9 @@ def describe(store: Snapshot, method: str | None, verify: bool) -> Info:
         file.check(thorough=verify)
     manifest = store.manifest
     details = [
-        MethodInfo(
-            name, (fit.tuned if (fit := manifest.fits.get(name)) else {}) | settings, name in manifest.fits
-        )
+        MethodInfo(name, (fit.tuned if (fit := manifest.fits.get(name)) else {}) | settings, name in manifest.fits)
         for name, settings in manifest.methods.items()
     ]
     chosen = choose_method(store, method) if manifest.methods else None
     per_word = held_out_words(Predictor(store, chosen)) if chosen in manifest.fits else []
-    return Info(
-        *totals(store), list(manifest.methods), details, manifest.options, FORMAT, store.size, per_word
-    )
+    return Info(*totals(store), list(manifest.methods), details, manifest.options, FORMAT, store.size, per_word)

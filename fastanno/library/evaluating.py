@@ -62,9 +62,7 @@ def _score(
     if predictor.threshold is not None:
         sure = Decisions.count(made.probabilities >= predictor.threshold, made.truth)
         error = calibration_error(made.probabilities, made.truth)
-        at_threshold = AtThreshold(
-            predictor.threshold, sure.micro_precision, sure.micro_recall, sure.micro_f1, error
-        )
+        at_threshold = AtThreshold(predictor.threshold, sure.micro_precision, sure.micro_recall, sure.micro_f1, error)
     share = min(WORDS_A_PHOTO / made.truth.shape[1], 1)
     recalled = round(float((1 - (1 - share) ** chance.relevant).sum()))
     return Evaluation(
@@ -102,9 +100,7 @@ def held_out_words(predictor: Predictor) -> list[WordScores]:
         decisions = annotation_scores(made.probabilities, made.truth)
     else:
         decisions = Decisions.count(made.probabilities >= predictor.threshold, made.truth)
-    return _per_word(
-        predictor, decisions, retrieval_scores(made.log_relevance, made.truth, longest=1).by_word
-    )
+    return _per_word(predictor, decisions, retrieval_scores(made.log_relevance, made.truth, longest=1).by_word)
 
 
 def _predict(predictors: Sequence[Predictor], batch: Batch) -> list[tuple[list[str], int, Predictions]]:
@@ -128,16 +124,10 @@ def _predict(predictors: Sequence[Predictor], batch: Batch) -> list[tuple[list[s
 
 
 def on_sources(
-    predictors: Sequence[Predictor],
-    sources: Sequence[FileSource | Snapshot],
-    run: Run,
-    longest: int,
-    min_relevant: int,
+    predictors: Sequence[Predictor], sources: Sequence[FileSource | Snapshot], run: Run, longest: int, min_relevant: int
 ) -> list[Evaluation]:
     store = predictors[0].store
-    features = list(
-        dict.fromkeys(feature for predictor in predictors for feature in predictor.inputs.features)
-    )
+    features = list(dict.fromkeys(feature for predictor in predictors for feature in predictor.inputs.features))
     labels_last = sorted(sources, key=lambda s: isinstance(s, FileSource) and s.labels is not None)
     tasks = tasks_of(labels_last, store, features)
     batches, cells = [], 0
@@ -146,9 +136,7 @@ def on_sources(
     ):
         batches.append(outcomes)
         if (cells := cells + sum(made.truth.size for _, _, made in outcomes)) > MAX_CELLS:
-            raise InputError(
-                f"photos × words × methods come to over {MAX_CELLS:,}. Evaluate on fewer photos."
-            )
+            raise InputError(f"photos × words × methods come to over {MAX_CELLS:,}. Evaluate on fewer photos.")
 
     evaluations = []
     for at, predictor in enumerate(predictors):
@@ -163,13 +151,9 @@ def on_sources(
                 else "found no tagged photos to evaluate on. Name a label file, or photos that have keywords."
             )
         if left_out:
-            _log.warning(
-                'Not counted: %s of the photos, which "%s" learned from.', f"{left_out:,}", predictor.name
-            )
+            _log.warning('Not counted: %s of the photos, which "%s" learned from.', f"{left_out:,}", predictor.name)
         once = sorted({path: row for row, path in enumerate(paths)}.values())  # the last mention counts
-        made = Predictions(
-            *(np.concatenate(arrays)[once] for arrays in zip(*(part[2] for part in parts), strict=True))
-        )
+        made = Predictions(*(np.concatenate(arrays)[once] for arrays in zip(*(part[2] for part in parts), strict=True)))
         if not made.truth.any():
             raise InputError(f'none of these photos has a keyword that "{predictor.name}" learned')
         evaluations.append(_score(predictor, made, longest, min_relevant, left_out))

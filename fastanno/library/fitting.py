@@ -26,8 +26,7 @@ def fit_method(writer: Writer, name: str, run: Run) -> bool:
     lessons = lessons_of(store.catalogue, writer.manifest.options, usable)
     if len(lessons.photos) < MIN_TAGGED:
         _log.info(
-            'Too few tagged photos for "%s" to learn from: it has %d, and needs %d%s. '
-            "The features are stored.",
+            'Too few tagged photos for "%s" to learn from: it has %d, and needs %d%s. The features are stored.',
             name,
             len(lessons.photos),
             MIN_TAGGED,
@@ -50,9 +49,7 @@ def fit_method(writer: Writer, name: str, run: Run) -> bool:
     run.progress.stage(f"Fitting {name}")
     shape = len(lessons.photos), len(lessons.words)
     labels = csr_array((np.ones(len(lessons.numbers), np.float32), lessons.numbers, lessons.offsets), shape)
-    model = method.unfitted(settings).fit(
-        StoredRows(inputs, store, lessons.photos), labels, workers=run.workers
-    )
+    model = method.unfitted(settings).fit(StoredRows(inputs, store, lessons.photos), labels, workers=run.workers)
     assert model.held_out is not None
 
     saved = {"digests": digests, "counts": lessons.counts, "threshold": model.threshold}

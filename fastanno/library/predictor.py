@@ -60,9 +60,7 @@ class StoredRows:
 def choose_method(store: Snapshot, name: str | None) -> str:
     """`name`, or the store's default, if the store has that method."""
     if name is None and not store.manifest.methods:
-        raise StoreError(
-            f"{store.folder} is empty. Fill it with: fastanno index PHOTOS --store {store.folder}"
-        )
+        raise StoreError(f"{store.folder} is empty. Fill it with: fastanno index PHOTOS --store {store.folder}")
     name = name or next(iter(store.manifest.methods))
     method_named(name)
     if name not in store.manifest.methods:
@@ -83,8 +81,7 @@ def _unfitted(store: Snapshot, name: str) -> StoreError:
             f"Lift them with: fastanno index --store {store.folder} --reset"
         )
     return StoreError(
-        f'{store.folder} has no "{name}" model yet. '
-        f"Add it with: fastanno index --store {store.folder} --method {name}"
+        f'{store.folder} has no "{name}" model yet. Add it with: fastanno index --store {store.folder} --method {name}'
     )
 
 
@@ -114,9 +111,7 @@ class Predictor:
 
     @cached_property
     def _model(self) -> Model:
-        state = {
-            name.removeprefix("state/"): v for name, v in self._saved.items() if name.startswith("state/")
-        }
+        state = {name.removeprefix("state/"): v for name, v in self._saved.items() if name.startswith("state/")}
         return resolve_name(self._method.model).from_state(state)
 
     @property
@@ -127,9 +122,7 @@ class Predictor:
     @cached_property
     def word_of_spelling(self) -> np.ndarray:
         """The model's word for each of the catalogue's spellings, or -1."""
-        return np.array(
-            [self.vocabulary.number(spelling) for spelling in self.store.catalogue.spelled], np.int64
-        )
+        return np.array([self.vocabulary.number(spelling) for spelling in self.store.catalogue.spelled], np.int64)
 
     def rejected(self, batch: Batch) -> list[tuple[str, ...]]:
         """What a person has ruled out for each photo, in its source or for the same content in the store."""

@@ -41,9 +41,7 @@ def in_tasks(sightings: Iterable[Sighting]) -> Iterator[list[Sighting]]:
         yield task
 
 
-def read_photos(
-    store: Snapshot, features: Sequence[Feature], sightings: list[Sighting], *, keywords: bool
-) -> Reading:
+def read_photos(store: Snapshot, features: Sequence[Feature], sightings: list[Sighting], *, keywords: bool) -> Reading:
     from fastanno.photos.decode import open_photo
     from fastanno.photos.keywords import read_keywords
 

@@ -32,16 +32,12 @@ def require_reviewable(photos: int) -> None:
 def _supporters(predictor: Predictor, word: int, queries: np.ndarray, usable: np.ndarray) -> list[list[str]]:
     """For each query, the nearest photos that carry a word; one too many, as it may be among them."""
     store, catalogue = predictor.store, predictor.store.catalogue
-    carriers = np.unique(
-        catalogue.keywords.cells_holding(np.flatnonzero(predictor.word_of_spelling == word).tolist())
-    )
+    carriers = np.unique(catalogue.keywords.cells_holding(np.flatnonzero(predictor.word_of_spelling == word).tolist()))
     carriers = carriers[usable[carriers]]
     if not len(carriers):
         return [[]] * len(queries)
     carriers = carriers[:: -(-len(carriers) // _MOST_CANDIDATES)]
-    nearest, _ = predictor.model.nearest(
-        queries, predictor.inputs.stored(store, carriers), _SUPPORTERS + 1, workers=1
-    )
+    nearest, _ = predictor.model.nearest(queries, predictor.inputs.stored(store, carriers), _SUPPORTERS + 1, workers=1)
     return [[catalogue.paths[photo] for photo in row] for row in carriers[nearest].tolist()]
 
 
@@ -55,16 +51,9 @@ def _known(predictor: Predictor, path: str, keywords: tuple[str, ...]) -> tuple[
 def _cards(predictor: Predictor, batches: Sequence[Batch], pick: Picker, run: Run) -> list[Card]:
     cards: list[Card] = []
     offered: list[dict[int, float]] = []
-    for batch, probabilities in zip(
-        batches, map_threads(predictor.offers, batches, run.workers), strict=True
-    ):
+    for batch, probabilities in zip(batches, map_threads(predictor.offers, batches, run.workers), strict=True):
         for path, keywords, rejected, row, words in zip(
-            batch.paths,
-            batch.keywords,
-            predictor.rejected(batch),
-            probabilities,
-            pick(probabilities),
-            strict=True,
+            batch.paths, batch.keywords, predictor.rejected(batch), probabilities, pick(probabilities), strict=True
         ):
             cards.append(Card(path, _known(predictor, path, keywords), (), rejected))
             known = predictor.vocabulary.numbers(cards[-1].known)
@@ -89,8 +78,7 @@ def _cards(predictor: Predictor, batches: Sequence[Batch], pick: Picker, run: Ru
         return Suggestion(predictor.vocabulary.words[word], offered[at][word], tuple(others[:_SUPPORTERS]))
 
     return [
-        card._replace(suggestions=tuple(map(partial(suggestion, at), offered[at])))
-        for at, card in enumerate(cards)
+        card._replace(suggestions=tuple(map(partial(suggestion, at), offered[at]))) for at, card in enumerate(cards)
     ]
 
 
@@ -102,15 +90,11 @@ def _best(top: int | None, floor: float, probabilities: np.ndarray) -> list[list
     return [row[:count].tolist() for row, count in zip(words, counts, strict=True)]
 
 
-def review_words(
-    predictor: Predictor, batches: Sequence[Batch], run: Run, top: int | None, floor: float
-) -> Review:
+def review_words(predictor: Predictor, batches: Sequence[Batch], run: Run, top: int | None, floor: float) -> Review:
     return Review(_cards(predictor, batches, partial(_best, top, floor), run), floor)
 
 
-def review_ranking(
-    predictor: Predictor, photos: np.ndarray, captions: list[str], words: list[int], run: Run
-) -> Review:
+def review_ranking(predictor: Predictor, photos: np.ndarray, captions: list[str], words: list[int], run: Run) -> Review:
     """Cards for some of the store's photos, which suggest `words`, or else each photo's likeliest."""
     require_reviewable(len(photos))
     store, features = predictor.store, predictor.inputs.features

@@ -10,9 +10,7 @@ from fastanno.store.catalogue import Record
 
 def _without(keywords: Iterable[str], others: Iterable[str]) -> tuple[str, ...]:
     keys = set(map(word_key, others))
-    return (
-        tuple(keyword for keyword in keywords if word_key(keyword) not in keys) if keys else tuple(keywords)
-    )
+    return tuple(keyword for keyword in keywords if word_key(keyword) not in keys) if keys else tuple(keywords)
 
 
 def union(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:

@@ -40,9 +40,7 @@ def _map_cluster(task: Callable[[Item], Result], items: Iterable[Item], address:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise FastannoError(
-            'a scheduler needs the extra "dask". Install it with: pip install ".[dask]"'
-        ) from None
+        raise FastannoError('a scheduler needs the extra "dask". Install it with: pip install ".[dask]"') from None
     from concurrent.futures import CancelledError
 
     try:

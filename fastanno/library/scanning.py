@@ -42,10 +42,7 @@ class Scan:
         self._run.progress.stage("Looking for photos")
         for label in (label for source in sources for label in source.labels or ()):
             if earlier := self._labels.get(label.path):
-                keywords, rejected = (
-                    union(earlier.keywords, label.keywords),
-                    union(earlier.rejected, label.rejected),
-                )
+                keywords, rejected = (union(earlier.keywords, label.keywords), union(earlier.rejected, label.rejected))
                 label = label._replace(keywords=keywords, rejected=rejected)
             self._labels[label.path] = label
         unread = self._unread(sources)
@@ -64,9 +61,7 @@ class Scan:
         if unread or self._labels or self._tally:
             self._writer.commit()
         self._run.fail(
-            failure
-            for failure in offline
-            if self._writer.snapshot.catalogue.with_path(failure.path) is not None
+            failure for failure in offline if self._writer.snapshot.catalogue.with_path(failure.path) is not None
         )
 
     def _unread(self, sources: Sequence[FileSource]) -> dict[str, Sighting]:
@@ -110,17 +105,11 @@ class Scan:
 
     def _add_incomplete(self, unread: dict[str, Sighting]) -> list[Failure]:
         """Add the stored photos that lack rows though no source names them; return those that are offline."""
-        paths = [
-            self._before.paths[photo]
-            for photo in np.flatnonzero(~self._whole).tolist()
-            if not self._seen[photo]
-        ]
+        paths = [self._before.paths[photo] for photo in np.flatnonzero(~self._whole).tolist() if not self._seen[photo]]
         offline = []
         for found in find_listed(paths):
             if isinstance(found, Failure):
-                offline.append(
-                    Failure(found.path, f"{found.reason}, and the store lacks its rows for a method")
-                )
+                offline.append(Failure(found.path, f"{found.reason}, and the store lacks its rows for a method"))
             else:
                 unread[found.path] = Sighting(found)
                 self._unnamed.add(found.path)
@@ -149,11 +138,7 @@ class Scan:
             decoded |= which
         self._tally["decoded"] += int(decoded.sum())
         for (found, _), digest, own, stored in zip(
-            reading.sightings,
-            reading.digests.tolist(),
-            reading.keywords,
-            reading.stored.tolist(),
-            strict=True,
+            reading.sightings, reading.digests.tolist(), reading.keywords, reading.stored.tolist(), strict=True
         ):
             assert isinstance(found, Found)
             photo = self._known.get(found.path)
@@ -190,9 +175,7 @@ class Scan:
         origins = [self._known[twin] for twin in found.twins if twin in self._known]
         if stored and (vanished := self._vanished_copies(digest)):
             name = os.path.basename(found.path)
-            origins.insert(
-                0, max(vanished, key=lambda copy: os.path.basename(self._before.paths[copy]) == name)
-            )
+            origins.insert(0, max(vanished, key=lambda copy: os.path.basename(self._before.paths[copy]) == name))
             vanished.remove(origins[0])
         for origin in origins:
             self._seen[origin] = True

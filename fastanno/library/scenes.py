@@ -24,9 +24,7 @@ class Sky:
 
 
 _DAY = Sky("sky", ((52, 116, 204), (118, 176, 232), (206, 228, 242)), _WHITE, (1, 1, 1))
-_OVERCAST = Sky(
-    "fog", ((150, 160, 174), (192, 198, 206), (222, 224, 226)), (232, 234, 238), (0.8, 0.83, 0.87)
-)
+_OVERCAST = Sky("fog", ((150, 160, 174), (192, 198, 206), (222, 224, 226)), (232, 234, 238), (0.8, 0.83, 0.87))
 _DUSK = Sky("sunset", ((74, 58, 124), (228, 106, 96), (255, 200, 104)), (130, 70, 110), (0.72, 0.5, 0.5))
 _NIGHT = Sky("night", ((8, 12, 36), (20, 32, 74), (52, 68, 116)), (70, 80, 116), (0.24, 0.3, 0.48))
 
@@ -105,9 +103,7 @@ def _boats(canvas: Canvas, top: float, bottom: float) -> Iterator[str]:
         hull = [(-0.45, 0.12), (0.5, 0.12), (0.32, -0.03), (-0.36, -0.03)]
         canvas.shape(place, scale, hull, canvas.lit(canvas.pick((150, 44, 40), (40, 44, 70))))
         canvas.shape(place, scale, [(0, 0.16), (0, 1), (-0.42, 0.16)], canvas.lit(_WHITE, 2) * 1.2)
-        canvas.shape(
-            place, scale, [(0.04, 0.16), (0.04, 0.85), (0.42, 0.16)], canvas.lit(canvas.pick(*_BRIGHT))
-        )
+        canvas.shape(place, scale, [(0.04, 0.16), (0.04, 0.85), (0.42, 0.16)], canvas.lit(canvas.pick(*_BRIGHT)))
     yield "boats"
 
 
@@ -218,9 +214,7 @@ def _city(canvas: Canvas, view: View) -> Iterator[str]:
         yield "water"
 
 
-def _trees(
-    canvas: Canvas, view: View, count: int, top: float, leaves: Colour = (28, 78, 58)
-) -> Iterator[str]:
+def _trees(canvas: Canvas, view: View, count: int, top: float, leaves: Colour = (28, 78, 58)) -> Iterator[str]:
     for place in canvas.scatter(count, top, 1.05):
         nearness = (place[1] - view.horizon) / (1.05 - view.horizon)
         colour = view.faded(canvas.lit(leaves, 9), 0.4 * (1 - nearness))
@@ -228,20 +222,14 @@ def _trees(
         canvas.shape(place, scale, _box(-0.025, 0, 0.05, 0.2), colour * 0.5)
         for tier in range(3):
             reach, base = 0.27 - 0.06 * tier, 0.12 + 0.22 * tier
-            canvas.shape(
-                place, scale, [(-reach, base), (reach, base), (0, base + 0.46)], colour * (0.8 + tier / 8)
-            )
+            canvas.shape(place, scale, [(-reach, base), (reach, base), (0, base + 0.46)], colour * (0.8 + tier / 8))
     yield "trees"
 
 
 def _house(canvas: Canvas, view: View) -> Iterator[str]:
     place, scale = (canvas.between(0.15, 0.85), view.horizon + 0.17), canvas.between(0.13, 0.2)
-    canvas.shape(
-        place, scale, _box(-0.6, 0, 1.2, 0.6), canvas.lit(canvas.pick((176, 52, 44), (238, 226, 200)))
-    )
-    canvas.shape(
-        place, scale, [(-0.75, 0.6), (0.75, 0.6), (0.4, 1.05), (-0.4, 1.05)], canvas.lit((84, 58, 54))
-    )
+    canvas.shape(place, scale, _box(-0.6, 0, 1.2, 0.6), canvas.lit(canvas.pick((176, 52, 44), (238, 226, 200))))
+    canvas.shape(place, scale, [(-0.75, 0.6), (0.75, 0.6), (0.4, 1.05), (-0.4, 1.05)], canvas.lit((84, 58, 54)))
     for left in (-0.4, 0.15):
         canvas.shape(place, scale, _box(left, 0.2, 0.25, 0.25), (255, 218, 130))
     yield "house"

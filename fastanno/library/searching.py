@@ -30,9 +30,7 @@ def _computed(predictor: Predictor, photos: np.ndarray, run: Run) -> np.ndarray:
     """`(words, photos)` log-probabilities."""
 
     def predict(span: slice) -> np.ndarray:
-        return predictor.model.predict_log_relevance(
-            predictor.inputs.stored(predictor.store, photos[span]), workers=1
-        )
+        return predictor.model.predict_log_relevance(predictor.inputs.stored(predictor.store, photos[span]), workers=1)
 
     by_word = np.empty((len(predictor.vocabulary), len(photos)), np.float32)
     tasks = spans(len(photos), _TASK_PHOTOS)
@@ -119,9 +117,7 @@ def best_first(scores: np.ndarray, top: int) -> np.ndarray:
     return candidates[np.argsort(-scores[candidates], kind="stable")[:top]]
 
 
-def search(
-    predictor: Predictor, query: Sequence[str], without: Sequence[str], top: int, run: Run
-) -> Ranking[Match]:
+def search(predictor: Predictor, query: Sequence[str], without: Sequence[str], top: int, run: Run) -> Ranking[Match]:
     terms = _Terms(predictor)
     negated = [term for term in query if term.startswith("-") and not terms.knows(term)]
     wanted = list({word_key(term): term for term in query if term not in negated}.values())

@@ -46,9 +46,7 @@ def _measure(store: Snapshot, name: str, run: Run) -> tuple[Inputs, Model]:
     sample = by_digest[having(store, inputs.features)[by_digest]][:_SCALE_PHOTOS]
     if len(sample) < 2:
         raise InputError(f'{store.folder} has fewer than two photos indexed for "{name}"')
-    model = method.unfitted(settings).fit(
-        inputs.stored(store, sample), np.ones((len(sample), 1)), workers=run.workers
-    )
+    model = method.unfitted(settings).fit(inputs.stored(store, sample), np.ones((len(sample), 1)), workers=run.workers)
     return inputs, model
 
 

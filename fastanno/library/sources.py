@@ -3,17 +3,19 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastanno.errors import InputError
-from fastanno.photos.find import find_listed, find_photos, is_photo_name
+from fastanno.photos.find import find_listed, find_photos, is_photo_name, photo_paths
 from fastanno.photos.labels import is_label_name, read_labels
 from fastanno.photos.records import Failure, Found, Label
 from fastanno.store.manifest import is_store
 from fastanno.store.snapshot import Snapshot
 
 Source = str | os.PathLike[str]
+_MANY_PHOTOS = 50  # from here on, listing their folders is quicker than asking after each one's sidecars
 
 
 class Sighting(NamedTuple):
@@ -25,14 +27,17 @@ class Sighting(NamedTuple):
 
 @dataclass(frozen=True)
 class FileSource:
-    """A folder, a photo or a label file."""
+    """A folder, a photo, a label file, or many photos of which `path` is the first."""
 
     path: str
     labels: list[Label] | None = None
+    photos: list[str] | None = None
 
     def sightings(self, options: Mapping[str, Any]) -> Iterator[Sighting]:
         """Its photos, with keywords looked for where a store's `options` say."""
         folder_keywords, captions = options.get("folder_keywords", False), options.get("captions", False)
+        if self.photos:
+            return map(Sighting, find_listed(photo_paths(self.photos), captions=captions))
         if self.labels is None:
             return map(Sighting, find_photos(self.path, folder_keywords=folder_keywords, captions=captions))
         found = find_listed([label.path for label in self.labels], captions=captions)
@@ -62,8 +67,16 @@ def _open(source: Source) -> FileSource | Snapshot:
 
 def open_sources(sources: Iterable[Source | Iterable[Source]]) -> list[FileSource | Snapshot]:
     """Check every source and read the label files, before any work begins."""
-    groups = [[source] if isinstance(source, str | os.PathLike) else source for source in sources]
-    return [_open(source) for group in groups for source in group]
+    named = chain.from_iterable([source] if isinstance(source, str | os.PathLike) else source for source in sources)
+    opened: list[FileSource | Snapshot] = []
+    for are_photos, group in groupby(named, lambda source: is_photo_name(os.fspath(source)) and os.path.isfile(source)):
+        run = list(group)
+        if are_photos and len(run) >= _MANY_PHOTOS:
+            photos = list(map(os.path.abspath, run))
+            opened.append(FileSource(photos[0], photos=photos))
+        else:
+            opened += map(_open, run)
+    return opened
 
 
 def all_shown(paths: Iterable[str]) -> list[str]:

@@ -53,23 +53,13 @@ def _confirmed(catalogue: Catalogue, path: str) -> list[str]:
 
 
 def write_xmp(
-    annotations: Iterable[Annotation],
-    catalogue: Catalogue,
-    run: Run,
-    short_names: bool,
-    dry_run: bool,
+    annotations: Iterable[Annotation], catalogue: Catalogue, run: Run, short_names: bool, dry_run: bool
 ) -> SidecarReport:
     """Write the annotations as suggestions, and what only `catalogue` knows of their photos as a person's."""
-    words = {
-        os.path.abspath(path): tuple(keyword.word for keyword in keywords) for path, keywords in annotations
-    }
+    words = {os.path.abspath(path): tuple(keyword.word for keyword in keywords) for path, keywords in annotations}
     edits = (
         partial(
-            write_keywords,
-            keywords=new,
-            confirmed=_confirmed(catalogue, path),
-            short_name=short_names,
-            dry_run=dry_run,
+            write_keywords, keywords=new, confirmed=_confirmed(catalogue, path), short_name=short_names, dry_run=dry_run
         )
         for path, new in words.items()
     )

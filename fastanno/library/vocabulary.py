@@ -62,9 +62,7 @@ def collection_words(catalogue: Catalogue) -> tuple[Vocabulary, np.ndarray]:
     for spelling in commonest_first:
         spelled.setdefault(word_key(catalogue.spelled[spelling]), catalogue.spelled[spelling])
     hierarchies = Vocabulary([word for key, word in spelled.items() if LEVEL in key])
-    vocabulary = Vocabulary(
-        [spelled[key] for key in sorted(spelled) if LEVEL in key or hierarchies.number(key) < 0]
-    )
+    vocabulary = Vocabulary([spelled[key] for key in sorted(spelled) if LEVEL in key or hierarchies.number(key) < 0])
     return vocabulary, np.array([vocabulary.number(spelling) for spelling in catalogue.spelled], np.int64)
 
 
@@ -95,9 +93,7 @@ def lessons_of(catalogue: Catalogue, options: Mapping[str, Any], usable: np.ndar
     rows, numbers = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], width)
 
     counts = np.bincount(numbers, minlength=len(vocabulary))
-    learned = (counts >= options.get("min_count", 1)) & (
-        counts / max(len(photos), 1) <= options.get("max_share", 1)
-    )
+    learned = (counts >= options.get("min_count", 1)) & (counts / max(len(photos), 1) <= options.get("max_share", 1))
     for term in options.get("leave_out", ()):
         learned[vocabulary.under(term)] = False
     lengths = np.bincount(rows[learned[numbers]], minlength=len(photos))

@@ -68,14 +68,8 @@ class CalibratedRidge(Model):
 
     def _blocks(self, columns: int) -> Sequence[Block]:
         blocks = self.blocks(columns) if callable(self.blocks) else self.blocks or [(columns, 1.0)]
-        if (
-            np.shape(blocks)[1:] != (2,)
-            or np.min(blocks) <= 0
-            or sum(width for width, _ in blocks) != columns
-        ):
-            raise InputError(
-                f"blocks must be positive (columns, weight) that cover the rows' {columns} columns"
-            )
+        if np.shape(blocks)[1:] != (2,) or np.min(blocks) <= 0 or sum(width for width, _ in blocks) != columns:
+            raise InputError(f"blocks must be positive (columns, weight) that cover the rows' {columns} columns")
         return blocks
 
     def fit(self, rows: Rows, labels: Any, *, workers: int | None = None) -> Self:
@@ -166,8 +160,6 @@ class CalibratedRidge(Model):
             return frozen(value) if np.ndim(value) else float(value)
 
         model, kinds = cls(), _Fitted.__annotations__.items()
-        parts = (
-            kind(*(restored(state[f"{name}.{field}"]) for field in kind._fields)) for name, kind in kinds
-        )
+        parts = (kind(*(restored(state[f"{name}.{field}"]) for field in kind._fields)) for name, kind in kinds)
         model._fitted, model.threshold = _Fitted(*parts), float(state["threshold"])
         return model

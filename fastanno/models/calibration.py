@@ -66,9 +66,7 @@ def weigh_cells(labels: "csr_array", groups: np.ndarray, withheld: np.ndarray) -
 def _sample(evidence: np.ndarray, truth: np.ndarray, counted: np.ndarray) -> tuple[_Cells, np.ndarray]:
     """The cells to learn from, mostly true or likely ones, and the limits of their evidence."""
     unfitted = _weights(np.zeros((4, len(SIGNS))), 0)
-    appeal = np.where(truth, 1, np.exp(log_probabilities(evidence, unfitted, len(truth)) * 0.6)) * (
-        counted > 0
-    )
+    appeal = np.where(truth, 1, np.exp(log_probabilities(evidence, unfitted, len(truth)) * 0.6)) * (counted > 0)
     chance = np.minimum(appeal * (_CELLS / max(float(appeal.sum()), 1)), 1)
     photos, words = np.nonzero(np.random.default_rng(0).random(truth.shape, np.float32) < chance)
     signs = evidence[photos // LANES, words, :, photos % LANES]

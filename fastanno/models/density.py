@@ -160,21 +160,14 @@ class DensityModel(Model):
         return dict(zip(("bandwidth", "retrieval_bandwidth"), self._bandwidths(), strict=True))
 
     def _tune(
-        self,
-        distances: Distances,
-        withheld: np.ndarray,
-        points: np.ndarray,
-        labels: "csr_array",
-        workers: int | None,
+        self, distances: Distances, withheld: np.ndarray, points: np.ndarray, labels: "csr_array", workers: int | None
     ) -> None:
         """Learn the words' photos, the bandwidths, `curve` and `held_out`.
 
         Near-duplicates are sought among `points`, which has one vector for each training photo.
         """
         by_word = labels.tocsc()
-        self._word_starts, self._photos = (
-            frozen(a.astype(np.int32)) for a in (by_word.indptr, by_word.indices)
-        )
+        self._word_starts, self._photos = (frozen(a.astype(np.int32)) for a in (by_word.indptr, by_word.indices))
         order = commonest_first(labels)  # narrow kernels tie many words, and the earlier column wins
         truth, groups = labels[withheld][:, order].astype(bool).toarray(), group_near_duplicates(points)
         bandwidths, log_sums = self._try_bandwidths(distances, withheld, groups, workers)
@@ -186,9 +179,7 @@ class DensityModel(Model):
             return bandwidths[trial], given.precision, given.recall, given.f1, ranked
 
         trials = range(0 if self.bandwidth and self.retrieval_bandwidth else len(_GRID))
-        self.curve = Curve(
-            *np.reshape(list(map_threads(scores, trials, workers)), (-1, len(Curve._fields))).T
-        )
+        self.curve = Curve(*np.reshape(list(map_threads(scores, trials, workers)), (-1, len(Curve._fields))).T)
         annotation = bandwidths.index(self.bandwidth) if self.bandwidth else _peak(self.curve.f1)
         retrieval = (
             bandwidths.index(self.retrieval_bandwidth)
@@ -220,9 +211,7 @@ class DensityModel(Model):
         pilot = list(map_threads(measure, blocks[: _PILOT // size], workers))
         if len(bandwidths) < 2:
             distinct = np.unique(groups, return_index=True)[1]  # the gaps within a burst would be tiny
-            grid = (_usual_gap(np.concatenate([known[:, distinct] for known in pilot])) * _GRID) ** (
-                1 / self.POWER
-            )
+            grid = (_usual_gap(np.concatenate([known[:, distinct] for known in pilot])) * _GRID) ** (1 / self.POWER)
             bandwidths = grid.clip(LEAST_BANDWIDTH, GREATEST_BANDWIDTH).tolist() + bandwidths
         scales = np.array(bandwidths) ** self.POWER
         log_sums = np.empty((len(scales), len(withheld), len(self._word_starts) - 1), np.float32)

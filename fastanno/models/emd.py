@@ -21,9 +21,7 @@ def as_signatures(signatures: Any, name: str, limit: float = MAX_COORDINATE) -> 
     except (TypeError, ValueError, IndexError, KeyError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
     if array.ndim != 3 or array.shape[2] != 4 or not array.shape[1]:
-        raise InputError(
-            f"{name} must have the shape (n, clusters, 4), with rows (mass, L, a, b), not {array.shape}"
-        )
+        raise InputError(f"{name} must have the shape (n, clusters, 4), with rows (mass, L, a, b), not {array.shape}")
     if array.shape[1] > MAX_CLUSTERS:
         raise InputError(
             f"{name} has {array.shape[1]} clusters a signature, and the most is {MAX_CLUSTERS}: merge some"
@@ -32,14 +30,10 @@ def as_signatures(signatures: Any, name: str, limit: float = MAX_COORDINATE) -> 
         array = np.where(array[:, :, :1] == 0, 0, array)  # k-means may leave an empty cluster's centre NaN
         if len(wrong := np.argwhere(~(np.abs(array) <= limit))):
             at = wrong[0]
-            raise InputError(
-                f"{name}[{at[0]}] holds {array[*at]}: values must be finite, and within ±{limit:g}"
-            )
+            raise InputError(f"{name}[{at[0]}] holds {array[*at]}: values must be finite, and within ±{limit:g}")
     masses = array[:, :, 0]
     if masses.min(initial=0) < 0:
-        raise InputError(
-            f"{name}[{np.argwhere(masses < 0)[0, 0]}] has a negative mass: masses must be 0 or more"
-        )
+        raise InputError(f"{name}[{np.argwhere(masses < 0)[0, 0]}] has a negative mass: masses must be 0 or more")
     if not (totals := np.einsum("nk->n", masses)).all():
         raise InputError(f"{name}[{totals.argmin()}] has only zero masses: at least one must be above 0")
     return tidy(array)
@@ -87,17 +81,13 @@ def emd_matrix(a: Any, b: Any, *, workers: int | None = None) -> np.ndarray:
         distances[tile] = all_distances(a[tile[0]], b[tile[1]])
 
     width = min(max(len(b), 1), 1024)  # so many signatures stay in the second-level cache
-    tiles = (
-        (rows, columns) for rows in spans(len(a), PAIRS_A_TASK // width) for columns in spans(len(b), width)
-    )
+    tiles = ((rows, columns) for rows in spans(len(a), PAIRS_A_TASK // width) for columns in spans(len(b), width))
     for _ in map_threads(fill, tiles, workers):
         pass
     return distances
 
 
-def solve_lowest(
-    a: np.ndarray, b: np.ndarray, b_slices: np.ndarray, count: int = 0
-) -> tuple[np.ndarray, np.ndarray]:
+def solve_lowest(a: np.ndarray, b: np.ndarray, b_slices: np.ndarray, count: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """`(n, m)` lower bounds, with over `count` of each row's lowest solved; and which those are."""
     distances = lower_bounds(slices(a), b_slices)
     solved = np.zeros(distances.shape, bool)

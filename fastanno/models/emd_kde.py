@@ -10,13 +10,7 @@ from fastanno.kernels.jit import frozen
 from fastanno.kernels.logsumexp import word_log_sums
 from fastanno.models.base import Rows, State, as_labels
 from fastanno.models.density import DensityModel, withheld_for
-from fastanno.models.emd import (
-    all_distances,
-    as_signatures,
-    distances_among,
-    nearest_signatures,
-    solve_lowest,
-)
+from fastanno.models.emd import all_distances, as_signatures, distances_among, nearest_signatures, solve_lowest
 
 #: Pruning moves no probability by more than this.
 PRUNING_ERROR = 0.002

@@ -33,9 +33,7 @@ def _survey(fit: "Regression", workers: int | None) -> tuple[np.ndarray, np.ndar
 
     def measure(span: slice) -> tuple[np.ndarray, np.ndarray]:
         similarities = _similarities(fit, fit.anchors.points[span], fit.landmarks[span])[:, :count]
-        squares = ((lengths.T - 2 * lengths[span] * similarities) * lengths.T).min(axis=1) + lengths[
-            span, 0
-        ] ** 2
+        squares = ((lengths.T - 2 * lengths[span] * similarities) * lengths.T).min(axis=1) + lengths[span, 0] ** 2
         return np.partition(similarities, first)[:, first:].clip(0).mean(axis=1), np.sqrt(squares.clip(0))
 
     hubness, gaps = zip(*run_blocks(measure, count, BATCH, workers), strict=True)
@@ -67,16 +65,12 @@ def gather_evidence(
     return evidence, strangeness.ravel()[: len(scores)]
 
 
-def held_out_evidence(
-    fit: "Regression", voters: Voters, workers: int | None
-) -> tuple[np.ndarray, np.ndarray]:
+def held_out_evidence(fit: "Regression", voters: Voters, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
     """`gather_evidence` for the withheld photos. No landmark votes on its own group."""
 
     def gather(span: slice) -> tuple[np.ndarray, np.ndarray]:
         points, lengths = fit.queries.take(span)
-        return gather_evidence(
-            _similarities(fit, points, fit.withheld[span]), fit.scores[span], lengths, voters
-        )
+        return gather_evidence(_similarities(fit, points, fit.withheld[span]), fit.scores[span], lengths, voters)
 
     evidence, strangeness = zip(*run_blocks(gather, len(fit.withheld), BATCH, workers), strict=True)
     return np.concatenate(evidence), np.concatenate(strangeness)

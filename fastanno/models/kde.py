@@ -92,10 +92,7 @@ class GaussianKDE(DensityModel):
         """Distances are Euclidean, in standard deviations."""
         sought, among = self._points(queries), self._points(rows)
         parts = run_blocks(
-            lambda span: nearest_rows(sought[span], among, count, euclidean=True),
-            max(len(sought), 1),
-            GROUP,
-            workers,
+            lambda span: nearest_rows(sought[span], among, count, euclidean=True), max(len(sought), 1), GROUP, workers
         )
         positions, distances = zip(*parts, strict=True)
         return np.concatenate(positions), np.concatenate(distances)

@@ -51,9 +51,7 @@ class Lattice(Voting):
 
     def _scan(self, queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         cuts = self.state()["cuts"]
-        return nearest_codes(
-            lattice_codes(queries, cuts), interleave(lattice_codes(rows, cuts)), len(rows), count
-        )
+        return nearest_codes(lattice_codes(queries, cuts), interleave(lattice_codes(rows, cuts)), len(rows), count)
 
     @classmethod
     def from_state(cls, state: State) -> Self:

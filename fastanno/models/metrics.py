@@ -14,9 +14,7 @@ WORDS_A_PHOTO = 5
 MAX_QUERIES = 500_000
 
 
-def choose_words(
-    scores: np.ndarray, top: int | None, floor: float = -np.inf
-) -> tuple[np.ndarray, np.ndarray]:
+def choose_words(scores: np.ndarray, top: int | None, floor: float = -np.inf) -> tuple[np.ndarray, np.ndarray]:
     """Each photo's `top` best words that reach `floor`: their columns, best first, and how many are valid."""
     from fastanno.kernels.jit import frozen
     from fastanno.kernels.ranking import best_words
@@ -157,9 +155,7 @@ def retrieval_scores(
                 "ask for fewer words a query, or more relevant photos"
             )
     by_word = np.ascontiguousarray(log_relevance.T)
-    precisions = np.array(
-        [average_precision(by_word[list(words)].sum(axis=0), hits) for words, hits in queries]
-    )
+    precisions = np.array([average_precision(by_word[list(words)].sum(axis=0), hits) for words, hits in queries])
     chance = chance_average_precision(len(truth), np.array([len(hits) for _, hits in queries]))
     lengths = np.array([len(words) for words, _ in queries], int)
     masks = {length: lengths == length for length in np.unique(lengths).tolist()}

@@ -88,9 +88,7 @@ def _search_as_printed(state: State, queries: np.ndarray, count: int) -> np.ndar
     return found
 
 
-def _reranked(
-    state: State, queries: np.ndarray, candidates: np.ndarray, bounds: np.ndarray, count: int
-) -> np.ndarray:
+def _reranked(state: State, queries: np.ndarray, candidates: np.ndarray, bounds: np.ndarray, count: int) -> np.ndarray:
     heaps = empty_heaps(len(queries), count)
     if "rows" in state:
         rank_exactly(_padded(queries), state["rows"], candidates, bounds, heaps)
@@ -127,17 +125,13 @@ class MultipleQuantization(Voting):
 
     def _indexes(self, rows: np.ndarray, workers: int | None) -> Iterator[State]:
         if rows.shape[1] > MAX_VALUES:
-            raise InputError(
-                f"mq takes rows of at most {MAX_VALUES:,} values, not {rows.shape[1]:,}. Use knn."
-            )
+            raise InputError(f"mq takes rows of at most {MAX_VALUES:,} values, not {rows.shape[1]:,}. Use knn.")
         sample = rows[withhold(len(rows), 1, _SAMPLE)]
         quantizer = Quantizer.learn(sample, (*INDEXED_LENGTHS, TAG_LENGTH) if self.rerank else PAPER_LENGTHS)
         codes = quantizer.codes(rows, workers)
         state = quantizer._asdict() | {"rerank": self.rerank, "finest": interleave(codes[-1, :, None])}
         if self.rerank:  # a photo in a bucket by chance is one more candidate, so buckets are many
-            index = inverted_index(
-                codes[:-1], np.broadcast_to(codes[-1], codes.shape), 2 * len(rows), workers
-            )
+            index = inverted_index(codes[:-1], np.broadcast_to(codes[-1], codes.shape), 2 * len(rows), workers)
             state |= _to_rank_by(rows, sample, workers)
         else:
             index = inverted_index(codes, codes, len(rows) // 8 + 1, workers)
@@ -152,9 +146,7 @@ class MultipleQuantization(Voting):
             return nearest_rows(queries, rows, count)
         quantizer = _quantizer(self.state())
         theirs = quantizer.codes(rows)
-        parts = [
-            smallest((theirs != own[:, None]).sum(axis=0)[None], count) for own in quantizer.codes(queries).T
-        ]
+        parts = [smallest((theirs != own[:, None]).sum(axis=0)[None], count) for own in quantizer.codes(queries).T]
         positions, missed = map(np.concatenate, zip(*parts, strict=True))
         return positions, missed
 

@@ -44,9 +44,7 @@ class Quantizer(NamedTuple):
         """Cut each value of each resolution at its median over a sample of the training rows."""
         values, read = sample.shape[1], sum(lengths[:-1]) + FINEST  # each code is read as 64 columns
         spare = read + -read % PANEL - sum(lengths)
-        medians = np.median(resolutions(sample, lengths), axis=0) + TIE * np.abs(sample).mean(
-            dtype=np.float64
-        )
+        medians = np.median(resolutions(sample, lengths), axis=0) + TIE * np.abs(sample).mean(dtype=np.float64)
         units = (np.eye(at.stop - at.start, values, at.start) for at in spans(values, 512))
         matrix = np.pad(np.vstack([resolutions(unit, lengths) for unit in units]), ((0, 0), (0, spare)))
         panels = aligned_zeros((matrix.shape[1] // PANEL, values, 2 * PANEL)).view(np.float64)

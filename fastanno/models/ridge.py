@@ -127,10 +127,7 @@ def fit_with_landmarks(
     gram, products, mean = _normal_equations(points, photos, labels, anchors, workers)
     factor = invert_factor(gram, workers)  # in float64: these equations square the kernel's condition
     landmarks = pack(anchors.T)
-    coefficients, frequencies = (
-        solve(factor, products.astype(np.float64), workers),
-        labels[photos].mean(axis=0),
-    )
+    coefficients, frequencies = (solve(factor, products.astype(np.float64), workers), labels[photos].mean(axis=0))
     rows, truth = _kernel_rows(points(withheld), landmarks, len(anchors), workers), labels[withheld].toarray()
     rows -= mean
     residuals = truth - frequencies - multiply(rows, coefficients, workers)

@@ -43,10 +43,7 @@ class Space(NamedTuple):
 
     def embed(self, rows: np.ndarray) -> Embedded:
         """Of `(n, columns)` float32 rows."""
-        standard, lengths = (
-            _standardised(rows, self.centre, self.scales),
-            np.empty((len(rows), 1), np.float32),
-        )
+        standard, lengths = (_standardised(rows, self.centre, self.scales), np.empty((len(rows), 1), np.float32))
         points = product(standard, self.axes)
         to_sphere(standard, points, self.gains, self.lift, lengths)
         return Embedded(points, lengths)
@@ -87,9 +84,7 @@ def _orthonormal(vectors: np.ndarray, workers: int | None) -> tuple[np.ndarray, 
     """The left singular vectors, and squared singular values, greatest first. Rounding noise is dropped."""
     squares, turn = np.linalg.eigh(multiply(vectors.T, vectors, workers).astype(np.float64))
     kept = np.flatnonzero(squares > max(squares[-1] * 1e-6, 1e-20))[::-1]
-    return multiply(vectors, (turn[:, kept] / np.sqrt(squares[kept])).astype(np.float32), workers), squares[
-        kept
-    ]
+    return multiply(vectors, (turn[:, kept] / np.sqrt(squares[kept])).astype(np.float32), workers), squares[kept]
 
 
 def _principal_axes(rows: np.ndarray, most: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:

@@ -107,18 +107,13 @@ class Voting(Model):
         withheld = withhold(photos, words, most=int(np.clip(200_000_000 // photos, 1000, 5000)))
         truth = labels[withheld].toarray().astype(bool)
         trials = (
-            self._try(common | index, points, withheld, truth, workers)
-            for index in self._indexes(points, workers)
+            self._try(common | index, points, withheld, truth, workers) for index in self._indexes(points, workers)
         )
         _, self._state, found = max(trials, key=lambda trial: trial[0])
         self.held_out = HeldOut(
             withheld,
-            vote_shares(
-                self._state, found[:, : self._state["neighbours"]], np.empty(truth.shape, np.float32)
-            ),
-            _log_relevance(
-                self._state, found[:, : self._ranking_neighbours()], np.empty(truth.shape, np.float32)
-            ),
+            vote_shares(self._state, found[:, : self._state["neighbours"]], np.empty(truth.shape, np.float32)),
+            _log_relevance(self._state, found[:, : self._ranking_neighbours()], np.empty(truth.shape, np.float32)),
         )
         return self
 
@@ -127,13 +122,9 @@ class Voting(Model):
     ) -> tuple[float, State, np.ndarray]:
         """An index's best F1 on the withheld photos, its state with k chosen, and their neighbours."""
         count = min(max(self.neighbours or 0, RANKING_NEIGHBOURS) + _SPARE, len(points))
-        parts = run_blocks(
-            lambda at: self._search(state, points[withheld[at]], count), len(withheld), _BATCH, workers
-        )
+        parts = run_blocks(lambda at: self._search(state, points[withheld[at]], count), len(withheld), _BATCH, workers)
         found = _without_duplicates(points, withheld, np.concatenate(parts))
-        choices = (
-            [min(self.neighbours, count)] if self.neighbours else [k for k in CHOICES if k < count] or [1]
-        )
+        choices = [min(self.neighbours, count)] if self.neighbours else [k for k in CHOICES if k < count] or [1]
         scores = np.empty(truth.shape, np.float32)
         f1 = {k: annotation_scores(vote_shares(state, found[:, :k], scores), truth).f1 for k in choices}
         best = max(f1.values())
@@ -146,17 +137,10 @@ class Voting(Model):
     def _checked(self, rows: Any) -> np.ndarray:
         return as_rows(rows, (self.state()["values"],))
 
-    def _predict(
-        self, rows: Any, count: int, score: Callable[..., np.ndarray], workers: int | None
-    ) -> np.ndarray:
+    def _predict(self, rows: Any, count: int, score: Callable[..., np.ndarray], workers: int | None) -> np.ndarray:
         state, queries = self.state(), self._checked(rows)
         out = np.empty((len(queries), len(state["frequency"])), np.float32)
-        run_blocks(
-            lambda at: score(state, self._search(state, queries[at], count), out[at]),
-            len(out),
-            _BATCH,
-            workers,
-        )
+        run_blocks(lambda at: score(state, self._search(state, queries[at], count), out[at]), len(out), _BATCH, workers)
         return out
 
     def predict_proba(self, rows: Any, *, workers: int | None = None) -> np.ndarray:

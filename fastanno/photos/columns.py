@@ -50,9 +50,7 @@ def find_columns(header: Sequence[str]) -> Columns | None:
         keywords = keywords or tuple(at for at, name in enumerate(names) if pattern.fullmatch(name))
     rejected = tuple(at for at, name in enumerate(names) if name in _REJECTED_NAMES)
     known = {path, *keywords, *rejected}
-    unknown = [
-        header[at] for at, name in enumerate(names) if at not in known and name not in {"", *_RESULT_NAMES}
-    ]
+    unknown = [header[at] for at, name in enumerate(names) if at not in known and name not in {"", *_RESULT_NAMES}]
     return Columns(path, keywords, rejected, "keyword" in names and "probability" in names, tuple(unknown))
 
 

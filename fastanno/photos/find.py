@@ -136,9 +136,7 @@ def _photos_among(
                 yield _describe(folder, name, own, keywords)
 
 
-def _describe(
-    folder: str, name: str, companions: Companions, keywords: tuple[str, ...] = ()
-) -> Found | Failure:
+def _describe(folder: str, name: str, companions: Companions, keywords: tuple[str, ...] = ()) -> Found | Failure:
     """Stat a photo and its companions. `folder` ends in a separator."""
     path = folder + name
     try:

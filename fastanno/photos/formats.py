@@ -75,9 +75,7 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         raise PhotoError(f"damaged, or a kind of {name} that Pillow cannot read") from error
     except Exception as error:  # on a damaged file, the decoders raise errors of almost any class
         complaint = " ".join(str(error).split())
-        raise PhotoError(
-            TRUNCATED if "truncated" in complaint.lower() else f"damaged: {complaint}"
-        ) from error
+        raise PhotoError(TRUNCATED if "truncated" in complaint.lower() else f"damaged: {complaint}") from error
 
 
 def _exif(image: Image.Image) -> bytes:

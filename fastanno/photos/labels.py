@@ -106,9 +106,7 @@ def _find_layout(lines: list[str]) -> tuple[str, int, Columns, list[str]]:
                     return delimiter, number, columns, cells
                 bare = delimiter, number, columns, cells
                 break
-        first_cells = [
-            (len(cells[0]), one) for one, cells in splits if cells and is_photo_name(cells[0].strip())
-        ]
+        first_cells = [(len(cells[0]), one) for one, cells in splits if cells and is_photo_name(cells[0].strip())]
         if first_cells and not line.startswith("#"):
             if bare or any(map(str.strip, lines[: number - 1])):
                 break  # under a header that is not understood, any column might hold the keywords
@@ -125,9 +123,7 @@ def _table_rows(text: str) -> Iterator[Row]:
     try:
         delimiter, skipped, columns, header = _find_layout(list(islice(lines, _TITLE_LINES)))
         lines.seek(0)
-        reader = csv.reader(
-            islice(lines, skipped, None), delimiter=delimiter, skipinitialspace=True, strict=True
-        )
+        reader = csv.reader(islice(lines, skipped, None), delimiter=delimiter, skipinitialspace=True, strict=True)
         width = len(header) or 2
         line = skipped + 1
         for cells in reader:

@@ -12,27 +12,8 @@ from fastanno.photos.keywords import settle
 from fastanno.photos.names import extension, is_photo_name, stronger_namesakes
 from fastanno.photos.reading import reason
 from fastanno.photos.records import Found
-from fastanno.photos.words import (
-    MARK,
-    as_suggestion,
-    implied,
-    is_suggestion,
-    leaf,
-    suggested_word,
-    tidy,
-    word_key,
-)
-from fastanno.photos.xmp import (
-    COPIED,
-    ECHOES,
-    HIERARCHY,
-    MIRRORED,
-    NEW_SIDECAR,
-    SUBJECT,
-    TAGS_LIST,
-    Field,
-    Packet,
-)
+from fastanno.photos.words import MARK, as_suggestion, implied, is_suggestion, leaf, suggested_word, tidy, word_key
+from fastanno.photos.xmp import COPIED, ECHOES, HIERARCHY, MIRRORED, NEW_SIDECAR, SUBJECT, TAGS_LIST, Field, Packet
 
 #: How each field spells a keyword.
 _SPELLINGS: dict[Field, Callable[[str], str]] = {SUBJECT: leaf, HIERARCHY: str, TAGS_LIST: slashed}
@@ -111,19 +92,13 @@ def _unsaid(keywords: Iterable[str], persons: Sequence[str]) -> list[str]:
 
 
 def _update(
-    packets: dict[str, Packet],
-    suggestions: list[str],
-    persons: Sequence[str],
-    confirmed: Sequence[str],
-    dry_run: bool,
+    packets: dict[str, Packet], suggestions: list[str], persons: Sequence[str], confirmed: Sequence[str], dry_run: bool
 ) -> Change:
     changes = {path: _edit(packet, suggestions, persons, confirmed) for path, packet in packets.items()}
     changed = [path for path, (added, removed) in changes.items() if added or removed]
     for path in changed:
         _save(path, packets[path], dry_run)
-    added, removed = (
-        tuple(dict.fromkeys(word for path in changed for word in changes[path][side])) for side in (0, 1)
-    )
+    added, removed = (tuple(dict.fromkeys(word for path in changed for word in changes[path][side])) for side in (0, 1))
     return Change(next(iter(changed or packets)), added, removed)
 
 

@@ -29,9 +29,7 @@ class Draft(NamedTuple):
 def check_size(height: int, width: int) -> None:
     """Refuse a photo whose header promises too many pixels."""
     if height * width > MAX_PIXELS:
-        raise PhotoError(
-            f"too large: {width}×{height} pixels, and the limit is {MAX_PIXELS // 10**6} megapixels"
-        )
+        raise PhotoError(f"too large: {width}×{height} pixels, and the limit is {MAX_PIXELS // 10**6} megapixels")
     if max(height, width) > MAX_SIDE:
         raise PhotoError(f"too large: {width}×{height} pixels, and the limit for a side is {MAX_SIDE:,}")
 

@@ -90,6 +90,4 @@ def tidy(keywords: Iterable[str]) -> tuple[str, ...]:
     copies = implied(spellings)
     if "darktable" not in copies and "darktable" in spellings and not _DARKTABLE_NOTES.isdisjoint(spellings):
         copies.update(["darktable"], _DARKTABLE_NOTES, RANK)  # only the flat copies have come through
-    return tuple(
-        [word for key, word in spellings.items() if key not in copies and not key.startswith("darktable|")]
-    )
+    return tuple([word for key, word in spellings.items() if key not in copies and not key.startswith("darktable|")])

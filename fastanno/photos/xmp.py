@@ -18,9 +18,7 @@ NAMESPACES = {
     "acdsee": "http://ns.acdsee.com/iptc/1.0/",
     "fastanno": "urn:fastanno:xmp:1.0/",
 }
-_RDF, _DESCRIPTION, _ITEM, _ABOUT = (
-    f"{{{NAMESPACES['rdf']}}}{name}" for name in ("RDF", "Description", "li", "about")
-)
+_RDF, _DESCRIPTION, _ITEM, _ABOUT = (f"{{{NAMESPACES['rdf']}}}{name}" for name in ("RDF", "Description", "li", "about"))
 
 
 class Field(NamedTuple):

@@ -97,9 +97,7 @@ class Catalogue:
 
     def copies(self, digest: int) -> list[int]:
         """All the photos with a digest."""
-        start, stop = (
-            self.sorted_digests.searchsorted(np.uint64(digest), side) for side in ("left", "right")
-        )
+        start, stop = (self.sorted_digests.searchsorted(np.uint64(digest), side) for side in ("left", "right"))
         return self.digest_order[start:stop].tolist()
 
     def changed(self, changes: Mapping[str, Record | None]) -> "Catalogue":
@@ -132,9 +130,7 @@ class Catalogue:
             paths[photo] = path
         order = np.array(sorted(range(len(paths)), key=paths.__getitem__), np.int64)
         lists = [getattr(self, name).take(order) for name in _KEYWORD_COLUMNS]
-        return _assembled(
-            sorted(paths), self.digests[order], self.stamps[order], self.spellings, lists
-        ), order
+        return _assembled(sorted(paths), self.digests[order], self.stamps[order], self.spellings, lists), order
 
 
 def _assembled(

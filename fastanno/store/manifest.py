@@ -65,9 +65,7 @@ def _entry(fields: dict[str, Any]) -> Entry:
 
 def require_store(folder: Path) -> None:
     if not is_store(folder):
-        raise StoreError(
-            f"there is no store at {folder}. Make one with: fastanno index PHOTOS --store {folder}"
-        )
+        raise StoreError(f"there is no store at {folder}. Make one with: fastanno index PHOTOS --store {folder}")
 
 
 def _read(folder: Path, name: str) -> Manifest | None:

@@ -84,9 +84,7 @@ class ShardSeries:
         alive = np.zeros(sum(self.counts), bool)
         alive[live] = True
         masks = np.split(alive, np.cumsum(self.counts)[:-1]) if self._shards else []
-        wasteful = {
-            s.entry: mask for s, mask in zip(self._shards, masks, strict=True) if (~mask).mean() > tolerated
-        }
+        wasteful = {s.entry: mask for s, mask in zip(self._shards, masks, strict=True) if (~mask).mean() > tolerated}
         self._shards = [shard for shard in self._shards if shard.entry not in wasteful]
         for entry, mask in wasteful.items():
             content = self._content(entry)

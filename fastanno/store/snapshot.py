@@ -93,9 +93,7 @@ class Snapshot:
         assert self.manifest.catalogue is not None
         counts = self.content(self.manifest.catalogue)["shard_rows"]
         bounds = offsets_of([len(shards) for shards in self.manifest.features.values()])
-        return {
-            key: offsets_of(counts[bounds[n] : bounds[n + 1]]) for n, key in enumerate(self.manifest.features)
-        }
+        return {key: offsets_of(counts[bounds[n] : bounds[n + 1]]) for n, key in enumerate(self.manifest.features)}
 
     def rows(self, feature: str, photos: np.ndarray) -> np.ndarray:
         """The stored rows of some photos, all of which have one. A run of one shard is not copied."""

@@ -16,15 +16,7 @@ from fastanno.errors import StoreError
 from fastanno.files import TEMPORARY_SUFFIX
 from fastanno.store.catalogue import Record
 from fastanno.store.hdf5 import FILE_NAME, write_file
-from fastanno.store.manifest import (
-    NAME,
-    Entry,
-    Manifest,
-    is_store,
-    mend_manifest,
-    read_manifest,
-    write_manifest,
-)
+from fastanno.store.manifest import NAME, Entry, Manifest, is_store, mend_manifest, read_manifest, write_manifest
 from fastanno.store.relevance import discard_stale
 from fastanno.store.shards import ShardSeries
 from fastanno.store.snapshot import Snapshot
@@ -83,9 +75,7 @@ class Writer:
 
     def _explain(self, error: BaseException | None) -> None:
         if isinstance(error, Timeout):
-            raise StoreError(
-                f"another fastanno is writing to {self.folder}. Wait until it has finished."
-            ) from None
+            raise StoreError(f"another fastanno is writing to {self.folder}. Wait until it has finished.") from None
         if isinstance(error, OSError) and error.strerror:
             intact = " What was saved before is intact." if os.path.exists(self.folder / NAME) else ""
             raise StoreError(f"cannot write to {self.folder}: {error.strerror}.{intact}") from error
@@ -102,9 +92,7 @@ class Writer:
     def forget_damaged(self, *, thorough: bool, may_start_over: bool) -> None:
         """Drop the files that are missing or altered, so that what they held counts as not yet made."""
         manifest = self.manifest
-        lost = {
-            name: why for name, file in self.snapshot.files.items() if (why := file.damage(thorough=thorough))
-        }
+        lost = {name: why for name, file in self.snapshot.files.items() if (why := file.damage(thorough=thorough))}
         if not lost:
             return
         sound = next((e for e in (manifest.catalogue, manifest.spare) if e and e.name not in lost), None)
@@ -117,12 +105,8 @@ class Writer:
         for name, why in lost.items():
             _log.warning("%s %s. What it held will be made again.", self.folder / name, why)
         self.snapshot = Snapshot(self.folder, replace(self.snapshot.manifest, catalogue=sound))
-        manifest.fits = {
-            m: f for m, f in manifest.fits.items() if not {f.model.name, f.held_out.name} & set(lost)
-        }
-        manifest.features = {
-            k: [s for s in shards if s.name not in lost] for k, shards in manifest.features.items()
-        }
+        manifest.fits = {m: f for m, f in manifest.fits.items() if not {f.model.name, f.held_out.name} & set(lost)}
+        manifest.features = {k: [s for s in shards if s.name not in lost] for k, shards in manifest.features.items()}
         self.commit(mending=True)
 
     def put(self, record: Record) -> None:
@@ -153,9 +137,7 @@ class Writer:
         self._shards(feature).add(digests, rows)
 
     def keep_features(self, features: Iterable[str]) -> None:
-        self.manifest.features = {
-            key: self.manifest.features[key] for key in self.manifest.features if key in features
-        }
+        self.manifest.features = {key: self.manifest.features[key] for key in self.manifest.features if key in features}
         self._series = {key: series for key, series in self._series.items() if key in features}
 
     def drop_dead_rows(self, tolerated: float) -> None:

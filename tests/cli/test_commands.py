@@ -22,9 +22,7 @@ def test_json_lines_have_the_fixed_shapes(indexed, cli):
     assert [photo["path"] for photo in photos] == [os.path.join("test", f"{n:04}.jpg") for n in range(60, 72)]
     probabilities = [keyword["probability"] for keyword in photos[0]["keywords"]]
     assert len(probabilities) == 5 and probabilities == sorted(probabilities, reverse=True)
-    assert [list(match) for match in cli("search sky -beach --top 3 --format jsonl").records] == [
-        ["path", "score"]
-    ] * 3
+    assert [list(match) for match in cli("search sky -beach --top 3 --format jsonl").records] == [["path", "score"]] * 3
     assert list(cli("similar train/0000.jpg --format jsonl").records[0]) == ["path", "distance"]
     (scores,) = cli("evaluate test.csv --format jsonl --query-words 2 --per-word").records
     assert {"method", "precision", "recall", "f1", "n_plus", "micro_f1", "chance", "per_word"} < set(scores)
@@ -36,15 +34,7 @@ def test_json_lines_have_the_fixed_shapes(indexed, cli):
 @pytest.mark.parametrize("form", ["table", "csv", "jsonl"])
 @pytest.mark.parametrize(
     "command",
-    [
-        "annotate",
-        "search sky",
-        "similar test/0060.jpg",
-        "evaluate",
-        "evaluate --per-word",
-        "info",
-        "untag test",
-    ],
+    ["annotate", "search sky", "similar test/0060.jpg", "evaluate", "evaluate --per-word", "info", "untag test"],
 )
 def test_output_equals_stdout_and_replaces_itself(indexed, cli, command, form):
     for _ in range(2):
@@ -53,9 +43,7 @@ def test_output_equals_stdout_and_replaces_itself(indexed, cli, command, form):
 
 
 def test_output_never_replaces_other_files(indexed, cli):
-    Path("labels.jsonl").write_text(
-        '{"path": "a.jpg", "keywords": []}\n{"path": "b.jpg", "keywords": ["x"]}\n'
-    )
+    Path("labels.jsonl").write_text('{"path": "a.jpg", "keywords": []}\n{"path": "b.jpg", "keywords": ["x"]}\n')
     Path("blog.html").write_text("<!doctype html><title>I tried fastanno</title>")
     cli("annotate --output own.csv")
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
@@ -83,9 +71,7 @@ def test_own_output_reads_back_and_holds_no_formula(here, cli, ending):
         '{"path": "train/0001.jpg", "keywords": ["-x, \\"y\\""]}'
     )
     cli("index odd.jsonl --method kde-tiled")
-    cells = [
-        cell for row in csv.reader(io.StringIO(cli("annotate =cmd.jpg --format csv").out)) for cell in row
-    ]
+    cells = [cell for row in csv.reader(io.StringIO(cli("annotate =cmd.jpg --format csv").out)) for cell in row]
     assert len(cells) == 12 and not any(cell.startswith(("=", "-")) for cell in cells)
     cli(f"annotate =cmd.jpg --output train/out.{ending}")
     (label,) = read_labels(Path(f"train/out.{ending}"))
@@ -99,14 +85,8 @@ def test_bad_photos_are_named_and_the_rest_are_done(indexed, cli):
     Path("more.csv").write_text("path,keywords\nnowhere.jpg,sky\n")
     annotated = cli("annotate test more.csv --format jsonl", status=3)
     assert len(annotated.records) == 12
-    for outcome in (
-        annotated,
-        cli("index test more.csv", status=3),
-        cli("evaluate test.csv test more.csv", status=3),
-    ):
-        assert all(
-            name in outcome.err for name in ("empty.jpg: ", "text.png: ", "cut.jpg: ", "more.csv, line 2")
-        )
+    for outcome in (annotated, cli("index test more.csv", status=3), cli("evaluate test.csv test more.csv", status=3)):
+        assert all(name in outcome.err for name in ("empty.jpg: ", "text.png: ", "cut.jpg: ", "more.csv, line 2"))
 
 
 @pytest.mark.parametrize(
@@ -168,9 +148,7 @@ def test_progress_shows_on_a_terminal_only(indexed, cli):
     assert "Annotating" not in cli("annotate test").err
     screen, terminal = os.openpty()
     environment = os.environ | {"TERM": "xterm"}
-    subprocess.run(
-        [sys.executable, "-m", "fastanno", "annotate", "test"], stderr=terminal, stdout=-1, env=environment
-    )
+    subprocess.run([sys.executable, "-m", "fastanno", "annotate", "test"], stderr=terminal, stdout=-1, env=environment)
     shown = os.read(screen, 1 << 16)
     assert b"Annotating" in shown and b"photos/s" in shown
 

@@ -83,9 +83,7 @@ def test_it_shows_photos_words_and_support(page, show, cards):
     support = page.locator(".evidence").first.locator("img")
     assert support.evaluate_all("all => all.map(one => one.title)") == list(cards[0].suggestions[0].support)
     assert page.evaluate("Promise.all([...document.images].map(one => one.decode()))") == [None] * 7
-    assert page.evaluate(
-        "[...document.querySelectorAll('.card')].every(c => c.scrollHeight <= c.clientHeight)"
-    )
+    assert page.evaluate("[...document.querySelectorAll('.card')].every(c => c.scrollHeight <= c.clientHeight)")
     assert page.is_disabled("#download")
 
 

@@ -13,9 +13,7 @@ def test_the_table_and_both_figures(scenes, tmp_path, capsys):
     for what in "table", "curve", "speed":
         main([what, *options, "--method", "fast", "--method", "kde-tiled"])
     lines = capsys.readouterr().out.splitlines()
-    assert [line.count("|") for line in lines[:6]] == [10] * 6 and lines[2].startswith(
-        "| Corel5k | `fast` | 0."
-    )
+    assert [line.count("|") for line in lines[:6]] == [10] * 6 and lines[2].startswith("| Corel5k | `fast` | 0.")
     one_word_map = lines[2].split("|")[6].split()[0]
     assert float(lines[6].rpartition("60: ")[2]) == pytest.approx(float(one_word_map), abs=0.02)
     assert any(f"fast: mAP {one_word_map}" in line for line in lines)

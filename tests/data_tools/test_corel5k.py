@@ -24,8 +24,7 @@ def test_numbers_become_words_and_paths(original):
 
 
 @pytest.mark.parametrize(
-    ("line", "reason"),
-    [("2001 4", '"4" is no word'), ("2001 0", '"0" is no word'), ("7 1", 'no photo is named "7"')],
+    ("line", "reason"), [("2001 4", '"4" is no word'), ("2001 0", '"0" is no word'), ("7 1", 'no photo is named "7"')]
 )
 def test_a_bad_line_is_named_and_nothing_is_written(original, line, reason):
     (original / "test_label").write_text(f"2001 1\n{line}\n")

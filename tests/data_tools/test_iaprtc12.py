@@ -30,8 +30,7 @@ def convert(archive, **lists):
 
 
 @pytest.mark.parametrize(
-    "lists",
-    [{"test": "01/1000\n"}, {"test": "path,keywords\nimages/01/1000.jpg,man\n"}, {"train": "00/25\n00/26\n"}],
+    "lists", [{"test": "01/1000\n"}, {"test": "path,keywords\nimages/01/1000.jpg,man\n"}, {"train": "00/25\n00/26\n"}]
 )
 def test_descriptions_become_keywords(archive, lists):
     assert convert(archive, **lists) == [

@@ -18,15 +18,7 @@ def test_prints_both_tables_and_draws_the_figure(tmp_path, capsys):
     yavlinsky.main([str(tmp_path), "--method", "kde-cie", "--method", "kde-tiled", "--figure", str(figure)])
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines() if line.startswith("| ")]
     methods = ["| chance (Random)", "| `kde-cie` (CIE)", "| `kde-tiled` (TamuraCIE-3×3)"]
-    assert [row[0] for row in rows] == [
-        "| Method",
-        "| ---",
-        *methods,
-        "| Method",
-        "| ---",
-        "| queries",
-        *methods,
-    ]
+    assert [row[0] for row in rows] == ["| Method", "| ---", *methods, "| Method", "| ---", "| queries", *methods]
     assert rows[4][4].endswith("(0.194) |") and rows[-1][1].endswith("(0.286)")
     with Image.open(figure) as image:
         assert image.width > 500
@@ -52,12 +44,7 @@ def test_log_probabilities_of_real_photos_match_float64(data):
     train, test = read_labels(data / "corel5k/train.csv")[::3], read_labels(data / "corel5k/test.csv")[::10]
     rows, queries = (extract([load_photo(label.path) for label in part]) for part in (train, test))
     labels = label_matrix([label.keywords for label in train])[0]
-    for columns, bandwidth in (
-        (slice(12), 0.25),
-        (slice(12, 24), 0.5),
-        (slice(24, 132), 0.4),
-        (slice(24, 132), 2),
-    ):
+    for columns, bandwidth in ((slice(12), 0.25), (slice(12, 24), 0.5), (slice(24, 132), 0.4), (slice(24, 132), 2)):
         found = GaussianKDE(bandwidth, 1).fit(rows[:, columns], labels).predict_log_proba(queries[:, columns])
         expected = gaussian_log_posteriors(queries[:, columns], rows[:, columns], labels, bandwidth)
         assert np.abs(found - expected).max() < 1e-3

@@ -136,10 +136,7 @@ def test_new_weights_in_the_same_folder_are_noticed(photos, save):
         (PREPROCESSING, "{}"),
         (CONFIG, json.dumps({"model_type": "vit", **SMALL_VIT, "num_hidden_layers": 3})),
         (CONFIG, json.dumps({"model_type": "bert", **SMALL})),
-        (
-            CONFIG,
-            json.dumps({"model_type": "own", "auto_map": {"AutoConfig": "own.A", "AutoModel": "own.B"}}),
-        ),
+        (CONFIG, json.dumps({"model_type": "own", "auto_map": {"AutoConfig": "own.A", "AutoModel": "own.B"}})),
     ],
     ids=["damaged", "no statistics", "weights missing", "not for images", "own code"],
 )

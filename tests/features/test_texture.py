@@ -18,12 +18,7 @@ def test_tiles_leave_no_trace(shape, workers):
 
 def test_takes_any_real_array():
     whole = noise(20, 30).round()
-    for same in (
-        whole.tolist(),
-        whole.astype(np.uint8),
-        np.asfortranarray(whole, float),
-        whole.repeat(2, 1)[:, ::2],
-    ):
+    for same in (whole.tolist(), whole.astype(np.uint8), np.asfortranarray(whole, float), whole.repeat(2, 1)[:, ::2]):
         np.testing.assert_array_equal(tamura(same), tamura(whole))
 
 

@@ -32,9 +32,7 @@ def test_resolutions_agree_with_scipy():
 def test_codes_equal_the_naive_ones(values, lengths):
     training, queries = histograms(101, values), histograms(20, values, seed=1)  # a median is a photo's value
     rows = np.vstack([training, queries])
-    np.testing.assert_array_equal(
-        Quantizer.learn(training, lengths).codes(rows), guo.codes(rows, training, lengths)
-    )
+    np.testing.assert_array_equal(Quantizer.learn(training, lengths).codes(rows), guo.codes(rows, training, lengths))
 
 
 def test_a_value_that_differs_only_by_rounding_sets_no_bit():

@@ -45,9 +45,7 @@ def test_what_the_workspace_held_does_not_matter(shape):
 def test_a_mirror_image_has_the_same_descriptor():
     lab = random_lab(64, 100)
     change = described(lab) - described(lab[:, :, ::-1])
-    assert np.linalg.norm(change) < 0.3 * np.linalg.norm(
-        described(lab) - described(random_lab(64, 100, seed=1))
-    )
+    assert np.linalg.norm(change) < 0.3 * np.linalg.norm(described(lab) - described(random_lab(64, 100, seed=1)))
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (100, 0, 0), (32, 79, -108)])
@@ -57,9 +55,7 @@ def test_a_flat_photo_is_finite_and_has_no_grain(colour):
 
 
 def test_only_noise_has_grain():
-    assert (
-        described(random_lab(128, 192, blur=0))[-1] > 2 and described(random_lab(128, 192, blur=3))[-1] == 0
-    )
+    assert described(random_lab(128, 192, blur=0))[-1] > 2 and described(random_lab(128, 192, blur=3))[-1] == 0
 
 
 def test_halving_by_eye():

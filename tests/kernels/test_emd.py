@@ -17,9 +17,7 @@ def assert_optimal(a, b, rel=5e-6, margin=1e-12):
 
 
 @pytest.mark.parametrize("make", [random_signatures, degenerate_signatures])
-@pytest.mark.parametrize(
-    ("n", "m", "count"), [(1, 1, 5), (1, 9, 5), (5, 3, 37), (16, 16, 3), (2, 32, 2), (19, 4, 2)]
-)
+@pytest.mark.parametrize(("n", "m", "count"), [(1, 1, 5), (1, 9, 5), (5, 3, 37), (16, 16, 3), (2, 32, 2), (19, 4, 2)])
 def test_agrees_with_shortest_paths(make, n, m, count):
     assert_optimal(make(1, count, n), make(2, count, m))
 

@@ -26,9 +26,7 @@ def test_evidence_matches_its_naive_twin(photos, count, words):
     landmarks = np.sort(random.permutation(len(labels))[:count])
     vectors = random.normal(size=(count + photos, 8)).astype(np.float32)
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    anchors, queries = (
-        Embedded(vectors / lengths, lengths).take(at) for at in (slice(count), slice(count, None))
-    )
+    anchors, queries = (Embedded(vectors / lengths, lengths).take(at) for at in (slice(count), slice(count, None)))
     ridge, groups = SimpleNamespace(landmarks=pack(anchors.points.T)), np.arange(len(labels))
     fit = SimpleNamespace(ridge=ridge, groups=groups, landmarks=landmarks, anchors=anchors)
     voters = enrol_voters(fit, csr_array(labels), 1)
@@ -44,9 +42,7 @@ def test_evidence_matches_its_naive_twin(photos, count, words):
     ]
     np.testing.assert_allclose(untiled(evidence, photos), expected, atol=2e-3)
     gaps = np.linalg.norm(vectors[count:, None] - vectors[:count], axis=2) / voters.reaches
-    np.testing.assert_allclose(
-        strangeness, np.where(np.isfinite(similarities), gaps, 99).min(axis=1), atol=1e-4
-    )
+    np.testing.assert_allclose(strangeness, np.where(np.isfinite(similarities), gaps, 99).min(axis=1), atol=1e-4)
 
 
 @given(st.integers(1, 40), st.integers(1, 9), st.sampled_from([1, 300]))

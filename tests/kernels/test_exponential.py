@@ -18,9 +18,7 @@ def apply(function, values):
 
 
 def test_exp2_is_accurate_and_underflows_to_zero():
-    x, found = apply(
-        exponential.exp2, [0, 1, -3, -125, -200, -1e30, -np.inf, 10, *np.linspace(-124, 127, 8000)]
-    )
+    x, found = apply(exponential.exp2, [0, 1, -3, -125, -200, -1e30, -np.inf, 10, *np.linspace(-124, 127, 8000)])
     assert found[:8].tolist() == [1, 2, 0.125, 0, 0, 0, 0, 1024]
     np.testing.assert_allclose(found[8:], 2 ** x[8:], rtol=3e-7)
 

@@ -22,9 +22,7 @@ def scaled(values, at):
 @pytest.fixture
 def package(tmp_path):
     kernels = tmp_path / "fastanno" / "kernels"
-    shutil.copytree(
-        Path(fastanno.__file__).parent, kernels.parent, ignore=shutil.ignore_patterns("__pycache__")
-    )
+    shutil.copytree(Path(fastanno.__file__).parent, kernels.parent, ignore=shutil.ignore_patterns("__pycache__"))
     (kernels / "caller.py").write_text(CALLER)
     set_factor(tmp_path, 2)
     return tmp_path

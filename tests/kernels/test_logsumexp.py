@@ -24,10 +24,7 @@ def test_matches_the_definition_at_every_scale(photos, words, count):
     random = np.random.default_rng(photos)
     labels = random.random((photos, words)) < 0.2
     labels[0] |= ~labels.any(axis=0)
-    distances, scales = (
-        random.uniform(500, 600, (3, photos)).astype(np.float32),
-        np.geomspace(0.05, 50, count),
-    )
+    distances, scales = (random.uniform(500, 600, (3, photos)).astype(np.float32), np.geomspace(0.05, 50, count))
     for scale, sums in zip(scales, log_sums(distances, labels, scales), strict=True):
         expected = log_posteriors(-distances.astype(float) / scale, labels)
         np.testing.assert_allclose(normalised(sums, True), expected, atol=1e-3)

@@ -24,9 +24,7 @@ def test_matches_the_definition_however_small_the_spread(height, width, spread):
 def test_matches_scipy():
     plane = np.random.default_rng(0).gamma(2, 9, (1, 40, 50)).astype(np.float32)
     roots = moments(plane)[0][0, 1:]
-    np.testing.assert_allclose(
-        roots ** [2, 3, 4], stats.moment(plane.ravel().astype(float), [2, 3, 4]), rtol=1e-4
-    )
+    np.testing.assert_allclose(roots ** [2, 3, 4], stats.moment(plane.ravel().astype(float), [2, 3, 4]), rtol=1e-4)
 
 
 def test_flat_tiles_have_exactly_their_value_and_no_spread():

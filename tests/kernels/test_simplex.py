@@ -19,8 +19,7 @@ def test_ends_with_no_duality_gap(n, m, greatest_cost):
     tagged = TAGS * costs + np.arange(m)[:, None]
     ends = np.concatenate([supplies.cumsum(axis=0), demands.cumsum(axis=0)])
     tableau = Tableau(
-        *(np.ascontiguousarray(given, np.int32) for given in (tagged, ends)),
-        *np.zeros((3, n + m, LANES), np.int32),
+        *(np.ascontiguousarray(given, np.int32) for given in (tagged, ends)), *np.zeros((3, n + m, LANES), np.int32)
     )
 
     run(tableau, TAGS)

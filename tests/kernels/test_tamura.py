@@ -93,9 +93,7 @@ def test_noise_has_nearly_every_direction():
     assert 14 < entropies[7:-7, 7:-7].mean() < 16
 
 
-@pytest.mark.parametrize(
-    "spread", [entropy._spread, entropy._spread_by_polynomial], ids=["native", "portable"]
-)
+@pytest.mark.parametrize("spread", [entropy._spread, entropy._spread_by_polynomial], ids=["native", "portable"])
 def test_both_ways_to_an_entropy(spread):
     @numba.njit
     def run(totals, packed, out):

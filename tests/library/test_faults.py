@@ -42,9 +42,7 @@ def test_ctrl_c_ends_a_run_whose_workers_are_stuck(library):
         "scanning.read_photos = lambda *_, **__: (print('reading', flush=True), threading.Event().wait())\n"
         "main()"
     )
-    with subprocess.Popen(
-        [sys.executable, "-c", stuck, "index", "test"], stdout=-1, stderr=-1, text=True
-    ) as process:
+    with subprocess.Popen([sys.executable, "-c", stuck, "index", "test"], stdout=-1, stderr=-1, text=True) as process:
         assert process.stdout.readline() == "reading\n"
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=60) == 130
@@ -63,9 +61,7 @@ def test_a_write_that_the_system_cuts_short_loses_nothing(library):
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 1 and done.stderr.splitlines()[-1].startswith(
-        "Error: cannot write to photos.fastanno"
-    )
+    assert done.returncode == 1 and done.stderr.splitlines()[-1].startswith("Error: cannot write to photos.fastanno")
     assert (sorted(os.listdir("photos.fastanno")), library.info(verify=True)) == before
 
 
@@ -111,9 +107,7 @@ def test_a_read_only_store_is_read_and_not_written(library, monkeypatch):
 
 def test_a_closed_pipe_is_no_error(library):
     list(library.annotate("test"))  # compiled, so that stderr stays empty
-    with subprocess.Popen(
-        [*FASTANNO, "annotate", "train", "--format", "jsonl"], stdout=-1, stderr=-1
-    ) as process:
+    with subprocess.Popen([*FASTANNO, "annotate", "train", "--format", "jsonl"], stdout=-1, stderr=-1) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 

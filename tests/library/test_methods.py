@@ -29,9 +29,7 @@ def test_every_command_works_and_ignores_batch_order_and_workers(here, method):
     shutil.copy("test/0060.jpg", "query.jpg")
     nearest = two.similar("query.jpg", top=100)
     assert len(nearest) == 72 and dict(nearest)[together[0].path] == pytest.approx(0, abs=0.02)
-    assert two.similar("test/0060.jpg", top=100) == [
-        photo for photo in nearest if photo.path != together[0].path
-    ]
+    assert two.similar("test/0060.jpg", top=100) == [photo for photo in nearest if photo.path != together[0].path]
 
 
 @pytest.mark.parametrize("photos", [2, 5])
@@ -39,9 +37,7 @@ def test_odd_photos_and_tiny_collections_give_finite_probabilities(tmp_path, mon
     monkeypatch.chdir(tmp_path)
     for at, size in enumerate([(1, 1), (64, 64), (3000, 1), (2, 900), (192, 128)]):
         Image.new("RGB", size, (50 * at, 90, 90)).save(f"{at}.png")
-    Path("labels.csv").write_text(
-        "path,keywords\n" + "".join(f"{at}.png,flat;w{at}\n" for at in range(photos))
-    )
+    Path("labels.csv").write_text("path,keywords\n" + "".join(f"{at}.png,flat;w{at}\n" for at in range(photos)))
     library = Library("store")
     library.index("labels.csv", methods=method)
     probabilities = [p for _, keywords in library.annotate(".", top=9) for _, p in keywords]

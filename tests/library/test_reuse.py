@@ -16,13 +16,7 @@ from fastanno.store.snapshot import Snapshot
 def library(here):
     library = Library("store")
     report = library.index("train.csv", "test", methods="kde-tiled")
-    assert (report.photos, report.tagged, report.added, report.decoded, len(report.fitted)) == (
-        72,
-        60,
-        72,
-        72,
-        1,
-    )
+    assert (report.photos, report.tagged, report.added, report.decoded, len(report.fitted)) == (72, 60, 72, 72, 1)
     return library
 
 
@@ -63,21 +57,14 @@ def test_new_keywords_or_a_method_over_stored_features_decode_nothing(library):
     assert (report.tagged, report.decoded, len(report.fitted)) == (61, 0, 1)
     shutil.rmtree("train")
     report = library.index(methods="kde-cie")
-    assert (report.decoded, [scores.method for scores in report.fitted], report.failures) == (
-        0,
-        ["kde-cie"],
-        [],
-    )
+    assert (report.decoded, [scores.method for scores in report.fitted], report.failures) == (0, ["kde-cie"], [])
     assert library.info().methods == ["kde-cie", "kde-tiled"]
 
 
 def test_a_method_with_new_features_reads_the_stored_photos(library):
     os.remove("test/0060.jpg")
     report = library.index(methods="knn")
-    assert (report.decoded, [failure.path for failure in report.failures]) == (
-        71,
-        [os.path.join("test", "0060.jpg")],
-    )
+    assert (report.decoded, [failure.path for failure in report.failures]) == (71, [os.path.join("test", "0060.jpg")])
     library.index(drop="knn")
     assert len(Snapshot.open(Path("store")).manifest.features) == 1
 

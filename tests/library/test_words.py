@@ -42,12 +42,7 @@ def test_spellings_merge_and_hierarchies_stay_apart(library):
 
 
 def test_a_parent_finds_its_children(library):
-    for term, photos in (
-        ("animals", [0, 1, 2, 3]),
-        ("Birds", [0, 1, 2]),
-        ("HERON", [0, 1]),
-        ("georgia", [3, 4]),
-    ):
+    for term, photos in (("animals", [0, 1, 2, 3]), ("Birds", [0, 1, 2]), ("HERON", [0, 1]), ("georgia", [3, 4])):
         assert certain(library.search(term)) == photos
     assert certain(library.search("people|georgia")) == [4]
 

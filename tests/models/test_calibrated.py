@@ -27,9 +27,7 @@ def model(request):
 
 def test_it_is_calibrated_and_ranks_nearly_as_well_as_the_true_model_family(model):
     (rows, labels), (queries, truth) = task(900), task(1500, seed=1)
-    peer = np.transpose(
-        [LogisticRegression().fit(rows, word).decision_function(queries) for word in labels.T]
-    )
+    peer = np.transpose([LogisticRegression().fit(rows, word).decision_function(queries) for word in labels.T])
     assert one_word_map(model.predict_log_relevance(queries), truth) > one_word_map(peer, truth) - 0.06
     assert calibration_error(model.predict_proba(queries), truth) < 0.04
 
@@ -58,19 +56,13 @@ def test_its_state_restores_it(model):
 @pytest.mark.parametrize("scale", [2, 1e4, 1e37])
 def test_a_strange_row_gets_no_word_not_even_a_frequent_one(model, scale):
     queries = task(20, seed=1)[0] * np.float32(scale)
-    assert (
-        model.predict_proba(queries).max() < 0.05 and np.isfinite(model.predict_log_relevance(queries)).all()
-    )
+    assert model.predict_proba(queries).max() < 0.05 and np.isfinite(model.predict_log_relevance(queries)).all()
 
 
 def test_nearest_finds_the_original(model):
     rows = task(300, seed=1)[0]
     positions, distances = model.nearest(rows[[7, 250]] + 0.01, rows, 4)
-    assert (
-        positions[:, 0].tolist() == [7, 250]
-        and (np.diff(distances) > 0).all()
-        and distances[:, 0].max() < 0.1
-    )
+    assert positions[:, 0].tolist() == [7, 250] and (np.diff(distances) > 0).all() and distances[:, 0].max() < 0.1
     assert model.nearest(rows[:1], rows[:2], 9)[1].tolist()[0][0] == 0
 
 
@@ -100,9 +92,7 @@ def test_bursts_flatter_neither_the_held_out_scores_nor_the_calibration(settings
     frames = np.random.default_rng(0).permutation(np.arange(300).repeat(4))
     bursts = rows[frames] + 0.25 * task(len(frames), seed=2)[0]
     model = CalibratedRidge(**settings).fit(bursts, labels[frames])
-    claimed = Decisions.count(
-        model.held_out.probabilities >= model.threshold, labels[frames][model.held_out.photos]
-    )
+    claimed = Decisions.count(model.held_out.probabilities >= model.threshold, labels[frames][model.held_out.photos])
     probabilities = model.predict_proba(queries)
     assert claimed.micro_f1 < Decisions.count(probabilities >= model.threshold, truth).micro_f1 + 0.02
     assert calibration_error(probabilities, truth) < 0.05
@@ -122,24 +112,16 @@ def test_words_that_mean_nothing_are_not_learned(words):
 @pytest.mark.parametrize(("width", "classes", "each"), [(2, 4, 50), (64, 3, 10), (64, 20, 12)])
 def test_clear_classes_are_learned(width, classes, each, spread):
     random = np.random.default_rng(0)
-    centres, own = (
-        8 * np.linalg.qr(random.normal(size=(64, 64)))[0][:classes],
-        np.arange(classes).repeat(each),
-    )
+    centres, own = (8 * np.linalg.qr(random.normal(size=(64, 64)))[0][:classes], np.arange(classes).repeat(each))
     centres = np.array([[4, 4], [9, 9], [-4, 4], [4, -4]]) if width == 2 else centres
     rows, queries = centres[own] + spread * random.normal(size=(2, len(own), width))
     model = CalibratedRidge().fit(rows, np.eye(classes)[own])
-    assert (
-        Decisions.count(model.predict_proba(queries) >= model.threshold, np.eye(classes)[own] > 0).micro_f1
-        > 0.9
-    )
+    assert Decisions.count(model.predict_proba(queries) >= model.threshold, np.eye(classes)[own] > 0).micro_f1 > 0.9
 
 
 def test_a_rare_and_scattered_kind_of_photo_is_still_familiar():
     (rows, labels), odd = task(900), 1.5 * task(30, seed=1)[0] + 3
-    model = CalibratedRidge().fit(
-        np.r_[rows, odd[:8]], np.c_[np.r_[labels, np.zeros((8, 12))], np.arange(908) >= 900]
-    )
+    model = CalibratedRidge().fit(np.r_[rows, odd[:8]], np.c_[np.r_[labels, np.zeros((8, 12))], np.arange(908) >= 900])
     assert model.predict_proba(odd[8:])[:, -1].min() > model.threshold
     assert model.predict_proba(-odd).max() < 0.05
 
@@ -165,10 +147,7 @@ def test_odd_rows_give_finite_results(settings, kind):
         "low rank": rows[:, :3] @ rows[:3],
     }[kind]
     model = CalibratedRidge(**settings).fit(rows, labels)
-    assert (
-        np.isfinite(model.held_out.log_relevance).all()
-        and np.isfinite(model.predict_log_relevance(rows)).all()
-    )
+    assert np.isfinite(model.held_out.log_relevance).all() and np.isfinite(model.predict_log_relevance(rows)).all()
     assert model.predict_proba(rows)[:, 2].max() < 0.05
 
 
@@ -182,10 +161,7 @@ def test_many_landmarks_in_a_plane():
 def test_five_thousand_words():
     random = np.random.default_rng(0)
     themes, words = random.integers(60, size=700), random.permutation(5000)[:4800].reshape(60, 80)
-    rows, labels = (
-        random.normal(size=(60, 40))[themes] + random.normal(size=(700, 40)),
-        np.zeros((700, 5000), bool),
-    )
+    rows, labels = (random.normal(size=(60, 40))[themes] + random.normal(size=(700, 40)), np.zeros((700, 5000), bool))
     np.put_along_axis(labels, words[themes[:, None], random.integers(80, size=(700, 30))], True, axis=1)
     best = CalibratedRidge().fit(rows[:600], labels[:600]).predict_proba(rows[600:]).argmax(axis=1)
     assert np.mean([word in words[theme] for word, theme in zip(best, themes[600:], strict=True)]) > 0.9

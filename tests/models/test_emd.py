@@ -11,9 +11,7 @@ each_kind = pytest.mark.parametrize("make", [random_signatures, degenerate_signa
 
 
 def test_an_example_by_hand():
-    distances = fastanno.emd_matrix(
-        [[[1, 50, 0, 0]]], [[[1, 50, 3, 4], [1, 65, 0, 0]], [[0, 9, 9, 9], [7, 50, 0, 0]]]
-    )
+    distances = fastanno.emd_matrix([[[1, 50, 0, 0]]], [[[1, 50, 3, 4], [1, 65, 0, 0]], [[0, 9, 9, 9], [7, 50, 0, 0]]])
     np.testing.assert_allclose(distances, [[10, 0]], rtol=1e-6)
 
 

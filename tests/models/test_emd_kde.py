@@ -71,9 +71,7 @@ def test_tuning_solves_each_pair_at_most_once(monkeypatch):
 
     for module in emd, emd_kde:
         monkeypatch.setattr(module, "solve_pairs", counted)
-    monkeypatch.setattr(
-        "fastanno.models.density.withhold", lambda photos, words, most: np.arange(0, photos, 2)
-    )
+    monkeypatch.setattr("fastanno.models.density.withhold", lambda photos, words, most: np.arange(0, photos, 2))
     EmdKDE().fit(*collection(100), workers=1)
     assert set(solves.values()) == {1}
     assert len(solves) == 50 * 49 // 2 + 50 * 50

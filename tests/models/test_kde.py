@@ -124,9 +124,7 @@ def test_the_smallest_and_oddest_collections_give_finite_results(photos, kind):
 @pytest.mark.parametrize("bandwidth", [1e-6, 1e6])
 def test_the_extreme_bandwidths(bandwidth):
     rows, labels = collection(50)
-    expected = (
-        labels / labels.sum(axis=1, keepdims=True) if bandwidth < 1 else labels.sum(axis=0) / labels.sum()
-    )
+    expected = labels / labels.sum(axis=1, keepdims=True) if bandwidth < 1 else labels.sum(axis=0) / labels.sum()
     found = GaussianKDE(bandwidth, bandwidth).fit(rows, labels).predict_proba(rows)
     np.testing.assert_allclose(found, np.broadcast_to(expected, found.shape), atol=1e-5)
 
@@ -134,9 +132,7 @@ def test_the_extreme_bandwidths(bandwidth):
 def test_a_column_that_does_not_vary_is_ignored(fitted):
     (rows, labels), queries = collection(400), collection(9, seed=1)[0]
     model = GaussianKDE().fit(np.c_[rows, np.full(400, 0.1)], labels)
-    np.testing.assert_allclose(
-        model.predict_proba(np.c_[queries, np.arange(9)]), fitted.predict_proba(queries), 1e-4
-    )
+    np.testing.assert_allclose(model.predict_proba(np.c_[queries, np.arange(9)]), fitted.predict_proba(queries), 1e-4)
 
 
 def test_nearest_is_euclidean_in_standard_deviations(fitted):

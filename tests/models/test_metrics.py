@@ -24,9 +24,7 @@ def test_retrieval_equals_scikit_learn_also_with_ties():
     result = metrics.retrieval_scores(scores, truth, longest=4, min_relevant=3)
     for length in range(1, 5):
         queries = [list(q) for q in combinations(range(7), length) if truth[:, q].all(axis=1).sum() >= 3]
-        expected = [
-            average_precision_score(truth[:, q].all(axis=1), scores[:, q].sum(axis=1)) for q in queries
-        ]
+        expected = [average_precision_score(truth[:, q].all(axis=1), scores[:, q].sum(axis=1)) for q in queries]
         assert result.queries[length] == len(queries)
         assert result.mean_average_precision[length] == pytest.approx(np.mean(expected))
 
@@ -44,6 +42,4 @@ def test_too_many_queries_are_refused(monkeypatch):
 
 def test_calibration_error_weighs_bins_by_size():
     claimed = np.array([[0.95, 0.95, 0.25, 0.25, 0.01]])
-    assert metrics.calibration_error(claimed, np.array([[1, 0, 0, 0, 1]], bool)) == pytest.approx(
-        (0.9 + 0.5) / 4
-    )
+    assert metrics.calibration_error(claimed, np.array([[1, 0, 0, 0, 1]], bool)) == pytest.approx((0.9 + 0.5) / 4)

@@ -47,12 +47,8 @@ def test_held_out_scores_are_those_of_fitting_again_without_the_group(task, grou
     points, labels, _ = task
     out, everyone, anchors = group == GROUPS, np.arange(len(points)), points[::4].copy()
     _, held_out = fit_exactly(points, csr_array(labels), GROUPS, 1)
-    np.testing.assert_allclose(
-        held_out[out], naive.exact_ridge(points[~out], labels[~out], points[out]), atol=1e-4
-    )
-    _, held_out = fit_with_landmarks(
-        points.__getitem__, everyone, csr_array(labels), anchors, everyone, GROUPS, 1
-    )
+    np.testing.assert_allclose(held_out[out], naive.exact_ridge(points[~out], labels[~out], points[out]), atol=1e-4)
+    _, held_out = fit_with_landmarks(points.__getitem__, everyone, csr_array(labels), anchors, everyone, GROUPS, 1)
     expected = naive.landmark_ridge(points[~out], labels[~out], anchors, points[out])
     np.testing.assert_allclose(held_out[out], expected, atol=1e-3)
 
@@ -61,9 +57,7 @@ def test_the_fit_with_landmarks_matches_least_squares(task, monkeypatch):
     monkeypatch.setattr("fastanno.models.ridge._CHUNK", 64)
     points, labels, queries = task
     photos, anchors = np.arange(10, len(points)), points[::4].copy()
-    ridge, _ = fit_with_landmarks(
-        points.__getitem__, photos, csr_array(labels), anchors, photos[:5], GROUPS, 2
-    )
+    ridge, _ = fit_with_landmarks(points.__getitem__, photos, csr_array(labels), anchors, photos[:5], GROUPS, 2)
     expected = naive.landmark_ridge(points[photos], labels[photos], anchors, queries)
     np.testing.assert_allclose(scores(ridge, queries), expected, atol=1e-3)
 

@@ -16,9 +16,7 @@ from tests.naive import guo
 
 AsPrinted = partial(MultipleQuantization, rerank=False)
 every_model = pytest.mark.parametrize(
-    "make",
-    [NearestNeighbours, Lattice, MultipleQuantization, AsPrinted],
-    ids=["knn", "lattice", "mq", "printed"],
+    "make", [NearestNeighbours, Lattice, MultipleQuantization, AsPrinted], ids=["knn", "lattice", "mq", "printed"]
 )
 
 
@@ -64,9 +62,7 @@ def test_words_are_ranked_by_votes_then_nearest_voter_then_frequency(k):
 def test_the_order_of_the_vocabulary_decides_nothing():
     random = np.random.default_rng(0)
     labels, order = random.permuted(np.tile(np.arange(600) < 40, (50, 1)), axis=1).T, random.permutation(50)
-    plain, shuffled = (
-        NearestNeighbours(3).fit(ROWS, y).predict_proba(QUERIES) for y in (labels, labels[:, order])
-    )
+    plain, shuffled = (NearestNeighbours(3).fit(ROWS, y).predict_proba(QUERIES) for y in (labels, labels[:, order]))
     np.testing.assert_array_equal(plain[:, order], shuffled)
     assert all(len(set(row)) == 50 for row in plain)
 
@@ -138,9 +134,7 @@ def test_a_model_does_not_follow_later_changes_to_its_rows(make):
 @pytest.mark.parametrize("bins", [2, 5])
 def test_lattice_distance_is_the_steps_between_cells(bins):
     low, high = np.quantile(ROWS.astype(float), [0.01, 0.99], axis=0)
-    ours, theirs = (
-        np.floor((rows - low) / (high - low) * bins).clip(0, bins - 1) for rows in (QUERIES[:9], ROWS)
-    )
+    ours, theirs = (np.floor((rows - low) / (high - low) * bins).clip(0, bins - 1) for rows in (QUERIES[:9], ROWS))
     model, expected = Lattice(6, bins).fit(ROWS, LABELS), guo.nearest(guo.l1(ours, theirs), 6)
     np.testing.assert_array_equal(model.nearest(QUERIES[:9], ROWS, 6), expected)
     np.testing.assert_array_equal(model.voters(QUERIES[:9]), expected[0])
@@ -172,9 +166,7 @@ def test_odd_collections_still_give_probabilities(make, rows):
 @pytest.mark.parametrize("make", [MultipleQuantization, AsPrinted, partial(Lattice, bins=128)])
 def test_codes_and_index_take_at_most_1_kb_a_photo(make):
     small, large = (make(5).fit(ROWS[:n], LABELS[:n]).state() for n in (280, 600))
-    grown = sum(
-        v.nbytes - small[k].nbytes for k, v in large.items() if hasattr(v, "nbytes") and "keyword" not in k
-    )
+    grown = sum(v.nbytes - small[k].nbytes for k, v in large.items() if hasattr(v, "nbytes") and "keyword" not in k)
     assert grown / 320 <= 1024
 
 

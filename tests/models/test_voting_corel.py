@@ -29,6 +29,4 @@ def test_codes_and_shared_counts_equal_the_naive_ones(corel):
     codes = guo.codes(train, train)
     np.testing.assert_array_equal(Quantizer.learn(train, PAPER_LENGTHS).codes(train), codes)
     expected = guo.nearest(-guo.shared_counts(guo.codes(test, train), codes), 20)[0]
-    np.testing.assert_array_equal(
-        MultipleQuantization(20, rerank=False).fit(train, labels).voters(test), expected
-    )
+    np.testing.assert_array_equal(MultipleQuantization(20, rerank=False).fit(train, labels).voters(test), expected)

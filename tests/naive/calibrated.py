@@ -8,9 +8,7 @@ def kernel(a, b):
 
 
 def exact_ridge(points, labels, queries):
-    return kernel(queries, points) @ np.linalg.solve(
-        kernel(points, points) + 0.11 * np.eye(len(points)), labels
-    )
+    return kernel(queries, points) @ np.linalg.solve(kernel(points, points) + 0.11 * np.eye(len(points)), labels)
 
 
 def landmark_ridge(points, labels, anchors, queries):

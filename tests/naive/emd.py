@@ -44,9 +44,7 @@ def slices(signature, count):
         start = 0.0
         for place, mass in sorted(zip(signature[:, axis + 1], map(float, _shares(signature)), strict=True)):
             for at in range(count):
-                result[axis, at] += place * max(
-                    min(start + mass, (at + 1) / count) - max(start, at / count), 0
-                )
+                result[axis, at] += place * max(min(start + mass, (at + 1) / count) - max(start, at / count), 0)
             start += mass
     return result
 
@@ -55,8 +53,6 @@ def log_probabilities(distances, labels, bandwidth):
     """Yavlinsky et al., equations 1, 4, 6 and 7, word by word."""
     joint = np.empty((len(distances), labels.shape[1]))
     for word, carried in enumerate(labels.T.astype(bool)):
-        density = np.logaddexp.reduce(-distances[:, carried] / bandwidth, axis=1) - np.log(
-            bandwidth * carried.sum()
-        )
+        density = np.logaddexp.reduce(-distances[:, carried] / bandwidth, axis=1) - np.log(bandwidth * carried.sum())
         joint[:, word] = density + np.log(carried.sum() / labels.sum())
     return joint - np.logaddexp.reduce(joint, axis=1, keepdims=True)

@@ -55,9 +55,7 @@ def margins(rows, training, length):
 def codes(rows, training, lengths=range(1, 65)):
     """`(levels, n)`; value i of a resolution is bit i."""
     levels = [(margins(rows, training, length) > 0).tolist() for length in lengths]
-    return np.array(
-        [[sum(bit << i for i, bit in enumerate(bits)) for bits in level] for level in levels], np.uint64
-    )
+    return np.array([[sum(bit << i for i, bit in enumerate(bits)) for bits in level] for level in levels], np.uint64)
 
 
 def shared_counts(query_codes, training_codes):

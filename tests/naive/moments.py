@@ -12,9 +12,7 @@ def lab(rgb):
     encoded = rgb / 255
     linear = np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
     xyz = linear @ RGB_TO_XYZ.T / RGB_TO_XYZ.sum(axis=1)
-    x, y, z = np.moveaxis(
-        np.where(xyz > (6 / 29) ** 3, np.cbrt(xyz), xyz / (3 * (6 / 29) ** 2) + 4 / 29), -1, 0
-    )
+    x, y, z = np.moveaxis(np.where(xyz > (6 / 29) ** 3, np.cbrt(xyz), xyz / (3 * (6 / 29) ** 2) + 4 / 29), -1, 0)
     return np.array([116 * y - 16, 500 * (x - y), 200 * (y - z)])
 
 
@@ -69,9 +67,7 @@ def moments(planes):
     """(planes, 4) of the whole, and (9, planes, 2) of the tiles."""
     _, height, width = planes.shape
     tiles = [
-        planes[
-            :, row * height // 3 : (row + 1) * height // 3, column * width // 3 : (column + 1) * width // 3
-        ]
+        planes[:, row * height // 3 : (row + 1) * height // 3, column * width // 3 : (column + 1) * width // 3]
         for row in range(3)
         for column in range(3)
     ]

@@ -66,9 +66,7 @@ def _tiff_directory(start, tags):
     """A directory at offset `start` with its long values after it. `tags` maps each to (type, values)."""
     entries, heap = b"", b""
     for tag, (kind, values) in sorted(tags.items()):
-        value = (
-            values if isinstance(values, bytes) else np.array(values, "<u2" if kind == 3 else "<u4").tobytes()
-        )
+        value = values if isinstance(values, bytes) else np.array(values, "<u2" if kind == 3 else "<u4").tobytes()
         place = struct.pack("<I", start + 6 + 12 * len(tags) + len(heap))
         count = len(values) // 2 if kind in (5, 10) else len(values)  # fractions
         entries += struct.pack("<HHI4s", tag, kind, count, value if len(value) <= 4 else place)
@@ -85,18 +83,10 @@ def dng(image, *, preview=None, orientation=1, packet=b""):
     jpeg += b"\0" * (len(jpeg) % 2)
 
     def strip(size, start, data):
-        return {
-            256: (4, size[:1]),
-            257: (4, size[1:]),
-            273: (4, [start]),
-            278: (4, size[1:]),
-            279: (4, [len(data)]),
-        }
+        return {256: (4, size[:1]), 257: (4, size[1:]), 273: (4, [start]), 278: (4, size[1:]), 279: (4, [len(data)])}
 
     sensor = {254: (4, [0]), 258: (3, [16]), 259: (3, [1]), 262: (3, [32803]), 277: (3, [1])}
-    sensor |= {33421: (3, [2, 2]), 33422: (1, b"\0\1\1\2"), 50717: (4, [65535])} | strip(
-        image.size, 8, mosaic
-    )
+    sensor |= {33421: (3, [2, 2]), 33422: (1, b"\0\1\1\2"), 50717: (4, [65535])} | strip(image.size, 8, mosaic)
     camera = {271: (2, b"Test\0"), 272: (2, b"Camera\0"), 274: (3, [orientation]), 50706: (1, b"\1\4\0\0")}
     camera |= {50708: (2, b"Test Camera\0")} | ({700: (1, packet)} if packet else {})
     identity = [part for entry in np.eye(3, dtype=int).flat for part in (entry, 1)]

@@ -10,18 +10,7 @@ from PIL import Image, ImageCms, PngImagePlugin
 
 from fastanno.errors import PhotoError
 from fastanno.photos.decode import Photo, load_photo, open_photo
-from tests.photos.makers import (
-    JPEG,
-    dng,
-    encoded,
-    exiftool,
-    needs_exiftool,
-    put,
-    scene,
-    with_segment,
-    with_xmp,
-    xmp,
-)
+from tests.photos.makers import JPEG, dng, encoded, exiftool, needs_exiftool, put, scene, with_segment, with_xmp, xmp
 
 pytestmark = pytest.mark.filterwarnings(r"ignore:::PIL\..*")
 
@@ -118,13 +107,7 @@ def test_a_photo_is_turned_exactly_once(kind, orientation):
 
 @pytest.mark.parametrize(
     ("kind", "dtype", "white"),
-    [
-        ("PNG", "<u2", 65535),
-        ("TIFF", "<u2", 65535),
-        ("TIFF", ">u2", 65535),
-        ("TIFF", "i4", 65535),
-        ("TIFF", "f4", 1),
-    ],
+    [("PNG", "<u2", 65535), ("TIFF", "<u2", 65535), ("TIFF", ">u2", 65535), ("TIFF", "i4", 65535), ("TIFF", "f4", 1)],
 )
 def test_deep_grey_is_scaled(kind, dtype, white):
     levels = (GREY[..., 0] / 255 * white).astype(dtype)
@@ -134,9 +117,7 @@ def test_deep_grey_is_scaled(kind, dtype, white):
 @pytest.mark.parametrize("mode", ["RGBA", "LA"])
 @pytest.mark.parametrize(("alpha", "level"), [(0, 255), (128, 127), (255, 0)])
 def test_alpha_is_laid_on_white(mode, alpha, level):
-    assert (
-        decoded(encoded(Image.new("RGBA", (900, 600), (0, 0, 0, alpha)).convert(mode), "PNG")) == level
-    ).all()
+    assert (decoded(encoded(Image.new("RGBA", (900, 600), (0, 0, 0, alpha)).convert(mode), "PNG")) == level).all()
 
 
 @pytest.mark.parametrize(("mode", "kind"), [("P", "GIF"), ("P", "PNG"), ("L", "PNG")])
@@ -156,8 +137,7 @@ def test_an_srgb_or_broken_profile_changes_nothing():
 
 
 @pytest.mark.parametrize(
-    ("size", "shape"),
-    [((1, 1), (157, 157)), ((9000, 2), (32, 768)), ((1, 3000), (768, 32)), ((600, 100), (64, 384))],
+    ("size", "shape"), [((1, 1), (157, 157)), ((9000, 2), (32, 768)), ((1, 3000), (768, 32)), ((600, 100), (64, 384))]
 )
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
 def test_tiny_and_thin_photos(size, shape, kind):
@@ -169,9 +149,7 @@ def test_tiny_and_thin_photos(size, shape, kind):
 def test_raw_gives_its_preview(tmp_path, orientation):
     pytest.importorskip("rawpy")
     stored = scene().transpose(STORED[orientation]) if orientation > 1 else scene()
-    path = put(
-        tmp_path / "a.DNG", dng(Image.new("RGB", stored.size), preview=stored, orientation=orientation)
-    )
+    path = put(tmp_path / "a.DNG", dng(Image.new("RGB", stored.size), preview=stored, orientation=orientation))
     assert error(load_photo(path)) < 2
 
 
@@ -213,15 +191,7 @@ for name in "a.dng", "a.heic":
         lambda data: data.replace(b"JFIF\0\1", b"JFIF\0\3", 1),
         lambda data: with_segment(data, 0xE1, b"Exif\0\0II*\0\xff\xff\xff\x7f"),
     ],
-    ids=[
-        "trailer",
-        "no end",
-        "bytes before the end",
-        "stray bytes",
-        "padding",
-        "JFIF version",
-        "broken EXIF",
-    ],
+    ids=["trailer", "no end", "bytes before the end", "stray bytes", "padding", "JFIF version", "broken EXIF"],
 )
 @pytest.mark.parametrize("size", [(192, 128), (1601, 1067)])
 def test_harmless_oddities_change_nothing(oddity, size):
@@ -302,9 +272,7 @@ def test_the_digest_follows_the_pixels():
 @needs_exiftool
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
 def test_the_digest_survives_an_edit_of_the_metadata(tmp_path, kind):
-    path = put(
-        tmp_path / f"a.{kind}", encoded(scene(), kind, exif=oriented(6), icc_profile=swapped_profile())
-    )
+    path = put(tmp_path / f"a.{kind}", encoded(scene(), kind, exif=oriented(6), icc_profile=swapped_profile()))
     before, size = open_photo(path).digest, path.stat().st_size
     exiftool(path, "-XMP:Subject=sky", "-IPTC:Keywords=sea", "-XPKeywords=sun", "-Comment=hello")
     assert path.stat().st_size > size and open_photo(path).digest == before

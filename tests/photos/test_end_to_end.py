@@ -88,10 +88,7 @@ def test_index_write_confirm_and_untag(here, cli):
 def test_the_output_of_annotate_reads_back(here, cli, output):
     words = '["=1+1", "a;b", "Paris, France", "007"]'
     paths = sorted(here.glob("train/*"))
-    put(
-        here / "odd.jsonl",
-        "\n".join(f'{{"path": "train/{path.name}", "keywords": {words}}}' for path in paths[:30]),
-    )
+    put(here / "odd.jsonl", "\n".join(f'{{"path": "train/{path.name}", "keywords": {words}}}' for path in paths[:30]))
     cli("index train.csv odd.jsonl --method kde-tiled")
     photo = paths[0].rename(here / "-été.jpg")
     (here / "out").mkdir()

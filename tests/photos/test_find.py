@@ -42,9 +42,7 @@ def test_files_come_before_folders_in_sorted_order(tmp_path):
 
 
 def test_clutter_is_passed_over(tmp_path):
-    make(
-        tmp_path, "a.jpg", "._a.jpg", ".thumbs/a.jpg", "@eaDir/a.jpg/SYNO.jpg", "Cat Previews.lrdata/0/a.dng"
-    )
+    make(tmp_path, "a.jpg", "._a.jpg", ".thumbs/a.jpg", "@eaDir/a.jpg/SYNO.jpg", "Cat Previews.lrdata/0/a.dng")
     make(tmp_path, "store/fastanno.json", "store/a.jpg", "store/b/a.jpg", "$RECYCLE.BIN/a.jpg")
     assert listed(tmp_path) == ["a.jpg"]
     assert listed(tmp_path / ".thumbs") == ["a.jpg"]
@@ -53,12 +51,7 @@ def test_clutter_is_passed_over(tmp_path):
 def test_links_are_followed_once_and_not_in_circles(tmp_path):
     root = tmp_path / "root"
     make(tmp_path, "root/real/a.jpg", "outside/b.jpg", "sibling/c.jpg")
-    links = {
-        "root/alias": "real",
-        "root/one": "../outside",
-        "root/two": "../outside",
-        "root/real/up": "../..",
-    }
+    links = {"root/alias": "real", "root/one": "../outside", "root/two": "../outside", "root/real/up": "../.."}
     links |= {"outside/back": "../root", "outside/self": ".", "root/knot": "knot", "root/lost.jpg": "nowhere"}
     for link, target in links.items():
         (tmp_path / link).symlink_to(target)

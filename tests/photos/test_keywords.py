@@ -50,9 +50,7 @@ def test_what_exiftool_embeds(tmp_path, kind):
     if kind == "HEIF":
         pytest.importorskip("pillow_heif").register_heif_opener()
     path = put(tmp_path / f"a.{kind}", encoded(scene((64, 64)), kind))
-    exiftool(
-        path, "-XMP:Subject=a, b", "-TagsList=People/Zoë", "-IPTC:Keywords=café €", "-XPKeywords=x, y;東京"
-    )
+    exiftool(path, "-XMP:Subject=a, b", "-TagsList=People/Zoë", "-IPTC:Keywords=café €", "-XPKeywords=x, y;東京")
     iptc = {"café €"} if kind in ("JPEG", "PNG", "TIFF") else set()
     assert set(keywords(path)) == {"a, b", "People|Zoë", "x, y", "東京", *iptc}
 
@@ -162,10 +160,7 @@ def test_xmp_in_a_raf_and_a_cr3(tmp_path):
     "packet",
     [
         xmp(["darktable", "exported", "changed", "Sunset"]),
-        xmp(
-            ["darktable", "style", "Sunset", "Film"],
-            ["darktable|style|Sunset", "darktable|style|Film", "Sunset"],
-        ),
+        xmp(["darktable", "style", "Sunset", "Film"], ["darktable|style|Sunset", "darktable|style|Film", "Sunset"]),
     ],
 )
 def test_darktables_notes_are_told_from_keywords(tmp_path, packet):

@@ -19,9 +19,7 @@ FORMS = {
     "windows.csv": PLAIN.replace("\n", "\r\n").replace("/", "\\").encode("cp1252"),
     "mac.csv": unicodedata.normalize("NFD", PLAIN.replace("\n", "\r")),
     "case.csv": PLAIN.replace("in/a.jpg", "./IN/A.JPG"),
-    "title.csv": "Photos\nMy keywords, 2019\n\n"
-    + PLAIN.replace("\n", "\n,\n\n")
-    + "Total,\n# the end, really, yes\n",
+    "title.csv": "Photos\nMy keywords, 2019\n\n" + PLAIN.replace("\n", "\n,\n\n") + "Total,\n# the end, really, yes\n",
     "twice.csv": PLAIN + PLAIN,
     "bare.csv": PLAIN.partition("\n")[2],
     "spaced.csv": 'File Name , Tags\n in/a.jpg , "sky; Paris, France; Sky"\nin/été.jpg, café ;007;,,\n',
@@ -33,8 +31,7 @@ FORMS = {
     "numpy.csv": "path,tags\nin/a.jpg,\"['sky'\n 'Paris, France']\"\nin/été.jpg,['caf\\xe9' '007']\n",
     "tuples.tsv": "path\ttags\nin/a.jpg\t('sky', 'Paris, France')\nin/été.jpg\t[np.str_('café'), '007']\n",
     "dumped.tsv": 'path\ttags\nin/a.jpg\t["sky","Paris, France"]\nin/été.jpg\t["caf\\u00e9", "007"]\n',
-    "exiftool.csv": "SourceFile,Subject,Keywords,Label\n"
-    'in/a.jpg,"sky;Paris, France",,Red\nin/été.jpg,café,007,',
+    "exiftool.csv": 'SourceFile,Subject,Keywords,Label\nin/a.jpg,"sky;Paris, France",,Red\nin/été.jpg,café,007,',
     "lists.jsonl": '{"path": "in/a.jpg", "keywords": ["sky", "Paris, France"]}\r\n\n'
     '{"Tags": "café;007", "file": "in\\\\\\u00e9té.jpg", "size": 3}',
     "array.json": '[{"path": "in/a.jpg", "keywords": [{"word": "sky"}, {"word": "Paris, France"}]},\n'
@@ -67,8 +64,7 @@ def test_forms(root, name):
         ("a.csv", 'path,keywords,rejected\nin/a.jpg,"2008\n",sea\n\nno/../b.jpg,,\nin/a.jpg,,sun', (2, 5)),
         (
             "a.jsonl",
-            '{"path": "in/a.jpg", "keywords": [2008], "rejected": ["sea", "sun"]}\n'
-            '{"path": "b.jpg", "keywords": null}',
+            '{"path": "in/a.jpg", "keywords": [2008], "rejected": ["sea", "sun"]}\n{"path": "b.jpg", "keywords": null}',
             (1, 2),
         ),
     ],
@@ -83,21 +79,12 @@ def test_lines_rejections_and_missing_photos(root, name, text, lines):
 def test_own_output_reads_back_from_where_it_was_made(root, monkeypatch):
     words = ("=1+1", "a;b", "'-x", '["x"]', "a, b")
     put(root / "-b.jpg")
-    rows = [
-        ["path", "keyword", "probability"],
-        *(["-b.jpg", word, "0.5"] for word in words),
-        ["in/a.jpg", "", ""],
-    ]
+    rows = [["path", "keyword", "probability"], *(["-b.jpg", word, "0.5"] for word in words), ["in/a.jpg", "", ""]]
     with put(root / "out/a.csv", "").open("w", newline="") as file:
         csv.writer(file).writerows([map(guard_cell, row) for row in rows])
     monkeypatch.chdir(root)
-    assert read_labels("out/a.csv") == [
-        Label(str(root / "-b.jpg"), 2, words),
-        Label(str(root / "in/a.jpg"), 7, ()),
-    ]
-    assert read_labels(put(root / "hits.csv", "path,score\nin/a.jpg,0.5\n")) == [
-        Label(str(root / "in/a.jpg"), 2, ())
-    ]
+    assert read_labels("out/a.csv") == [Label(str(root / "-b.jpg"), 2, words), Label(str(root / "in/a.jpg"), 7, ())]
+    assert read_labels(put(root / "hits.csv", "path,score\nin/a.jpg,0.5\n")) == [Label(str(root / "in/a.jpg"), 2, ())]
 
 
 def test_paths_beside_the_file_win(root, monkeypatch):
@@ -160,7 +147,4 @@ def test_a_raw_twins_row_is_its_jpegs(root):
     put(root / "in/a.NEF")
     put(root / "in/b.NEF")
     labels = read_labels(put(root / "a.csv", "in/a.NEF,sky\nin/a.jpg,sea\nin/b.NEF,sun"))
-    assert labels == [
-        Label(str(root / "in/a.jpg"), 1, ("sky", "sea")),
-        Label(str(root / "in/b.NEF"), 3, ("sun",)),
-    ]
+    assert labels == [Label(str(root / "in/a.jpg"), 1, ("sky", "sea")), Label(str(root / "in/b.NEF"), 3, ("sun",))]

@@ -166,11 +166,7 @@ def test_no_suggestion_is_learned_after_a_round_trip(photo, sidecar, kept):
     trees = [piece.split("|") for entry in hierarchy for piece in entry.split(",")]
     trees += [tag.split("/") for tag in tags]
     lines = [tree[: depth + 1] for tree in trees for depth in range(len(tree))]
-    lists = [
-        [line[-1] for line in lines],
-        ["|".join(line) for line in lines],
-        ["/".join(line) for line in lines],
-    ]
+    lists = [[line[-1] for line in lines], ["|".join(line) for line in lines], ["/".join(line) for line in lines]]
     packet = xmp(*(entries if at in kept else () for at, entries in enumerate(lists)))
     put(sidecar, packet)
     assert persons(photo) == set()
@@ -230,10 +226,7 @@ def test_threads_and_a_stale_sighting(photo, sidecar):
 @needs_exiftool
 @pytest.mark.parametrize("name", ["digikam_pair.JPG.xmp", "lightroom_pair.xmp", "digikam_5.4.xmp"])
 def test_real_sidecars_keep_their_other_properties(data, photo, sidecar, name):
-    before, keywords = (
-        exiftool_reads(put(sidecar, (data / "formats/keywords" / name).read_bytes())),
-        persons(photo),
-    )
+    before, keywords = (exiftool_reads(put(sidecar, (data / "formats/keywords" / name).read_bytes())), persons(photo))
     write(photo, "sky")
     after = exiftool_reads(sidecar)
     for field in "Subject", "HierarchicalSubject", "TagsList":

@@ -23,10 +23,7 @@ def test_spellings_of_one_word():
     [
         (["Sky", "sky ", "", "Paris, France", "007"], ("Sky", "Paris, France", "007")),
         (["A", "A|B", "b", "A|B|C", "c", "D|C", "E"], ("A|B|C", "D|C", "E")),
-        (
-            ["darktable|format|nef", "darktable|changed", "darktable", "format", "nef", "changed", "cat"],
-            ("cat",),
-        ),
+        (["darktable|format|nef", "darktable|changed", "darktable", "format", "nef", "changed", "cat"], ("cat",)),
         (["darktable", "format", "cr2", "exported", "cat"], ("cat",)),
         (["changed", "format", "nef"], ("changed", "format", "nef")),
         (["fastanno|sky (fastanno)", "fastanno", "sky (fastanno)", "Sea (Fastanno)"], ()),
@@ -57,10 +54,4 @@ def test_a_guarded_cell_is_no_formula_and_reads_back(text):
 
 
 def test_only_formulas_are_guarded():
-    assert [guard_cell(text) for text in ("=1+1", "-5", "@a", "a=b", "'tis")] == [
-        "'=1+1",
-        "'-5",
-        "'@a",
-        "a=b",
-        "'tis",
-    ]
+    assert [guard_cell(text) for text in ("=1+1", "-5", "@a", "a=b", "'tis")] == ["'=1+1", "'-5", "'@a", "a=b", "'tis"]

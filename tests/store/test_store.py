@@ -33,9 +33,7 @@ def assert_whole(store):
 
 
 words = st.lists(st.sampled_from(["sky", "Sky", "é", "a|b", "\udcff"]), max_size=3, unique=True).map(tuple)
-records = st.none() | st.tuples(
-    st.sampled_from([0, 1, 2**64 - 1]), st.integers(0, 2**64 - 1), words, words, words
-)
+records = st.none() | st.tuples(st.sampled_from([0, 1, 2**64 - 1]), st.integers(0, 2**64 - 1), words, words, words)
 
 
 @given(st.lists(st.dictionaries(st.sampled_from(["/a", "/a/b", "/é", "/\udce9", "/z"]), records), max_size=4))

@@ -1,0 +1,39 @@
+"""A store of each released format opens whole. Never make these fixtures again: add one for a new format.
+
+format-1.tar.xz holds the folder of `fastanno demo --photos 12`, after `fastanno index --method NAME` for
+`kde-tiled`, `kde-emd`, `knn`, `lattice` and `mq`; and NAME.jsonl, from `annotate --method NAME --top 99`.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from fastanno import Library
+
+METHODS = "fast", "kde-tiled", "kde-emd", "knn", "lattice", "mq"
+
+
+@pytest.fixture
+def library(tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path / "fastanno-demo")
+    return Library("photos.fastanno")
+
+
+def test_it_opens_whole_and_needs_no_work(library):
+    info = library.info(verify=True)
+    assert (info.photos, info.tagged, set(info.methods)) == (12, 11, set(METHODS))
+    report = library.index("train.csv", "test")
+    assert (report.photos, report.tagged, report.decoded, report.fitted) == (12, 11, 0, [])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_it_gives_the_keywords_that_it_gave(library, method):
+    then = json.loads(Path(f"{method}.jsonl").read_text())
+    (now,) = library.annotate(method=method, top=99)
+    assert Path(now.path) == Path(then["path"])
+    expected = {keyword["word"]: keyword["probability"] for keyword in then["keywords"]}
+    assert dict(now.keywords) == pytest.approx(expected, abs=1e-3)
