@@ -54,6 +54,8 @@ def _digest_file(path: Path, *_stamp: int) -> bytes:
 def _from_hub(name: str) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
+    if name.startswith(".") or Path(name).is_absolute():
+        raise FastannoError(f"there is no folder {name}. Give --embedding a model's folder, or its name on the hub")
     try:
         cached = [try_to_load_from_cache(name, file) for file in FILES]
         if all(isinstance(path, str) for path in cached):

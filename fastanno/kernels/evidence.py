@@ -34,6 +34,8 @@ class Voters(NamedTuple):
     frequencies: np.ndarray  # (words,) the share of training photos that carry it
     emphasis: np.ndarray  # (words,) greater for rarer words
     bystanders: np.ndarray  # (words + 1,) training photos that are no landmarks: with each word, and in all
+    heads: np.ndarray  # (words,) the landmarks that carry it
+    missed: np.ndarray  # (words,) how much of a left-out landmark is taken off its frequency: 0 to 1
 
 
 @strict_kernel
@@ -149,8 +151,9 @@ def fill_evidence(
         for word in range(words):
             # Frequencies go by the heads that voted, or a held-out photo's missing vote would betray it.
             at, value = word * _SIGNS, _get(score, word)
-            frequency = (_get(out, at + 2) + voters.bystanders[word] + 0.5) / (heads + voters.bystanders[words] + 1)
-            by_head = _log_odds(_get(out, at + 2) / heads, frequency)
+            voted = simd.fma(_get(out, at + 2) - voters.heads[word], voters.missed[word], voters.heads[word])
+            frequency = (voted + voters.bystanders[word] + 0.5) / (heads + voters.bystanders[words] + 1)
+            by_head = _log_odds(voted / heads, frequency)
             _put(out, at, _log_odds(_get(out, at) / themes, frequency))
             _put(out, at + 1, _log_odds(_get(out, at + 1) / looks, frequency) - by_head)
             _put(out, at + 2, value)

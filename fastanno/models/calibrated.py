@@ -1,6 +1,7 @@
 """The model of `fast` and `deep`: kernel ridge regression and neighbours' votes, calibrated."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from fastanno.kernels.jit import frozen
 from fastanno.kernels.product import GROUP, product
 from fastanno.models.base import HeldOut, Model, Rows, State, as_labels, as_rows
 from fastanno.models.calibration import calibrate, log_probabilities, tune_threshold, weigh_cells
+from fastanno.models.duplicates import BURST
 from fastanno.models.evidence import enrol_voters, gather_evidence, held_out_evidence
 from fastanno.models.familiarity import Trust
 from fastanno.models.regression import Regression, regress_few, regress_many
@@ -44,7 +46,8 @@ class CalibratedRidge(Model):
 
     `blocks` lists `(columns, weight)` for rows that join several kinds of values, or is a function from the
     rows' width to that list; each block gets its weight's share of the variance. `dimensions` principal axes
-    are kept. Up to `landmarks` photos the fit is exact; past that, a query's cost stops growing.
+    are kept. Up to `landmarks` photos the fit is exact; past that, a query's cost stops growing. Up to
+    `burst` rows that are much closer to each other than to the rest are held out together.
 
     >>> random = np.random.default_rng(0)
     >>> rows = random.normal(size=(300, 8))
@@ -61,23 +64,27 @@ class CalibratedRidge(Model):
         blocks: Sequence[Block] | Callable[[int], Sequence[Block]] | None = None,
         dimensions: int = 512,
         landmarks: int = 5120,
+        burst: int = BURST,
     ) -> None:
         self.blocks = blocks
         self.dimensions = _whole_number("dimensions", dimensions, GROUP, MAX_DIMENSIONS)
         self.landmarks = _whole_number("landmarks", landmarks, 2, MAX_LANDMARKS)
+        self.burst = _whole_number("burst", burst, 1, 128)
 
     def _blocks(self, columns: int) -> Sequence[Block]:
-        blocks = self.blocks(columns) if callable(self.blocks) else self.blocks or [(columns, 1.0)]
-        if np.shape(blocks)[1:] != (2,) or np.min(blocks) <= 0 or sum(width for width, _ in blocks) != columns:
-            raise InputError(f"blocks must be positive (columns, weight) that cover the rows' {columns} columns")
-        return blocks
+        given = self.blocks(columns) if callable(self.blocks) else self.blocks
+        with suppress(TypeError, ValueError, OverflowError):
+            blocks = [(columns, 1.0)] if given is None else [(int(width), float(weight)) for width, weight in given]
+            if sum(width for width, _ in blocks) == columns and 0 < np.min(blocks) <= np.max(blocks) < np.inf:
+                return blocks
+        raise InputError(f"blocks must be positive (columns, weight) that cover the rows' {columns} columns")
 
     def fit(self, rows: Rows, labels: Any, *, workers: int | None = None) -> Self:
         """Learn from `(n, columns)` rows, read a few at a time, and `(n, words)` labels of 0 and 1."""
         import scipy.linalg  # noqa: F401  # so that its own BLAS is there to be limited
         from threadpoolctl import threadpool_limits
 
-        if len(getattr(rows, "shape", ())) != 2 or hasattr(rows, "iloc"):  # a data frame indexes its columns
+        if len(getattr(rows, "shape", ())) != 2 or hasattr(rows, "iloc") or hasattr(rows, "nnz"):  # frames, sparse
             rows = as_rows(rows)
         count, columns = rows.shape
         labels = as_labels(labels, count)
@@ -90,10 +97,10 @@ class CalibratedRidge(Model):
             sample = as_rows(rows[withhold(count, 1, self.landmarks)])
             space = fit_space(sample, self._blocks(columns), self.dimensions, workers)
             if count <= self.landmarks:
-                regression = regress_few(space, sample, labels, workers)
+                regression = regress_few(space, sample, labels, self.burst, workers)
             else:
                 del sample
-                regression = regress_many(space, rows, labels, self.landmarks, workers)
+                regression = regress_many(space, rows, labels, self.landmarks, self.burst, workers)
             self._calibrate(space, regression, labels, workers)
         return self
 

@@ -13,9 +13,11 @@ import numpy as np
 from fastanno.parallel import spans
 
 WIDTH = 128  # wider rows are projected to this many values
-#: Linked rows are closer than GAP times the distance from either one to its CROWD-th neighbour, or, however
+#: Linked rows are closer than GAP times the distance from either one to its `burst`-th neighbour, or, however
 #: long the burst, than SAME times the distance between two unrelated photos.
-GAP, CROWD, SAME = 0.6, 24, 0.25
+GAP, SAME = 0.6, 0.25
+#: The longest burst, unless a caller knows better. A tight class of no more rows than this looks like a burst.
+BURST = 24
 #: In few dimensions strangers come close too. GAP and SAME then shrink, so that a row has no more links of
 #: each kind by accident than this.
 _ACCIDENTS = 0.25, 1e-4
@@ -42,16 +44,17 @@ def _sketch(points: np.ndarray) -> np.ndarray:
 class _Limits(NamedTuple):
     gap: float  # a ratio of squared distances
     same: float  # a squared distance
+    burst: int
 
 
-def _limits(points: np.ndarray) -> _Limits:
+def _limits(points: np.ndarray, burst: int) -> _Limits:
     sample = points[:: max(len(points) // 2048, 1)].astype(np.float64)
     covariance = sample.T @ sample / len(sample)
     if not (variance := covariance.trace()):
-        return _Limits(0, 0)
+        return _Limits(0, 0, burst)
     dimensions = variance**2 / np.square(covariance).sum()
-    gap, same = np.divide(_ACCIDENTS, (CROWD, len(points))) ** (1 / dimensions)
-    return _Limits(float(min(gap, GAP) ** 2), float(2 * variance * np.clip(same, 1e-4, SAME) ** 2))
+    gap, same = np.divide(_ACCIDENTS, (burst, len(points))) ** (1 / dimensions)
+    return _Limits(float(min(gap, GAP) ** 2), float(2 * variance * np.clip(same, 1e-4, SAME) ** 2), burst)
 
 
 def _leaves(points: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
@@ -78,7 +81,7 @@ def _links(points: np.ndarray, limits: _Limits) -> tuple[np.ndarray, np.ndarray]
     lengths *= 1 - _ROUNDING  # so that equal rows are no farther apart than 0
     squares += lengths
     squares += lengths[:, None]
-    crowd = min(CROWD, len(points) * 2 // 3)
+    crowd = min(limits.burst, len(points) * 2 // 3)
     reach = np.maximum(limits.gap * np.partition(squares, crowd, axis=1)[:, crowd], limits.same)
     first, second = np.divmod(np.flatnonzero(squares <= reach[:, None]), len(points))
     mutual = (first < second) & (squares[first, second] <= reach[second])
@@ -102,14 +105,14 @@ def _thinned(first: np.ndarray, second: np.ndarray, count: int) -> tuple[np.ndar
     return np.arange(count), np.unique(groups, return_index=True)[1][groups]
 
 
-def group_near_duplicates(points: np.ndarray) -> np.ndarray:
+def group_near_duplicates(points: np.ndarray, burst: int = BURST) -> np.ndarray:
     """`(n,)` group numbers from 0 up, equal for near-duplicates, of `(n, values)` standardised rows."""
     count = len(points)
     if count < 2:
         return np.zeros(count, np.int32)
     random = np.random.default_rng(0)
     points = _sketch(points)
-    limits = _limits(points)
+    limits = _limits(points, burst)
     if count <= _ONE_LEAF:
         return _connect(*_links(points, limits), count)
     links = [

@@ -40,16 +40,40 @@ def _survey(fit: "Regression", workers: int | None) -> tuple[np.ndarray, np.ndar
     return np.concatenate(hubness), np.concatenate(gaps)
 
 
+def _missed(labels: "csr_array", groups: np.ndarray) -> np.ndarray:
+    """How far a held-out group may lower the count of each word: the groups that carry it.
+
+    The lower count hides among other words that really have it. Where there are none, as when each word has
+    ten photos, a nine would tell the calibration which words are the photo's own.
+    """
+    words = labels.shape[1]
+    pairs = np.unique(groups.astype(np.int64).repeat(np.diff(labels.indptr)) * words + labels.indices)
+    counts = np.bincount(pairs % words, minlength=words)
+    words_with = np.bincount(counts)
+    return np.minimum(words_with[np.maximum(counts - 1, 0)] / words_with[counts], 1)
+
+
 def enrol_voters(fit: "Regression", labels: "csr_array", workers: int | None) -> Voters:
     counts, carried = labels.sum(axis=0), labels[fit.landmarks]
     frequencies, emphasis = (counts + 0.5) / (labels.shape[0] + 1), (counts + 3) ** -0.25
     emphasis /= emphasis.max()
     squares = carried @ (emphasis**2 * (1 - 2 * frequencies)) + np.square(emphasis * frequencies).sum()
     theme_scales = (squares.clip(0) + 1e-4) ** -0.5
-    bystanders = np.append(counts - carried.sum(axis=0), labels.shape[0] - len(fit.landmarks))
+    heads = carried.sum(axis=0)
+    bystanders = np.append(counts - heads, labels.shape[0] - len(fit.landmarks))
     (hubness, gaps), lengths = _survey(fit, workers), fit.anchors.lengths[:, 0]
     reaches = find_reaches(gaps, lengths, fit.groups.max() + 1)
-    real = theme_scales, hubness / 2, lengths, reaches, frequencies, emphasis, bystanders
+    real = (
+        theme_scales,
+        hubness / 2,
+        lengths,
+        reaches,
+        frequencies,
+        emphasis,
+        bystanders,
+        heads,
+        _missed(labels, fit.groups),
+    )
     whole = (frozen(array.astype(np.int32)) for array in (carried.indptr, carried.indices))
     return Voters(*whole, *(frozen(array.astype(np.float32)) for array in real))
 

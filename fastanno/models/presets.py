@@ -14,6 +14,7 @@ _WEIGHTS = {
 }
 _DESCRIPTOR = [(width, _WEIGHTS[part]) for part, width in PARTS.items()]
 _EMBEDDING_WEIGHT = 2.2
+_BURST = 64  # frames: a few seconds of a sports camera
 
 
 def _with_embedding(columns: int) -> list[Block]:
@@ -22,9 +23,9 @@ def _with_embedding(columns: int) -> list[Block]:
 
 def fast() -> CalibratedRidge:
     """The model for descriptors."""
-    return CalibratedRidge(blocks=_DESCRIPTOR, dimensions=768)
+    return CalibratedRidge(blocks=_DESCRIPTOR, dimensions=768, burst=_BURST)
 
 
 def deep() -> CalibratedRidge:
     """The model for a descriptor and an embedding side by side."""
-    return CalibratedRidge(blocks=_with_embedding, dimensions=1024)
+    return CalibratedRidge(blocks=_with_embedding, dimensions=1024, burst=_BURST)

@@ -26,11 +26,11 @@ class Regression(NamedTuple):
     scores: np.ndarray  # (withheld, words), each without its group
 
 
-def regress_few(space: Space, rows: np.ndarray, labels: "csr_array", workers: int | None) -> Regression:
+def regress_few(space: Space, rows: np.ndarray, labels: "csr_array", burst: int, workers: int | None) -> Regression:
     """Every photo is a landmark."""
     photos, withheld = np.arange(len(rows)), withhold(len(rows), labels.shape[1], len(rows))
     anchors = space.embed_some(rows, photos, workers)
-    groups = group_near_duplicates(anchors.points)
+    groups = group_near_duplicates(anchors.points, burst)
     ridge, scores = fit_exactly(anchors.points, labels, groups, workers)
     return Regression(ridge, groups, photos, anchors, withheld, anchors.take(withheld), scores[withheld])
 
@@ -47,13 +47,15 @@ def _sketch(space: Space, rows: Rows, workers: int | None) -> np.ndarray:
     return sketch
 
 
-def regress_many(space: Space, rows: Rows, labels: "csr_array", size: int, workers: int | None) -> Regression:
+def regress_many(
+    space: Space, rows: Rows, labels: "csr_array", size: int, burst: int, workers: int | None
+) -> Regression:
     """With `size` landmarks. The rows are read twice: to find near-duplicates, and for the least squares."""
 
     def points(some: np.ndarray) -> np.ndarray:
         return space.embed_some(rows, some, workers).points
 
-    groups = group_near_duplicates(_sketch(space, rows, workers))
+    groups = group_near_duplicates(_sketch(space, rows, workers), burst)
     photos = thin_bursts(groups)
     landmarks, withheld = (
         choose_landmarks(labels, photos, groups, size),

@@ -159,3 +159,10 @@ def test_index_rebuilds_what_was_lost(library, kind):
     library.index()
     assert list(library.annotate()) == expected
     assert library.info(verify=True).photos == 72
+
+
+def test_many_named_photos_are_as_their_folder(library):
+    sidecar("train/0001.jpg", "own")
+    photos = sorted(Path("train").glob("*.jpg"))
+    assert list(library.annotate(photos, "test")) == list(library.annotate("train", "test"))
+    assert Library("other").index(photos, methods="kde-tiled").tagged == 1

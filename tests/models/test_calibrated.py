@@ -185,3 +185,28 @@ def test_five_thousand_words():
 def test_bad_input_is_explained(act, message):
     with pytest.raises(InputError, match=message):
         act(*task(9))
+
+
+@pytest.mark.parametrize("counts", [[6], [5, 6, 6, 6, 7]])
+def test_words_with_like_counts_do_not_betray_held_out_photos(counts):
+    random, classes = np.random.default_rng(0), np.arange(40).repeat(np.resize(counts, 40))
+    centres, labels = random.normal(size=(40, 30)), np.eye(40, dtype=bool)[classes]
+    rows, new = (centres[classes] + 1.3 * random.normal(size=(240, 30)) for _ in range(2))
+    model = CalibratedRidge().fit(rows, labels)
+    held_out, fresh = (
+        Decisions.count(p >= model.threshold, labels) for p in (model.held_out.probabilities, model.predict_proba(new))
+    )
+    assert fresh.micro_f1 > 0.5 and abs(held_out.micro_f1 - fresh.micro_f1) < 0.15
+
+
+def test_long_bursts_are_held_out_whole():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(30, 40)).repeat(40, axis=0) + 0.4 * random.normal(size=(1200, 40))
+    labels = (random.random((30, 5)) < 0.3).repeat(40, axis=0)
+    assert one_word_map(CalibratedRidge(burst=64).fit(rows, labels).held_out.probabilities, labels) < 0.6
+
+
+@pytest.mark.parametrize("blocks", [[(4, 1), (4,)], [(8, np.nan)], [(8, np.inf)], [(4.5, 1), (3.5, 1)], [], 8])
+def test_bad_blocks_are_explained(blocks):
+    with pytest.raises(InputError, match="blocks must be"):
+        CalibratedRidge(blocks=blocks).fit(np.eye(8), np.eye(8))

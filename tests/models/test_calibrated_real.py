@@ -52,7 +52,7 @@ def saved(image, scale=1.0, quality=92, trim=0.0):
 
 
 @collections
-@pytest.mark.parametrize("method", ["fast", pytest.param("deep", marks=pytest.mark.deep)])
+@pytest.mark.parametrize("method", ["fast", pytest.param("deep", marks=[pytest.mark.deep, pytest.mark.slow])])
 def test_accuracy_and_calibration(data, learned, method, name):
     if method == "deep":
         pytest.importorskip("torch")

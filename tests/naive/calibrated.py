@@ -26,8 +26,10 @@ def evidence(similarities, scores, labels, landmarks, handicaps):
     """`(words, signs)` for one photo. Landmarks with a similarity of −∞ are left out."""
     counts, present = labels.sum(axis=0), np.isfinite(similarities)
     prior, emphasis = (counts + 0.5) / (len(labels) + 1), ((counts + 3) / (counts.min() + 3)) ** -0.25
-    others = np.delete(labels, landmarks[~present], axis=0)
-    frequency = (others.sum(axis=0) + 0.5) / (len(others) + 1)
+    missed = [min((counts == max(count - 1, 0)).sum() / (counts == count).sum(), 1) for count in counts]
+    absent = labels[landmarks[~present]].sum(axis=0) * missed
+    frequency = (counts - absent + 0.5) / (len(labels) - (~present).sum() + 1)
+    by_head = (labels[landmarks].sum(axis=0) - absent) / present.sum()
     voters, similar = labels[landmarks[present]], (similarities - handicaps)[present]
 
     def theme(x):
@@ -35,12 +37,12 @@ def evidence(similarities, scores, labels, landmarks, handicaps):
         return x / np.sqrt((x * x).sum(axis=-1, keepdims=True) + 1e-4)
 
     def log_odds(share):
-        return np.log((share + 1e-3 * frequency) / (1.01 - share))
+        return np.log((share + 1e-3 * frequency) / (np.maximum(1 - share, 0) + 0.01))
 
     def vote(exponents):
         return log_odds(np.average(voters, axis=0, weights=np.exp(exponents)))
 
-    signs = [vote(11 * theme(voters) @ theme(scores) + 17 * similar), vote(12 * similar) - vote(0 * similar)]
+    signs = [vote(11 * theme(voters) @ theme(scores) + 17 * similar), vote(12 * similar) - log_odds(by_head)]
     signs += [scores, soften(scores, 0.05), soften((scores - frequency) / np.sqrt(frequency), 0.5)]
     return np.transpose([*signs, log_odds(frequency), np.full(len(scores), similarities.max())])
 
