@@ -81,6 +81,8 @@ def test_command(measure, full, cases, folder, store_of, name, method, verb, thr
         pytest.skip("the untimed run takes a sample")
     if method == "deep" and not find_spec("torch"):
         pytest.skip("needs the extra deep")
+    if (method, name, through) == ("deep", "coco", "Library") and verb in COMMANDS[:3]:
+        pytest.skip("takes minutes, and differs from the command only by starting up")
     case, options = cases[name], {}
     if verb == "index" and not case.stored:
         store, arguments = folder / f"{name}-{method}", [case.train]

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from bench.peers import kde_pipeline as peer
+from bench.peers import moments, plain_tamura
 from bench.peers.kde import NumpyKDE, label_matrix
 from fastanno import Library
 from fastanno.features.moments import extract
@@ -39,13 +40,13 @@ def cores(request, corel, store):
         yield request.param, pool
 
 
-@pytest.mark.parametrize("role", ["ours", "peer", "floor"])
+@pytest.mark.parametrize("role", ["ours", "peer", "plain", "floor"])
 @pytest.mark.parametrize("size", ["192×128", "12 MP"])
 def test_files_to_keywords(measure, request, store, cores, size, role):
     (workers, pool), small = cores, size == "192×128"
     paths = request.getfixturevalue("small_photos" if small else "camera_photos")
     folder, library = Path(paths[0]).parent, Library(store, workers=workers)
-    if role == "peer":
+    if role in ("peer", "plain"):
         paths = paths[: 120 * workers]
 
     def on_pool(task):
@@ -55,11 +56,12 @@ def test_files_to_keywords(measure, request, store, cores, size, role):
     flags = cv2.IMREAD_COLOR if small else cv2.IMREAD_REDUCED_COLOR_8
     name, work = {
         "ours": ("fastanno", lambda: list(library.annotate(folder))),
-        "peer": ("OpenCV and NumPy", lambda: on_pool(partial(peer.annotate, flags))),
+        "peer": ("OpenCV and NumPy, tuned", lambda: on_pool(partial(peer.annotate, flags, moments.tamura))),
+        "plain": ("OpenCV and NumPy, plain", lambda: on_pool(partial(peer.annotate, flags, plain_tamura.tamura))),
         "floor": ("reading and scaled decoding alone", lambda: on_pool(peer.decode)),
     }[role]
     table = f"{size} JPEGs to keywords with kde-tiled, {'one core' if workers == 1 else f'{workers} cores'}"
-    results = measure(table, name, work, role=role, items=len(paths), rounds=5 if small else 3)
+    results = measure(table, name, work, role=role.replace("plain", "peer"), items=len(paths), rounds=5 if small else 3)
     assert len(results) == len(paths)
     if role == "peer" and small:
         ours = [keywords[0].word for _, keywords in library.annotate(paths)]

@@ -6,12 +6,14 @@ import pytest
 
 import fastanno
 from bench.peers import moments as peer
+from bench.peers import plain_tamura
 from fastanno.features.moments import extract
 from fastanno.kernels.lab import lab_planes
 from fastanno.photos.decode import load_photo
 
-pytestmark = [pytest.mark.kernel, pytest.mark.parametrize("role", ["ours", "peer"])]
-NAMES = {"ours": "fastanno", "peer": "OpenCV and NumPy"}
+pytestmark = pytest.mark.kernel
+roles = pytest.mark.parametrize("role", ["ours", "peer"])
+NAMES = {"ours": "fastanno", "peer": "OpenCV and NumPy, tuned"}
 
 
 @pytest.fixture(scope="module")
@@ -37,12 +39,14 @@ def share_unlike(maps, lightness):
     return np.mean(np.abs(maps - fastanno.tamura(lightness)) > 0.02)
 
 
+@roles
 def test_lab(measure, photos, role):
     work = last_of(lab_planes if role == "ours" else peer.lab, photos)
     lab = measure("sRGB to Lab, 192×128, one core", NAMES[role], work, role=role, items=len(photos), rounds=20)
     assert np.abs((lab if role == "ours" else np.moveaxis(lab, 2, 0)) - lab_planes(photos[-1])).max() < 1
 
 
+@roles
 def test_tamura(measure, photos, role):
     planes = [lab_planes(photo)[0].copy() for photo in photos]
     work = last_of(fastanno.tamura if role == "ours" else peer.tamura, planes)
@@ -51,6 +55,14 @@ def test_tamura(measure, photos, role):
     assert share_unlike(maps, planes[-1]) < 0.01
 
 
+def test_plain_tamura(measure, photos):
+    planes = [lab_planes(photo)[0].copy() for photo in photos]
+    work, table = last_of(plain_tamura.tamura, planes), "Three Tamura maps, 192×128, one core"
+    maps = measure(table, "OpenCV and NumPy, plain", work, role="peer", items=len(planes))
+    assert share_unlike(maps, planes[-1]) < 0.01
+
+
+@roles
 def test_tamura_of_a_large_image(measure, photos, full, role):
     lightness = np.tile(lab_planes(photos[0])[0], (12, 12) if full else (2, 3))
     work = (lambda: fastanno.tamura(lightness, workers=1)) if role == "ours" else lambda: peer.tamura(lightness)
@@ -58,6 +70,7 @@ def test_tamura_of_a_large_image(measure, photos, full, role):
     assert share_unlike(measure(table, NAMES[role], work, role=role, unit="image"), lightness) < 0.01
 
 
+@roles
 def test_moments(measure, photos, role):
     work = {
         "ours": lambda: extract(photos)[:, 24:],

@@ -18,9 +18,9 @@ def start_worker(model, words):
     _worker.update(model=model, words=words)
 
 
-def annotate(flags, paths):
+def annotate(flags, tamura, paths):
     """Each photo's five words, best first."""
-    rows = np.array([tiled_moments(with_opencv(path, flags)) for path in paths])
+    rows = np.array([tiled_moments(with_opencv(path, flags), tamura) for path in paths])
     best = np.argsort(-_worker["model"].predict_proba(rows), axis=1)[:, :5]
     return _worker["words"][best].tolist()
 

@@ -63,7 +63,7 @@ def lab(rgb):
     return cv2.cvtColor(rgb * np.float32(1 / 255), cv2.COLOR_RGB2Lab)
 
 
-def tiled_moments(rgb):
+def tiled_moments(rgb, tamura=tamura):
     """The 108 values of `kde-tiled`."""
     colours = lab(rgb)
     scale, spread, entropy = tamura(cv2.extractChannel(colours, 0))
