@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _Chosen:
-    """A batch's best words: row `i` has `counts[i]` of them."""
+    """A batch's best words, photo after photo: `counts[i]` are those of photo `i`."""
 
     paths: list[str]
     words: np.ndarray
@@ -33,8 +34,9 @@ class _Chosen:
 def _choose(predictor: Predictor, top: int | None, floor: float, keep: bool, batch: Batch) -> _Chosen:
     probabilities = predictor.offers(batch)
     words, counts = choose_words(probabilities, top, floor)
-    words = words[:, : counts.max()]
-    return _Chosen(batch.paths, words, np.take_along_axis(probabilities, words, 1), counts, batch if keep else None)
+    photos, ranks = np.nonzero(np.arange(counts.max()) < counts[:, None])
+    words = words[photos, ranks]
+    return _Chosen(batch.paths, words, probabilities[photos, words], counts, batch if keep else None)
 
 
 class Annotations(Iterator[Annotation]):
@@ -68,20 +70,17 @@ class Annotations(Iterator[Annotation]):
         self._annotations = self._unpack(chosen, if_none)
 
     def _unpack(self, batches: Iterator[_Chosen], if_none: str) -> Iterator[Annotation]:
-        vocabulary, photos = self._predictor.vocabulary.words, 0
+        vocabulary, photos = np.array(self._predictor.vocabulary.words, object), 0
         for chosen in batches:
             photos += len(chosen.paths)
             if self._kept is not None and chosen.batch:
                 require_reviewable(photos)
                 self._kept.append(chosen.batch)
-            rows = (
-                all_shown(chosen.paths),
-                chosen.words.tolist(),
-                chosen.probabilities.tolist(),
-                chosen.counts.tolist(),
-            )
-            for path, words, probabilities, count in zip(*rows, strict=True):
-                yield Annotation(path, [Keyword(vocabulary[words[at]], probabilities[at]) for at in range(count)])
+            # A batch's keywords are made by one call: a Python loop over them takes as long as scoring does.
+            pairs = zip(vocabulary[chosen.words].tolist(), chosen.probabilities.tolist(), strict=True)
+            keywords = map(tuple.__new__, repeat(Keyword), pairs)
+            for path, count in zip(all_shown(chosen.paths), chosen.counts.tolist(), strict=True):
+                yield Annotation(path, list(islice(keywords, count)))
         if not photos and not self.failures:
             _log.warning(if_none)
 
