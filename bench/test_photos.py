@@ -76,14 +76,15 @@ def test_reading_keywords(measure, corel, tmp_path, place):
 
 
 @pytest.mark.parametrize("place", ["nowhere", "embedded", "sidecars"])
-def test_indexing_with_keywords(measure, corel, tmp_path, place):
+@pytest.mark.parametrize("method", ["fast", "kde-tiled"])
+def test_indexing_with_keywords(measure, corel, tmp_path, place, method):
     labels, store = read_labels(corel.train), tmp_path / "photos.fastanno"
     copy_with_keywords(labels, tmp_path / "photos", place)
     source, role = (corel.train, "floor") if place == "nowhere" else (tmp_path / "photos", "ours")
     measure(
-        f"Indexing {corel.name} with kde-tiled, by where the keywords are",
+        f"Indexing {corel.name} with {method}, by where the keywords are",
         {"nowhere": "a label file", "embedded": "embedded XMP", "sidecars": "sidecars"}[place],
-        lambda: Library(store).index(source, methods="kde-tiled"),
+        lambda: Library(store).index(source, methods=method),
         role=role,
         items=len(labels),
         rounds=3,

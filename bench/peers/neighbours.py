@@ -2,30 +2,29 @@
 
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_info
 
 
-def _blas(of_faiss):
-    return [
-        pool["architecture"]
-        for pool in threadpool_info()
-        if "architecture" in pool and ("faiss" in pool["filepath"]) == of_faiss
-    ]
+def _blas(package):
+    """The kernels of the OpenBLAS that a package's wheel bundles."""
+    pools = [pool for pool in threadpool_info() if package in Path(pool["filepath"]).parent.name]
+    return [pool["architecture"] for pool in pools if "architecture" in pool]
 
 
 def load_faiss():
     """faiss, with the BLAS kernels that NumPy chose. Its own OpenBLAS takes new CPUs for ancient ones."""
-    if "faiss" not in sys.modules and _blas(of_faiss=False):
-        os.environ.setdefault("OPENBLAS_CORETYPE", _blas(of_faiss=False)[0])
+    if "faiss" not in sys.modules and _blas("numpy"):
+        os.environ.setdefault("OPENBLAS_CORETYPE", _blas("numpy")[0])
     import faiss
 
     return faiss
 
 
 def blas_kernels():
-    return ", ".join(_blas(of_faiss=True)) or "unknown"
+    return ", ".join(_blas("faiss")) or "unknown"
 
 
 def flat(rows):

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastanno.errors import InputError
 from fastanno.kernels.descriptor import WIDTH, Workspace, describe, new_workspace
-from fastanno.kernels.lab import lab_planes
+from fastanno.kernels.lab import plain
 
 LEAST_SIDE = 32
 _USUAL_PIXELS, _USUAL_WIDTH = 26_000, 1024
@@ -26,11 +26,12 @@ def _workspace(pixels: int, width: int) -> Workspace:
 def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
     """`(n, WIDTH)` float16, for `(height, width, 3)` uint8 sRGB photos of about the working size."""
     rows = np.empty((len(photos), WIDTH), np.float32)
+    shape = work = None
     for photo, row in zip(photos, rows, strict=True):
-        height, width, _ = photo.shape
-        if min(height, width) < LEAST_SIDE:
-            raise InputError(f"the descriptor needs {LEAST_SIDE} pixels a side, not {width}×{height}: enlarge it")
-        work = _workspace(height * width, width)
-        lab_planes(photo, work.planes[: photo.size].reshape(3, height, width))
-        describe(work, height, width, row)
+        if photo.shape != shape or work is None:
+            height, width, _ = shape = photo.shape
+            if min(height, width) < LEAST_SIDE:
+                raise InputError(f"the descriptor needs {LEAST_SIDE} pixels a side, not {width}×{height}: enlarge it")
+            work = _workspace(height * width, width)
+        describe(work, plain(photo), row)
     return rows.astype(np.float16)

@@ -8,6 +8,7 @@ from fastanno.kernels import edges, patches, simd
 from fastanno.kernels.covariance import SIDE, add_products, clear, put_root
 from fastanno.kernels.edges import DIRECTIONS, EVEN, ODD, RECTIFIED, edge_features, fill_directions
 from fastanno.kernels.jit import strict_kernel, strict_step
+from fastanno.kernels.lab import fill_lab
 from fastanno.kernels.palette import PALETTE, add_colours, finish_palette
 from fastanno.kernels.patches import ORDERS, count_patches, patch_features
 from fastanno.kernels.product import aligned_zeros
@@ -119,8 +120,10 @@ def _grain(lab: np.ndarray, pixels: int, eighth: np.ndarray, places: int) -> flo
 
 
 @strict_kernel
-def describe(work: Workspace, height: int, width: int, out: np.ndarray) -> None:
-    """Fill `out`, `(WIDTH,)` float32, for the photo in `work.planes`. Its sides are 32 pixels or more."""
+def describe(work: Workspace, rgb: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out`, `(WIDTH,)` float32, for a photo whose sides are 32 pixels or more."""
+    height, width, _ = rgb.shape
+    fill_lab(rgb, work.planes)
     lab = work.planes[: 4 * height * width].reshape(4, height * width)
     halve(lab, height, width, work.lines, work.half)
     _describe_patches(work, lab, height, width, out, out[WIDTH - 1 - PALETTE :])

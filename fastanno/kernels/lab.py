@@ -6,7 +6,7 @@ import numpy as np
 
 from fastanno.kernels import simd
 from fastanno.kernels.exponential import polynomial
-from fastanno.kernels.jit import frozen, strict_kernel, strict_step
+from fastanno.kernels.jit import strict_kernel, strict_step
 
 _LANES = 4 * simd.NATIVE_LANES
 _BYTES = 3 * _LANES
@@ -48,8 +48,9 @@ def _response(red: Any, green: Any, blue: Any, shares: tuple[float, float]) -> A
 
 
 @strict_kernel
-def _convert(rgb: np.ndarray, lab: np.ndarray) -> None:
-    pixels = lab.shape[1]
+def fill_lab(rgb: np.ndarray, lab: np.ndarray) -> None:
+    """Fill the start of `lab` with the three planes of a photo of 64 pixels or more."""
+    pixels = rgb.size // 3
     for start in range(0, pixels, _LANES):
         at = min(start, pixels - _LANES)
         levels = simd.load(rgb, 3 * at, _BYTES)
@@ -62,12 +63,17 @@ def _convert(rgb: np.ndarray, lab: np.ndarray) -> None:
         simd.store(lab, at + 2 * pixels, 200 * (y - _response(red, green, blue, _Z)))
 
 
-def lab_planes(rgb: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """`(3, height, width)` float32 L, a and b of `(height, width, 3)` uint8 sRGB. `out` is contiguous."""
+def plain(rgb: np.ndarray) -> np.ndarray:
+    """Contiguous and writable, as a decoder gives it, so that kernels are compiled for one kind of photo."""
+    return rgb if rgb.flags.carray else rgb.copy()
+
+
+def lab_planes(rgb: np.ndarray) -> np.ndarray:
+    """`(3, height, width)` float32 L, a and b of `(height, width, 3)` uint8 sRGB."""
     height, width, _ = rgb.shape
-    lab = np.empty((3, height, width), np.float32) if out is None else out
+    lab = np.empty((3, height, width), np.float32)
     if height * width >= _LANES:
-        _convert(frozen(rgb), lab.reshape(3, -1))
+        fill_lab(plain(rgb), lab)
     else:
         lab[:] = lab_planes(np.tile(rgb, (1, _LANES, 1)))[:, :, :width]
     return lab

@@ -11,7 +11,8 @@ from fastanno.library.sources import Sighting
 from fastanno.photos.records import Failure, Found
 from fastanno.store.snapshot import Snapshot
 
-_TASK_PHOTOS = 60
+_TASK_PHOTOS = 64
+_LONG_RUN = 2048  # photos, after which tasks are three times as large: each has a fixed cost under the GIL
 _TASK_BYTES = 6 << 20
 
 
@@ -31,10 +32,10 @@ def in_tasks(sightings: Iterable[Sighting]) -> Iterator[list[Sighting]]:
     """Groups that are quick enough to share out evenly, and large enough to be worth handing over."""
     task: list[Sighting] = []
     size = 0
-    for sighting in sightings:
+    for seen, sighting in enumerate(sightings):
         task.append(sighting)
         size += sighting.found.size if isinstance(sighting.found, Found) else 0
-        if len(task) == _TASK_PHOTOS or size >= _TASK_BYTES:
+        if len(task) >= _TASK_PHOTOS * (1 if seen < _LONG_RUN else 3) or size >= _TASK_BYTES:
             yield task
             task, size = [], 0
     if task:

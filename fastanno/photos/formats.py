@@ -40,7 +40,7 @@ def _add_heif() -> None:
     try:
         import pillow_heif
     except ImportError:
-        raise PhotoError('HEIC files need the extra "heif": pip install "fastanno[heif]"') from None
+        raise PhotoError('HEIC files need the extra "heif": pip install ".[heif]" in the source folder') from None
     pillow_heif.register_heif_opener()
 
 

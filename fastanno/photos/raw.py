@@ -18,7 +18,7 @@ def read_preview(data: bytes) -> tuple[bytes | np.ndarray, int]:
     try:
         import rawpy
     except ImportError:
-        raise PhotoError('RAW files need the extra "raw": pip install "fastanno[raw]"') from None
+        raise PhotoError('RAW files need the extra "raw": pip install ".[raw]" in the source folder') from None
     try:
         with rawpy.imread(BytesIO(data)) as raw:
             try:

@@ -7,55 +7,53 @@ from scipy.ndimage import gaussian_filter
 
 from fastanno.kernels.covariance import POWER, SIDE, add_products, put_root
 from fastanno.kernels.descriptor import WIDTH, describe, new_workspace
+from fastanno.kernels.lab import lab_planes
 from fastanno.kernels.product import aligned_zeros
 from fastanno.kernels.sheets import halve, new_sheet
 from tests.naive import descriptor as naive
 
 
-def random_lab(height, width, seed=0, blur=1.5):
-    planes = gaussian_filter(np.random.default_rng(seed).normal(size=(3, height, width)), (0, blur, blur))
-    planes *= 25 / planes.std()
-    planes[0] = (planes[0] + 50).clip(0, 100)
-    return planes.astype(np.float32)
+def random_photo(height, width, seed=0, blur=1.5):
+    pixels = gaussian_filter(np.random.default_rng(seed).normal(size=(height, width, 3)), (blur, blur, 0))
+    return (128 + pixels * (60 / pixels.std())).clip(0, 255).astype(np.uint8)
 
 
-def described(lab, litter=0.0):
-    _, height, width = lab.shape
+def described(photo, litter=0.0):
+    height, width, _ = photo.shape
     work, out = new_workspace(height * width, width), np.empty(WIDTH, np.float32)
     for sheet in work:
         sheet.fill(litter)
-    work.planes[: lab.size] = lab.ravel()
-    describe(work, height, width, out)
+    describe(work, photo.copy(), out)
     return out
 
 
 @settings(max_examples=15)
 @given(st.integers(32, 90), st.integers(32, 150), st.sampled_from([0, 1, 4]))
 def test_the_descriptor_matches_its_naive_twin(height, width, blur):
-    lab = random_lab(height, width, blur=blur)
-    np.testing.assert_allclose(described(lab), naive.describe(lab), atol=2e-3)
+    photo = random_photo(height, width, blur=blur)
+    np.testing.assert_allclose(described(photo), naive.describe(lab_planes(photo)), atol=2e-3)
 
 
 @pytest.mark.parametrize("shape", [(128, 192), (32, 768), (32, 3300), (768, 32), (33, 39), (71, 37)])
 def test_what_the_workspace_held_does_not_matter(shape):
-    lab = random_lab(*shape)
-    assert np.array_equal(described(lab), described(lab, litter=np.nan))
+    photo = random_photo(*shape)
+    assert np.array_equal(described(photo), described(photo, litter=np.nan))
 
 
 def test_a_mirror_image_has_the_same_descriptor():
-    lab = random_lab(64, 100)
-    change = described(lab) - described(lab[:, :, ::-1])
-    assert np.linalg.norm(change) < 0.3 * np.linalg.norm(described(lab) - described(random_lab(64, 100, seed=1)))
+    photo = random_photo(64, 100)
+    change = described(photo) - described(photo[:, ::-1])
+    assert np.linalg.norm(change) < 0.3 * np.linalg.norm(described(photo) - described(random_photo(64, 100, seed=1)))
 
 
-@pytest.mark.parametrize("colour", [(0, 0, 0), (100, 0, 0), (32, 79, -108)])
+@pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (0, 0, 255)])
 def test_a_flat_photo_is_finite_and_has_no_grain(colour):
-    out = described(np.ones((3, 40, 50), np.float32) * np.float32(colour)[:, None, None])
+    out = described(np.full((40, 50, 3), colour, np.uint8))
     assert np.isfinite(out).all() and out[-1] == 0
 
 
 def test_only_noise_has_grain():
-    assert described(random_lab(128, 192, blur=0))[-1] > 2 and described(random_lab(128, 192, blur=3))[-1] == 0
+    assert described(random_photo(128, 192, blur=0))[-1] > 2 and described(random_photo(128, 192, blur=3))[-1] == 0
 
 
 def test_halving_by_eye():

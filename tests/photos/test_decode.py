@@ -177,7 +177,7 @@ for name in "a.dng", "a.heic":
 """
     lines = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).splitlines()
     assert lines[:2] == ["() (128, 192, 3)", "[]"]
-    assert "fastanno[raw]" in lines[2] and "fastanno[heif]" in lines[3]
+    assert ".[raw]" in lines[2] and ".[heif]" in lines[3]
 
 
 @pytest.mark.parametrize(
