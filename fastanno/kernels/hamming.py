@@ -10,6 +10,7 @@ from fastanno.kernels.product import aligned_zeros
 _GROUP = 32  # codes that lie side by side, one in each lane
 _LINE_WORDS = 8
 _CACHED_WORDS = 2048  # this much of the codes stays in the first-level cache while the queries pass
+_AHEAD_WORDS = 1024
 
 
 def interleave(codes: np.ndarray) -> np.ndarray:
@@ -38,9 +39,9 @@ def _scan(queries: np.ndarray, groups: np.ndarray, photos: int, heaps: np.ndarra
     for start in range(0, len(groups), stride):
         for query in range(len(queries)):
             for group in range(start, min(start + stride, len(groups))):
-                if query == 0:  # the first to pass fetches the next stretch
+                if query == 0:  # the first to pass fetches what lies ahead
                     for at in range(group * size, (group + 1) * size, _LINE_WORDS):
-                        simd.prefetch(groups, at + _CACHED_WORDS)
+                        simd.prefetch(groups, at + _AHEAD_WORDS)
                 offer_lanes(heaps, query, _differing_bits(queries, query, groups, group), group * _GROUP, photos)
 
 
