@@ -57,7 +57,7 @@ class _Cache(FunctionCache):
 
 
 def _compile(function: Any, **options: Any) -> Any:
-    return numba.njit(function, **{"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options)
+    return numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)  # type: ignore[call-overload]
 
 
 def _cached(dispatcher: Any) -> Any:
