@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+STORE_MANIFEST = "fastanno.json"  # a folder that holds it is a store
 TEMPORARY_SUFFIX = ".fastanno-tmp"
 _unfinished: set[Path] = set()
 

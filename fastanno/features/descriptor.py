@@ -26,12 +26,9 @@ def _workspace(pixels: int, width: int) -> Workspace:
 def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
     """`(n, WIDTH)` float16, for `(height, width, 3)` uint8 sRGB photos of about the working size."""
     rows = np.empty((len(photos), WIDTH), np.float32)
-    shape = work = None
     for photo, row in zip(photos, rows, strict=True):
-        if photo.shape != shape or work is None:
-            height, width, _ = shape = photo.shape
-            if min(height, width) < LEAST_SIDE:
-                raise InputError(f"the descriptor needs {LEAST_SIDE} pixels a side, not {width}×{height}: enlarge it")
-            work = _workspace(height * width, width)
-        describe(work, plain(photo), row)
+        height, width, _ = photo.shape
+        if height < LEAST_SIDE or width < LEAST_SIDE:
+            raise InputError(f"the descriptor needs {LEAST_SIDE} pixels a side, not {width}×{height}: enlarge it")
+        describe(_workspace(height * width, width), plain(photo), row)
     return rows.astype(np.float16)

@@ -8,8 +8,9 @@ import numpy as np
 from fastanno.kernels.jit import frozen
 from fastanno.kernels.kmeans import CLUSTERS, cluster_colours, copy_grid
 from fastanno.kernels.lab import lab_planes
+from fastanno.photos.sizes import WORKING_AREA
 
-_SAMPLES = 192 * 128 / 9  # every third pixel each way, at the working size
+_SAMPLES = WORKING_AREA / 9  # every third pixel each way, at the working size
 
 
 def sample_colours(photo: np.ndarray) -> np.ndarray:

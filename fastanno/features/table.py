@@ -7,8 +7,7 @@ from pkgutil import resolve_name
 import numpy as np
 
 from fastanno.errors import StoreError
-
-WORKING_AREA = 192 * 128
+from fastanno.photos.sizes import WORKING_AREA
 
 
 @dataclass(frozen=True)

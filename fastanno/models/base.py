@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
@@ -79,6 +80,13 @@ class Model(ABC):
     @abstractmethod
     def tuned(self) -> dict[str, float]:
         """The settings in force after `fit`, by name, to show to the user."""
+
+
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    """A setting, checked against its limits."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
 
 
 def as_rows(rows: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:

@@ -10,7 +10,7 @@ from fastanno.errors import InputError
 from fastanno.kernels.evidence import Voters, Weights
 from fastanno.kernels.jit import frozen
 from fastanno.kernels.product import GROUP, product
-from fastanno.models.base import HeldOut, Model, Rows, State, as_labels, as_rows
+from fastanno.models.base import HeldOut, Model, Rows, State, as_labels, as_rows, whole_number
 from fastanno.models.calibration import calibrate, log_probabilities, tune_threshold, weigh_cells
 from fastanno.models.duplicates import BURST
 from fastanno.models.evidence import enrol_voters, gather_evidence, held_out_evidence
@@ -33,12 +33,6 @@ class _Fitted(NamedTuple):
     voters: Voters
     weights: Weights
     trust: Trust
-
-
-def _whole_number(name: str, value: Any, least: int, most: int) -> int:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
-    return int(value)
 
 
 class CalibratedRidge(Model):
@@ -67,9 +61,9 @@ class CalibratedRidge(Model):
         burst: int = BURST,
     ) -> None:
         self.blocks = blocks
-        self.dimensions = _whole_number("dimensions", dimensions, GROUP, MAX_DIMENSIONS)
-        self.landmarks = _whole_number("landmarks", landmarks, 2, MAX_LANDMARKS)
-        self.burst = _whole_number("burst", burst, 1, 128)
+        self.dimensions = whole_number("dimensions", dimensions, GROUP, MAX_DIMENSIONS)
+        self.landmarks = whole_number("landmarks", landmarks, 2, MAX_LANDMARKS)
+        self.burst = whole_number("burst", burst, 1, 128)
 
     def _blocks(self, columns: int) -> Sequence[Block]:
         given = self.blocks(columns) if callable(self.blocks) else self.blocks

@@ -7,9 +7,9 @@ import numpy as np
 
 from fastanno.kernels.hamming import interleave, nearest_codes
 from fastanno.kernels.jit import frozen
-from fastanno.models.base import State
+from fastanno.models.base import State, whole_number
 from fastanno.models.splits import withhold
-from fastanno.models.voting import Voting, whole_number
+from fastanno.models.voting import Voting
 from fastanno.parallel import spans
 
 BINS = 2, 3, 4, 8  # those tried
@@ -38,7 +38,7 @@ class Lattice(Voting):
 
     def __init__(self, neighbours: int | None = None, bins: int | None = None) -> None:
         super().__init__(neighbours)
-        self.bins = whole_number("bins", bins, 2, MAX_BINS)
+        self.bins = None if bins is None else whole_number("bins", bins, 2, MAX_BINS)
 
     def _indexes(self, rows: np.ndarray, workers: int | None) -> Iterator[State]:
         low, high = np.quantile(rows[withhold(len(rows), 1, _SAMPLE)].astype(np.float64), _RANGE, axis=0)

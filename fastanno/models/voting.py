@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from fastanno.errors import InputError
 from fastanno.kernels.jit import frozen
 from fastanno.kernels.votes import equal_votes, weighted_votes
-from fastanno.models.base import HeldOut, Model, Rows, State, as_labels, as_rows
+from fastanno.models.base import HeldOut, Model, Rows, State, as_labels, as_rows, whole_number
 from fastanno.models.duplicates import group_near_duplicates
 from fastanno.models.metrics import annotation_scores
 from fastanno.models.splits import withhold
@@ -23,15 +22,6 @@ CHOICES, TOLERANCE = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50), 0.02
 RANKING_NEIGHBOURS = 64  # ranking needs finer scores than a few equal votes give
 _SPARE = 32  # neighbours found for a withheld photo in case some are its near-duplicates
 _BATCH = 256
-
-
-def whole_number(name: str, value: Any, least: int, most: int) -> int | None:
-    """A setting that is None, to be tuned, or else within its limits."""
-    if value is None:
-        return None
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
-    return int(value)
 
 
 def _ballots(labels: Any) -> State:
@@ -84,7 +74,7 @@ class Voting(Model):
     """
 
     def __init__(self, neighbours: int | None = None) -> None:
-        self.neighbours = whole_number("neighbours", neighbours, 1, MAX_NEIGHBOURS)
+        self.neighbours = None if neighbours is None else whole_number("neighbours", neighbours, 1, MAX_NEIGHBOURS)
         self._state: State = {}
 
     @abstractmethod

@@ -10,7 +10,7 @@ from fastanno.errors import PhotoError
 from fastanno.photos.containers import TRUNCATED, Metadata, Parts, raw_metadata, split_file, split_jpeg
 from fastanno.photos.names import RAW, extension
 from fastanno.photos.reading import read_file
-from fastanno.photos.sizes import MAX_BYTES, Draft, block_size, check_size, working_size
+from fastanno.photos.sizes import MAX_BYTES, WORKING_AREA, Draft, block_size, check_size, working_size
 
 _END_OF_JPEG = b"\xff\xd9"
 # What libjpeg says when pixels are lost. Its other warnings are about harmless oddities.
@@ -47,7 +47,7 @@ class Photo:
 
         return formats.read_metadata(self._data)
 
-    def pixels(self, area: int = 192 * 128) -> np.ndarray:
+    def pixels(self, area: int = WORKING_AREA) -> np.ndarray:
         """Decode to `(h, w, 3)` uint8 upright sRGB of about `area` pixels."""
         if self._is_raw:
             return _finish(_draft_raw(self._data, area), area)
@@ -59,7 +59,7 @@ def open_photo(path: str | os.PathLike[str]) -> Photo:
     return Photo(read_file(path, MAX_BYTES), is_raw=extension(os.fspath(path)) in RAW)
 
 
-def load_photo(path: str | os.PathLike[str], area: int = 192 * 128) -> np.ndarray:
+def load_photo(path: str | os.PathLike[str], area: int = WORKING_AREA) -> np.ndarray:
     """A photo as `(h, w, 3)` uint8 upright sRGB of about `area` pixels, with no side under 32."""
     return open_photo(path).pixels(area)
 

@@ -10,6 +10,7 @@ from operator import attrgetter
 
 import xxhash
 
+from fastanno.files import STORE_MANIFEST
 from fastanno.photos.names import HEIF, JPEG, PHOTO, RANK, RAW, extension, is_photo_name
 from fastanno.photos.reading import legacy_text, reason
 from fastanno.photos.records import Failure, Found
@@ -17,7 +18,6 @@ from fastanno.photos.words import tidy
 
 __all__ = ["find_listed", "find_photos", "is_photo_name", "photo_paths"]
 
-STORE_MANIFEST = "fastanno.json"
 _PASSED_OVER = frozenset(
     (
         *("@eadir", "@__thumb", "@recycle", "#recycle", "#snapshot"),  # Synology and QNAP

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastanno.errors import PhotoError
 
+WORKING_AREA = 192 * 128
 MAX_PIXELS = 512_000_000
 MAX_SIDE = 1_000_000
 MAX_BYTES = 2_000_000_000

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from fastanno.errors import StoreError
-from fastanno.files import replacing, sync_folder
+from fastanno.files import STORE_MANIFEST, replacing, sync_folder
 
-NAME = "fastanno.json"
+NAME = STORE_MANIFEST
 SPARE = "fastanno.spare.json"
 FORMAT = 1
 _log = logging.getLogger(__name__)
@@ -87,8 +87,8 @@ def _read(folder: Path, name: str) -> Manifest | None:
                 for name, fit in saved["fits"].items()
             },
             dict(saved["options"]),
-            saved.get("spare") and _entry(saved["spare"]),
-            saved.get("home") and str(saved["home"]),
+            saved["spare"] and _entry(saved["spare"]),
+            saved["home"] and str(saved["home"]),
         )
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return None
