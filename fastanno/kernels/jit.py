@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -11,24 +10,21 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not `fastmath=True`: that also assumes that there are no infinities, and log-sum-exp needs them.
 FAST_MATH = {"afn", "arcp", "contract", "nsz", "reassoc"}
 BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
-_KERNEL_IMPORT = re.compile(r"^from fastanno\.kernels(?:\.(\w+) import| import ([\w, ]+))", re.MULTILINE)
+_KERNELS = Path(__file__).parent
+#: What `_cache_class` uses of Numba's cache, beyond its documented interface.
+_INTERNALS = "_index_key", "_load_overload", "load_overload", "save_overload", "flush"
 
 
 @cache
-def _source_digest(module: Path) -> str:
-    """A digest of a module and of all the kernel modules that it imports."""
-    source = module.read_text(encoding="utf-8")
-    names = [name.strip() for found in _KERNEL_IMPORT.findall(source) for name in "".join(found).split(",")]
-    callees = [_source_digest(Path(__file__).with_name(f"{name}.py")) for name in names]
-    return hashlib.sha256("".join([source, *callees]).encode()).hexdigest()
+def _source_digest() -> str:
+    """A digest of every kernel module, since any of them may be inlined into another."""
+    return hashlib.sha256(b"\0".join(module.read_bytes() for module in sorted(_KERNELS.rglob("*.py")))).hexdigest()
 
 
 @cache
@@ -36,24 +32,41 @@ def _announce_compiling() -> None:
     logging.getLogger(__name__).info("Compiling kernels for this CPU. They are kept, so later runs start at once.")
 
 
-class _Cache(FunctionCache):
-    """Numba's cache, which by itself misses a change of bounds checking or to a callee in another file."""
+def _cache_class() -> type | None:
+    """Numba's cache, mended; None if this Numba lacks an internal that the mending needs."""
+    try:
+        from numba.core.caching import FunctionCache
+        from numba.core.runtime import rtsys
+    except ImportError:
+        return None
+    if not all(hasattr(FunctionCache, name) for name in _INTERNALS) or not hasattr(rtsys, "initialize"):
+        return None
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        module = Path(self._py_func.__code__.co_filename)
-        return (*super()._index_key(signature, codegen), _source_digest(module), BOUNDS_CHECKED)
+    class Cache(FunctionCache):
+        """By itself, it misses a change of bounds checking or to a callee in another file."""
 
-    def load_overload(self, signature: Any, target_context: Any) -> Any:
-        # Numba would first import its whole compiler, which loading machine code does not need.
-        rtsys.initialize(target_context)
-        with suppress(OSError):
-            if compiled := self._load_overload(signature, target_context):
-                return compiled
-        return _announce_compiling()
+        def _index_key(self, signature: Any, codegen: Any) -> Any:
+            return (*super()._index_key(signature, codegen), _source_digest(), BOUNDS_CHECKED)
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs only the next compilation
-            super().save_overload(signature, compiled)
+        def load_overload(self, signature: Any, target_context: Any) -> Any:
+            # Numba would first import its whole compiler, which loading machine code does not need.
+            rtsys.initialize(target_context)
+            try:
+                if compiled := self._load_overload(signature, target_context):
+                    return compiled
+            except Exception:  # unpickling a damaged file raises errors of almost any class
+                with suppress(OSError):
+                    self.flush()  # or saving would stumble over the same index
+            return _announce_compiling()
+
+        def save_overload(self, signature: Any, compiled: Any) -> None:
+            with suppress(Exception):  # a full disk or a damaged index costs only the next compilation
+                super().save_overload(signature, compiled)
+
+    return Cache
+
+
+_Cache = _cache_class()
 
 
 def _compile(function: Any, **options: Any) -> Any:
@@ -62,7 +75,10 @@ def _compile(function: Any, **options: Any) -> Any:
 
 def _cached(dispatcher: Any) -> Any:
     with suppress(RuntimeError):  # no folder is writable: compile in every run
-        dispatcher._cache = _Cache(dispatcher.py_func)
+        if _Cache and hasattr(dispatcher, "_cache"):
+            dispatcher._cache = _Cache(dispatcher.py_func)
+        elif not BOUNDS_CHECKED:  # the public cache would mix checked and unchecked code
+            dispatcher.enable_caching()
     return dispatcher
 
 

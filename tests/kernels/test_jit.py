@@ -10,7 +10,7 @@ import fastanno
 
 CALLER = """
 from fastanno.kernels import simd
-from fastanno.kernels.callee import factor
+from fastanno.kernels.deeper.callee import factor
 from fastanno.kernels.jit import kernel
 
 @kernel
@@ -24,19 +24,20 @@ def package(tmp_path):
     kernels = tmp_path / "fastanno" / "kernels"
     shutil.copytree(Path(fastanno.__file__).parent, kernels.parent, ignore=shutil.ignore_patterns("__pycache__"))
     (kernels / "caller.py").write_text(CALLER)
+    (kernels / "deeper").mkdir()
     set_factor(tmp_path, 2)
     return tmp_path
 
 
 def set_factor(package, value):
     source = f"from fastanno.kernels.jit import step\n@step\ndef factor():\n    return {value}\n"
-    (package / "fastanno/kernels/callee.py").write_text(source)
+    (package / "fastanno/kernels/deeper/callee.py").write_text(source)
 
 
-def call(package, at=0, **environment):
+def call(package, at=0, before="", **environment):
     code = (
         "import logging, numpy; logging.basicConfig(level='INFO');"
-        "from fastanno.kernels.caller import scaled;"
+        f"{before}from fastanno.kernels.caller import scaled;"
         f"print(scaled(numpy.ones(6), {at}))"
     )
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "0", "PYTHONPATH": ""} | environment
@@ -59,3 +60,20 @@ def test_an_install_with_no_cache_folder_still_works(package):
     blocked.write_text("a file, where a folder is wanted")
     done = call(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked), NUMBA_CACHE_DIR="")
     assert done.stdout == "8.0\n", done.stderr
+
+
+@pytest.mark.parametrize(("ending", "kept"), [("nbi", 0), ("nbi", 40), ("nbc", 0), ("nbc", 500)])
+def test_a_damaged_cache_is_compiled_again_once(package, ending, kept):
+    call(package)
+    (file,) = package.rglob(f"caller.*.{ending}")
+    os.truncate(file, kept)
+    mended, later = call(package), call(package)
+    assert mended.stdout == later.stdout == "8.0\n", mended.stderr
+    assert "Compiling" in mended.stderr and "Compiling" not in later.stderr
+
+
+def test_a_numba_without_an_internal_uses_its_public_cache(package):
+    before = "import numba.core.caching as c; del c.Cache.flush, c._Cache.flush;"
+    assert call(package, before=before).stdout == "8.0\n"
+    assert list(package.rglob("caller.*.nbc"))
+    assert "Compiling" in call(package).stderr  # the mended cache has another key
