@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fastanno.library.demo import write_collection
-from fastanno.library.scenes import draw_scene
-from fastanno.photos.labels import read_labels
+from fastanno.demo.collection import write_collection
+from fastanno.demo.scenes import draw_scene
+from fastanno.photos.labels.reader import read_labels
 
 
 @dataclass(frozen=True)

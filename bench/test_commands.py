@@ -15,7 +15,7 @@ from bench.processes import command
 from bench.stores import add_untagged
 from fastanno import Library
 from fastanno.library.methods import METHODS
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
 
 COMMANDS = "index", "annotate", "evaluate", "search", "similar", "info"
 CASES = "small", "coco", "camera", "large"

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fastanno.features.pretrained.weights import find_model
 from fastanno.features.table import EMBEDDING
-from fastanno.features.weights import find_model
 from fastanno.parallel import count_workers, run_blocks
 from fastanno.photos.decode import load_photo
 
@@ -26,7 +26,7 @@ def photos(corel, full):
 
 @pytest.mark.parametrize("precision", ["best", "float32"])
 def test_ours(measure, photos, precision):
-    from fastanno.features.network import Hardware, Network
+    from fastanno.features.pretrained.network import Hardware, Network
 
     hardware, name = Hardware.processor(), "fastanno"
     if precision == "float32":

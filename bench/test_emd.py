@@ -12,13 +12,13 @@ from threadpoolctl import threadpool_limits
 from bench.peers.neighbours import load_faiss
 from fastanno import Library, emd_matrix
 from fastanno.features.signature import extract, sample_colours
-from fastanno.kernels.emd import tidy
-from fastanno.kernels.kmeans import CLUSTERS, ROUNDS
-from fastanno.kernels.lab import lab_planes
+from fastanno.kernels.emd.distance import normalise_signatures
+from fastanno.kernels.image.kmeans import CLUSTERS, ROUNDS
+from fastanno.kernels.image.lab import lab_planes
+from fastanno.models.common.metrics import annotation_scores, one_word_map
 from fastanno.models.emd_kde import EmdKDE
-from fastanno.models.metrics import annotation_scores, one_word_map
 from fastanno.photos.decode import load_photo
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
 from tests.naive.kmeans import quantisation_error
 
 SIGNATURES = "16-colour signature, one core"
@@ -113,7 +113,9 @@ def test_solve(measure, parts):
 
 
 @pytest.mark.kernel
-@pytest.mark.parametrize(("name", "solve", "prepare"), [("cv2.EMD", by_opencv, np.array), ("POT", by_pot, tidy)])
+@pytest.mark.parametrize(
+    ("name", "solve", "prepare"), [("cv2.EMD", by_opencv, np.array), ("POT", by_pot, normalise_signatures)]
+)
 def test_solve_by_peers(measure, full, parts, name, solve, prepare):
     a, b = map(prepare, sample_pairs(parts, 4000 if full else 20))
     found = measure(SOLVES, name, lambda: list(map(solve, a, b)), role="peer", items=len(a), unit="pair", rounds=3)
@@ -125,7 +127,7 @@ def test_annotation(measure, parts, model):
     test, truth = parts[1]
     found = measure(ANNOTATION, "fastanno, pruned", lambda: model.predict_proba(test, workers=1), items=len(test))
     measure.facts["F1"] = round(annotation_scores(found, truth).f1, 4)
-    measure.facts["pairs solved"] = f"{model.pruned_distances(tidy(test))[1].mean():.0%}"
+    measure.facts["pairs solved"] = f"{model.pruned_distances(normalise_signatures(test))[1].mean():.0%}"
     measure.facts["greatest error of a probability"] = (
         f"{np.abs(found - np.exp(model.predict_log_proba(test))).max():.0e}"
     )

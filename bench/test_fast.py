@@ -14,10 +14,10 @@ from bench.peers.kde import label_matrix
 from bench.processes import command
 from fastanno import Library
 from fastanno.features.descriptor import extract
-from fastanno.models.presets import fast
+from fastanno.models.calibrated.presets import fast
 from fastanno.parallel import count_workers, spans
 from fastanno.photos.decode import load_photo
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from bench.peers.kde import NumpyKDE, ScikitKDE, label_matrix
 from fastanno.features.moments import extract
 from fastanno.models.kde import GaussianKDE
 from fastanno.photos.decode import load_photo
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
 
 
 @pytest.fixture(scope="module")

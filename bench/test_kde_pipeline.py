@@ -19,7 +19,7 @@ from fastanno import Library
 from fastanno.features.moments import extract
 from fastanno.parallel import count_workers, spans
 from fastanno.photos.decode import load_photo
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
 
 
 @pytest.fixture(scope="module")

@@ -21,13 +21,13 @@ from data_tools.large_collection import make_store
 from fastanno import Library
 from fastanno.features.histogram import extract
 from fastanno.features.table import HISTOGRAM
-from fastanno.kernels.hamming import interleave, nearest_codes
-from fastanno.kernels.nearest import nearest_rows
+from fastanno.kernels.search.hamming import interleave, nearest_codes
+from fastanno.kernels.search.nearest import nearest_rows
+from fastanno.models.common.metrics import annotation_scores
+from fastanno.models.common.voting import vote_shares
 from fastanno.models.knn import NearestNeighbours
 from fastanno.models.lattice import Lattice
-from fastanno.models.metrics import annotation_scores
 from fastanno.models.mq import MultipleQuantization
-from fastanno.models.voting import vote_shares
 from fastanno.photos.decode import load_photo
 from fastanno.store.snapshot import Snapshot
 

@@ -13,9 +13,9 @@ from bench.peers.floors import list_and_stat, only_decode
 from fastanno import Library
 from fastanno.photos.decode import load_photo, open_photo
 from fastanno.photos.find import find_listed, find_photos
-from fastanno.photos.keywords import read_keywords
-from fastanno.photos.labels import read_labels
-from fastanno.photos.sidecars import write_keywords
+from fastanno.photos.labels.reader import read_labels
+from fastanno.photos.metadata.keywords import read_keywords
+from fastanno.photos.metadata.sidecars import write_keywords
 from tests.photos.makers import with_xmp, xmp
 
 

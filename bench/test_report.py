@@ -7,10 +7,10 @@ from itertools import cycle
 import numpy as np
 import pytest
 
-from fastanno.cli.report import write_report
 from fastanno.library.results import Card, Suggestion
 from fastanno.parallel import run_blocks
 from fastanno.photos.decode import load_photo
+from fastanno.review.report import write_report
 from tests.browser import chromium
 
 MAKING, USING = "Making a review page of 10,000 photos", "Using a review page of 10,000 photos in Chromium"

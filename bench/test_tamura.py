@@ -8,7 +8,7 @@ import fastanno
 from bench.peers import moments as peer
 from bench.peers import plain_tamura
 from fastanno.features.moments import extract
-from fastanno.kernels.lab import lab_planes
+from fastanno.kernels.image.lab import lab_planes
 from fastanno.photos.decode import load_photo
 
 pytestmark = pytest.mark.kernel

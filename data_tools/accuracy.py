@@ -18,9 +18,9 @@ from fastanno import Library
 from fastanno.library.methods import METHODS
 from fastanno.library.predictor import Inputs
 from fastanno.library.results import Evaluation
-from fastanno.models.metrics import one_word_map
+from fastanno.models.common.metrics import one_word_map
 from fastanno.parallel import count_workers
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
 from fastanno.store.snapshot import Snapshot
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from fastanno.errors import FastannoError
 from fastanno.files import replacing
-from fastanno.photos.cells import guard_cell
-from fastanno.photos.reading import file_text
+from fastanno.photos.disk import file_text
+from fastanno.photos.labels.cells import guard_cell
 
 Tagged = tuple[Path, Sequence[str]]
 

@@ -20,10 +20,10 @@ from data_tools.variants import BLOCK, vary_block
 from fastanno import Library
 from fastanno.errors import InputError, PhotoError
 from fastanno.features.table import Feature
-from fastanno.library.configuring import configure, features_of
+from fastanno.library.pipeline.configure import configure, features_of
 from fastanno.parallel import map_threads, spans
 from fastanno.photos.decode import load_photo
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
 from fastanno.photos.records import Label
 from fastanno.store.catalogue import Record
 from fastanno.store.manifest import Manifest, is_store

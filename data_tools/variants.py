@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastanno.kernels import simd
-from fastanno.kernels.jit import frozen, strict_kernel
+from fastanno.kernels.core import simd
+from fastanno.kernels.core.jit import frozen, strict_kernel
 
 BLOCK = 64  # variants that share one random generator
 _LEAST_SIDE, _LEAST_SHARE = 32, 0.6

@@ -15,7 +15,7 @@ from fastanno import Library
 from fastanno.errors import InputError
 from fastanno.library.predictor import Predictor
 from fastanno.library.results import Chance, Evaluation
-from fastanno.models.density import Curve
+from fastanno.models.common.density import Curve
 from fastanno.store.snapshot import Snapshot
 
 

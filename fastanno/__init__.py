@@ -8,7 +8,7 @@ from fastanno.errors import FastannoError as FastannoError
 if TYPE_CHECKING:
     from fastanno.features.texture import tamura as tamura
     from fastanno.library.api import Library as Library
-    from fastanno.models.calibrated import CalibratedRidge as CalibratedRidge
+    from fastanno.models.calibrated.model import CalibratedRidge as CalibratedRidge
     from fastanno.models.emd import emd_matrix as emd_matrix
     from fastanno.models.emd_kde import EmdKDE as EmdKDE
     from fastanno.models.kde import GaussianKDE as GaussianKDE
@@ -20,7 +20,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `import fastanno` loads neither NumPy nor Numba.
 _HOMES = {
-    "CalibratedRidge": "fastanno.models.calibrated",
+    "CalibratedRidge": "fastanno.models.calibrated.model",
     "EmdKDE": "fastanno.models.emd_kde",
     "GaussianKDE": "fastanno.models.kde",
     "Lattice": "fastanno.models.lattice",

@@ -11,11 +11,6 @@ from fastanno.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Tasks free and take a few megabytes over and over. glibc hands them back to the system each time, and the
-# page faults cost as much as decoding, until it has seen one larger block freed (see mallopt(3)). This block
-# is never touched.
-bytes(30 << 20)
-
 
 def count_workers(workers: int | None) -> int:
     """`workers`, or the number of cores that this process may use if it is None."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastanno.photos.decode import load_photo
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
 
 
 def corel_arrays(data, extract):

@@ -46,7 +46,7 @@ _REMOVALS = Layout[SidecarChange](
 
 
 def write_page(file: Path, review: Review, title: str, workers: int | None) -> None:
-    from fastanno.cli.report import write_report
+    from fastanno.review.report import write_report
 
     terminal.stage("Making the page", len(review.cards))
     write_report(

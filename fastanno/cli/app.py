@@ -82,10 +82,18 @@ def _interrupted(*_: object) -> NoReturn:
     _leave(130)
 
 
+def tune_process() -> None:
+    """Settings that suit the command, and that a library must not impose on its host."""
+    gc.set_threshold(100_000)  # importing makes many objects and no garbage
+    # Tasks free and take a few megabytes over and over. glibc returns them to the system each time, and the
+    # page faults cost as much as decoding, until it has seen one larger block freed (see mallopt(3)).
+    bytes(30 << 20)
+
+
 def main() -> NoReturn:
     for name in "stdout", "stderr":
         if getattr(sys, name) is None:  # closed by the caller
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     signal.signal(signal.SIGINT, _interrupted)
-    gc.set_threshold(100_000)  # importing makes many objects and no garbage
+    tune_process()
     _leave(run(sys.argv[1:]))

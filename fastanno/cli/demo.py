@@ -25,7 +25,7 @@ def demo(
     workers: Workers = None,
 ) -> None:
     """Try fastanno on synthetic scenes that it draws itself. Nothing is downloaded."""
-    from fastanno.library.demo import write_collection
+    from fastanno.demo.collection import write_collection
 
     if folder.exists() and not (folder / _NOTE).is_file() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} holds other files. Name a new or empty folder for the demo.")

@@ -9,7 +9,7 @@ from fastanno.cli.options import DEFAULT_STORE, Scheduler, Sources, Store, Worke
 from fastanno.cli.terminal import counted, finish, say, terminal
 from fastanno.library.methods import DEFAULT_METHOD, METHODS
 from fastanno.library.results import Evaluation, IndexReport
-from fastanno.photos.reading import file_text
+from fastanno.photos.disk import file_text
 
 
 def _learned(scores: Evaluation) -> str:

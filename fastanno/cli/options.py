@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fastanno.cli.terminal import terminal
-from fastanno.library.methods import METHODS
+from fastanno.errors import InputError
+from fastanno.library.methods import METHODS, method_named
 
 if TYPE_CHECKING:
     from fastanno.library.api import Library
@@ -23,8 +24,10 @@ class Format(StrEnum):
 
 def _known_methods(given: str | list[str] | None) -> str | list[str] | None:
     for name in [given] if isinstance(given, str) else given or ():
-        if name not in METHODS:
-            raise typer.BadParameter(f'there is no method "{name}". Choose from: {", ".join(METHODS)}')
+        try:
+            method_named(name)
+        except InputError as error:
+            raise typer.BadParameter(str(error)) from None
     return given
 
 

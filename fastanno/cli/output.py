@@ -17,7 +17,7 @@ from fastanno.cli.options import Format
 from fastanno.cli.terminal import printable, terminal
 from fastanno.errors import FastannoError
 from fastanno.files import replacing
-from fastanno.photos.cells import guard_cell
+from fastanno.photos.labels.cells import guard_cell
 
 Result = TypeVar("Result")
 _FLUSH_SECONDS = 0.1

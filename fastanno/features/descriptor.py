@@ -5,11 +5,10 @@ from threading import local
 
 import numpy as np
 
-from fastanno.errors import InputError
-from fastanno.kernels.descriptor import WIDTH, Workspace, describe, new_workspace
-from fastanno.kernels.lab import plain
+from fastanno.kernels.descriptor.describe import WIDTH, Workspace, describe, new_workspace
+from fastanno.kernels.image.lab import plain
+from fastanno.photos.sizes import require_sides
 
-LEAST_SIDE = 32
 _USUAL_PIXELS, _USUAL_WIDTH = 26_000, 1024
 _thread = local()
 
@@ -28,7 +27,6 @@ def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
     rows = np.empty((len(photos), WIDTH), np.float32)
     for photo, row in zip(photos, rows, strict=True):
         height, width, _ = photo.shape
-        if height < LEAST_SIDE or width < LEAST_SIDE:
-            raise InputError(f"the descriptor needs {LEAST_SIDE} pixels a side, not {width}×{height}: enlarge it")
+        require_sides(photo)
         describe(_workspace(height * width, width), plain(photo), row)
     return rows.astype(np.float16)

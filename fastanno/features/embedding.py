@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastanno.features.weights import digest_model, find_model
+from fastanno.features.pretrained.weights import digest_model, find_model
 
 if TYPE_CHECKING:
-    from fastanno.features.network import Network
+    from fastanno.features.pretrained.network import Network
 
 _loading = Lock()
 
@@ -32,6 +32,6 @@ def identify(variant: str) -> str:
 
 @lru_cache(maxsize=2)
 def _load(folder: Path, _digest: str) -> "Network":
-    from fastanno.features.network import Network
+    from fastanno.features.pretrained.network import Network
 
     return Network(folder)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastanno.kernels.histogram import LENGTH, fill_histogram
-from fastanno.kernels.jit import frozen
+from fastanno.kernels.core.jit import frozen
+from fastanno.kernels.image.histogram import LENGTH, fill_histogram
 
 
 def extract(photos: Sequence[np.ndarray]) -> np.ndarray:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastanno.errors import InputError
-from fastanno.kernels.channels import fill_channel_moments
-from fastanno.kernels.lab import plain
-from fastanno.kernels.moments import GRID, LEAST_SIDE
+from fastanno.kernels.image.lab import plain
+from fastanno.kernels.tamura.channels import fill_channel_moments
+from fastanno.kernels.tamura.moments import GRID
+from fastanno.photos.sizes import require_sides
 
 
 def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
@@ -18,8 +18,6 @@ def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
     count = len(photos)
     wholes, tileds = np.empty((count, 2, 3, 4), np.float32), np.empty((count, 2, GRID * GRID, 3, 2), np.float32)
     for at, photo in enumerate(photos):
-        height, width, _ = photo.shape
-        if height < LEAST_SIDE or width < LEAST_SIDE:
-            raise InputError(f"moments need {LEAST_SIDE} pixels a side, not {width}×{height}: enlarge it")
+        require_sides(photo)
         fill_channel_moments(plain(photo), at, wholes, tileds)
     return np.hstack([wholes.reshape(count, 24), tileds.swapaxes(1, 2).reshape(count, 108)])

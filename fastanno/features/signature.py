@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastanno.kernels.jit import frozen
-from fastanno.kernels.kmeans import CLUSTERS, cluster_colours, copy_grid
-from fastanno.kernels.lab import lab_planes
+from fastanno.kernels.core.jit import frozen
+from fastanno.kernels.image.kmeans import CLUSTERS, cluster_colours, copy_grid
+from fastanno.kernels.image.lab import lab_planes
 from fastanno.photos.sizes import WORKING_AREA
 
 _SAMPLES = WORKING_AREA / 9  # every third pixel each way, at the working size

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastanno.errors import InputError
-from fastanno.kernels.jit import frozen
-from fastanno.kernels.tamura import fill_maps, tamura_maps
+from fastanno.kernels.core.jit import frozen
+from fastanno.kernels.tamura.maps import fill_maps, tamura_maps
 from fastanno.parallel import count_workers, map_threads, spans
 
 #: A tile's work stays in the second-level cache. Its sides are whole blocks of the contrast kernel,

@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from fastanno.errors import InputError
-from fastanno.library import describing, evaluating, indexing, searching, similarity
-from fastanno.library.annotating import Annotations
-from fastanno.library.configuring import check_options, configure
+from fastanno.library.commands import evaluate, index, info, search, similar
+from fastanno.library.commands.annotate import Annotations
+from fastanno.library.pipeline.configure import check_options, configure
+from fastanno.library.pipeline.run import Run
+from fastanno.library.pipeline.sources import Source, open_sources
 from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.progress import Progress
 from fastanno.library.results import (
@@ -23,8 +25,6 @@ from fastanno.library.results import (
     Ranking,
     SidecarReport,
 )
-from fastanno.library.running import Run
-from fastanno.library.sources import Source, open_sources
 from fastanno.parallel import count_workers
 from fastanno.store.snapshot import Snapshot
 
@@ -130,7 +130,7 @@ class Library:
             configure, methods=_names(methods), drop=_names(drop), settings=settings, options=options, reset=reset
         )
         self._predictors = {}
-        return indexing.index(
+        return index.index(
             self.store, open_sources(sources), setup, self._run(distributed=True), prune=prune, verify=verify
         )
 
@@ -160,26 +160,26 @@ class Library:
 
         A new sidecar is `photo.jpg.xmp`, or with `short_names`, `photo.xmp`.
         """
-        from fastanno.library import tagging  # loads lxml
+        from fastanno.library.commands import write_xmp  # loads lxml
 
-        return tagging.write_xmp(annotations, Snapshot.open(self.store).catalogue, self._run(), short_names, dry_run)
+        return write_xmp.write_xmp(annotations, Snapshot.open(self.store).catalogue, self._run(), short_names, dry_run)
 
     def untag(self, *sources: Sources, dry_run: bool = False) -> SidecarReport:
         """Remove fastanno's suggestions from the sources' sidecars. The store is not used."""
-        from fastanno.library import tagging
+        from fastanno.library.commands import write_xmp
 
-        return tagging.untag(open_sources(sources), self._run(), dry_run)
+        return write_xmp.untag(open_sources(sources), self._run(), dry_run)
 
     def search(self, *query: Names, without: Names = (), method: str | None = None, top: int = 20) -> Ranking[Match]:
         """The store's photos that most probably show all the words, and none of `without` or of "-word"."""
         _require_counts(top=top)
         terms = [term for names in query for term in _names(names)]
-        return searching.search(self._predictor(method), terms, _names(without), top, self._run())
+        return search.search(self._predictor(method), terms, _names(without), top, self._run())
 
     def similar(self, photo: Source, *, method: str | None = None, top: int = 20) -> Ranking[Neighbour]:
         """The store's other photos that are nearest to a photo."""
         _require_counts(top=top)
-        return similarity.similar(Snapshot.open(self.store), photo, method, top, self._run())
+        return similar.similar(Snapshot.open(self.store), photo, method, top, self._run())
 
     def evaluate(
         self, *sources: Sources, methods: Names = (), query_words: int = 3, min_relevant: int = 2
@@ -195,11 +195,11 @@ class Library:
         names = _names(methods) or list(store.manifest.methods) or [choose_method(store, None)]
         predictors = [Predictor(store, name) for name in dict.fromkeys(names)]
         if sources:
-            scores = evaluating.on_sources(predictors, open_sources(sources), run, query_words, min_relevant)
+            scores = evaluate.on_sources(predictors, open_sources(sources), run, query_words, min_relevant)
         else:
-            scores = [evaluating.cross_validated(predictor, query_words, min_relevant) for predictor in predictors]
+            scores = [evaluate.cross_validated(predictor, query_words, min_relevant) for predictor in predictors]
         return Evaluations(scores, run.failures)
 
     def info(self, *, method: str | None = None, verify: bool = False) -> Info:
         """What the store holds, and how well `method` knows each word. `verify` checks every file."""
-        return describing.describe(Snapshot.open(self.store), method, verify)
+        return info.describe(Snapshot.open(self.store), method, verify)

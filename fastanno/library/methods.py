@@ -7,10 +7,11 @@ from typing import Any
 
 from fastanno.errors import InputError
 from fastanno.features.table import DESCRIPTOR, EMBEDDING, HISTOGRAM, MOMENTS, SIGNATURE, Feature
-from fastanno.models.base import Model
+from fastanno.models.common.base import Model
 
 DEFAULT_METHOD = "fast"
-_CALIBRATED = "fastanno.models.calibrated:CalibratedRidge"
+_CALIBRATED = "fastanno.models.calibrated.model:CalibratedRidge"
+_PRESETS = "fastanno.models.calibrated.presets"
 _BANDWIDTHS = ("bandwidth", "retrieval_bandwidth")
 
 
@@ -38,8 +39,8 @@ class Method:
 
 
 METHODS = {
-    "fast": Method((DESCRIPTOR,), _CALIBRATED, make="fastanno.models.presets:fast"),
-    "deep": Method((DESCRIPTOR, EMBEDDING), _CALIBRATED, ("embedding",), make="fastanno.models.presets:deep"),
+    "fast": Method((DESCRIPTOR,), _CALIBRATED, make=f"{_PRESETS}:fast"),
+    "deep": Method((DESCRIPTOR, EMBEDDING), _CALIBRATED, ("embedding",), make=f"{_PRESETS}:deep"),
     "kde-tamura": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 12)),
     "kde-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (12, 24)),
     "kde-tamura-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 24)),

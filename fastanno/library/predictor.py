@@ -10,11 +10,11 @@ import numpy as np
 
 from fastanno.errors import StoreError
 from fastanno.features.table import Feature
-from fastanno.library.batches import Batch, require_state
 from fastanno.library.methods import Method, method_named
-from fastanno.library.revising import union
-from fastanno.library.vocabulary import Vocabulary, lessons_of
-from fastanno.models.base import Model
+from fastanno.library.pipeline.batches import Batch, require_state
+from fastanno.library.pipeline.revise import union
+from fastanno.library.vocabulary import Vocabulary, training_set
+from fastanno.models.common.base import Model
 from fastanno.store.columns import Texts
 from fastanno.store.snapshot import Snapshot
 
@@ -75,7 +75,7 @@ def _unfitted(store: Snapshot, name: str) -> StoreError:
             f"{store.folder} has {'only one tagged photo' if tagged else 'no tagged photos'} to learn from. "
             f"Tag some, then run: fastanno index PHOTOS --store {store.folder}"
         )
-    if name in store.manifest.methods and len(lessons_of(store.catalogue, options).photos) < MIN_TAGGED:
+    if name in store.manifest.methods and len(training_set(store.catalogue, options).photos) < MIN_TAGGED:
         return StoreError(
             f"{store.folder} has too few words to learn within the limits that were set. "
             f"Lift them with: fastanno index --store {store.folder} --reset"

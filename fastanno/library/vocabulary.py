@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from fastanno.errors import InputError
-from fastanno.photos.words import LEVEL, leaf, word_key
+from fastanno.keywords.words import LEVEL, leaf, word_key
+from fastanno.models.common.base import MAX_WORDS
 from fastanno.store.catalogue import Catalogue
-
-MAX_WORDS = 20_000
 
 
 class Vocabulary:
@@ -67,7 +66,7 @@ def collection_words(catalogue: Catalogue) -> tuple[Vocabulary, np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingSet:
     """What there is to learn from: photos in order of their digests, and their words as a sparse matrix."""
 
     photos: np.ndarray
@@ -80,7 +79,7 @@ class Lessons:
         return np.bincount(self.numbers, minlength=len(self.words))
 
 
-def lessons_of(catalogue: Catalogue, options: Mapping[str, Any], usable: np.ndarray | bool = True) -> Lessons:
+def training_set(catalogue: Catalogue, options: Mapping[str, Any], usable: np.ndarray | bool = True) -> TrainingSet:
     """The `usable` tagged photos, with the words that pass the store's limits.
 
     The order depends on content alone, so that renaming photos changes no model.
@@ -97,7 +96,7 @@ def lessons_of(catalogue: Catalogue, options: Mapping[str, Any], usable: np.ndar
     for term in options.get("leave_out", ()):
         learned[vocabulary.under(term)] = False
     lengths = np.bincount(rows[learned[numbers]], minlength=len(photos))
-    return Lessons(
+    return TrainingSet(
         photos[lengths > 0],
         [vocabulary.words[number] for number in np.flatnonzero(learned)],
         np.concatenate([[0], np.cumsum(lengths[lengths > 0])]),
@@ -105,9 +104,9 @@ def lessons_of(catalogue: Catalogue, options: Mapping[str, Any], usable: np.ndar
     )
 
 
-def require_learnable(lessons: Lessons) -> None:
-    if len(lessons.words) > MAX_WORDS:
+def require_learnable(training: TrainingSet) -> None:
+    if len(training.words) > MAX_WORDS:
         raise InputError(
-            f"the photos have {len(lessons.words):,} different keywords, and a model learns at most "
+            f"the photos have {len(training.words):,} different keywords, and a model learns at most "
             f"{MAX_WORDS:,}. Leave out the rarest with --min-count."
         )

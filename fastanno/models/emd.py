@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from fastanno.errors import InputError
-from fastanno.kernels.emd import MAX_CLUSTERS, MAX_COORDINATE, TOLERANCE, solve_pairs, tidy
-from fastanno.kernels.emd_bounds import lower_bounds, slices
-from fastanno.kernels.nearest import smallest
+from fastanno.kernels.emd.bounds import lower_bounds, slices
+from fastanno.kernels.emd.distance import MAX_CLUSTERS, MAX_COORDINATE, TOLERANCE, normalise_signatures, solve_pairs
+from fastanno.kernels.search.nearest import smallest
 from fastanno.parallel import map_threads, run_blocks, spans
 
 PAIRS_A_TASK = 1 << 15
@@ -15,7 +15,7 @@ _FIRST_SOLVES = 16  # of a query's lowest bounds, to learn how near its neighbou
 
 
 def as_signatures(signatures: Any, name: str, limit: float = MAX_COORDINATE) -> np.ndarray:
-    """`(n, k, 4)` signatures, checked and made tidy. No value may be further from 0 than `limit`."""
+    """`(n, k, 4)` signatures, checked and normalised. No value may be further from 0 than `limit`."""
     try:
         array = np.asarray(signatures[:]).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError, IndexError, KeyError) as error:
@@ -36,18 +36,18 @@ def as_signatures(signatures: Any, name: str, limit: float = MAX_COORDINATE) -> 
         raise InputError(f"{name}[{np.argwhere(masses < 0)[0, 0]}] has a negative mass: masses must be 0 or more")
     if not (totals := np.einsum("nk->n", masses)).all():
         raise InputError(f"{name}[{totals.argmin()}] has only zero masses: at least one must be above 0")
-    return tidy(array)
+    return normalise_signatures(array)
 
 
 def all_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The `(n, m)` float64 distances between tidy signatures, on one thread."""
+    """The `(n, m)` float64 distances between normalised signatures, on one thread."""
     distances = np.empty((len(a), len(b)))
     solve_pairs(a, b, np.ones(distances.shape, bool), distances)
     return distances
 
 
 def distances_among(signatures: np.ndarray, workers: int | None) -> np.ndarray:
-    """The symmetric `(n, n)` distances among tidy signatures, with each pair solved once."""
+    """The symmetric `(n, n)` distances among normalised signatures, with each pair solved once."""
     order = np.arange(len(signatures))
     upper = np.zeros((len(order), len(order)))
 
@@ -99,7 +99,7 @@ def solve_lowest(a: np.ndarray, b: np.ndarray, b_slices: np.ndarray, count: int 
 def nearest_signatures(
     queries: np.ndarray, rows: np.ndarray, count: int, workers: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The positions and float32 distances of each query's `count` nearest rows, exactly. Both are tidy."""
+    """The positions and float32 distances of each query's `count` nearest rows, exactly. Both are normalised."""
     count = min(count, len(rows))
     positions = np.empty((len(queries), count), np.int64)
     nearest = np.empty((len(queries), count), np.float32)

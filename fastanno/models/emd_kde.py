@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastanno.kernels.emd import solve_pairs
-from fastanno.kernels.emd_bounds import mark_needed, slices
-from fastanno.kernels.jit import frozen
-from fastanno.kernels.logsumexp import word_log_sums
-from fastanno.models.base import Rows, State, as_labels
-from fastanno.models.density import DensityModel, withheld_for
+from fastanno.kernels.core.jit import frozen
+from fastanno.kernels.emd.bounds import mark_needed, slices
+from fastanno.kernels.emd.distance import solve_pairs
+from fastanno.kernels.scoring.logsumexp import word_log_sums
+from fastanno.models.common.base import Rows, State, as_labels
+from fastanno.models.common.density import DensityModel, withheld_for
 from fastanno.models.emd import all_distances, as_signatures, distances_among, nearest_signatures, solve_lowest
 
 #: Pruning moves no probability by more than this.
@@ -39,7 +39,7 @@ class EmdKDE(DensityModel):
     POWER = 1
     BATCH = 8
 
-    _signatures: np.ndarray  # tidy
+    _signatures: np.ndarray  # normalise_signatures
     _slices: np.ndarray
     _keyword_counts: np.ndarray  # float64: how many words' sums a photo's kernel value enters
 
@@ -72,7 +72,7 @@ class EmdKDE(DensityModel):
         return self._sum_kernels(all_distances(rows, self._signatures), bandwidth)
 
     def pruned_distances(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The distances by which tidy signatures are annotated, and which are solved rather than guessed."""
+        """The distances by which normalised signatures are annotated, and which are solved rather than guessed."""
         bandwidth = self._bandwidths()[0]
         distances, solved = solve_lowest(queries, self._signatures, self._slices)
         needed = np.empty_like(solved)

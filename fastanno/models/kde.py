@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from fastanno.kernels.gaussian import Training, gaussian_log_sums, standardise
-from fastanno.kernels.jit import frozen
-from fastanno.kernels.nearest import nearest_rows
-from fastanno.kernels.product import GROUP, pack, product
-from fastanno.models.base import Rows, State, as_labels, as_rows
-from fastanno.models.density import DensityModel, withheld_for
+from fastanno.kernels.core.jit import frozen
+from fastanno.kernels.core.product import GROUP, pack, product
+from fastanno.kernels.scoring.gaussian import Training, centre_and_weigh, gaussian_log_sums
+from fastanno.kernels.search.nearest import nearest_rows
+from fastanno.models.common.base import Rows, State, as_labels, as_rows
+from fastanno.models.common.density import DensityModel, withheld_for
 from fastanno.parallel import run_blocks, spans
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class GaussianKDE(DensityModel):
     def _points(self, rows: np.ndarray, dtype: type = np.float32) -> np.ndarray:
         """Standardised rows."""
         points: np.ndarray = np.empty(rows.shape, dtype)
-        standardise(frozen(rows), self._centre, self._weights, points)
+        centre_and_weigh(frozen(rows), self._centre, self._weights, points)
         return points
 
     def _log_sums(self, rows: np.ndarray, bandwidth: float) -> np.ndarray:

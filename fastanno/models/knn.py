@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastanno.kernels.jit import frozen
-from fastanno.kernels.nearest import nearest_rows
-from fastanno.models.base import State
-from fastanno.models.voting import Voting
+from fastanno.kernels.core.jit import frozen
+from fastanno.kernels.search.nearest import nearest_rows
+from fastanno.models.common.base import State
+from fastanno.models.common.voting import Voting
 
 
 class NearestNeighbours(Voting):

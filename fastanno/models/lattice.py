@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from fastanno.kernels.hamming import interleave, nearest_codes
-from fastanno.kernels.jit import frozen
-from fastanno.models.base import State, whole_number
-from fastanno.models.splits import withhold
-from fastanno.models.voting import Voting
+from fastanno.kernels.core.jit import frozen
+from fastanno.kernels.search.hamming import interleave, nearest_codes
+from fastanno.models.common.base import State, whole_number
+from fastanno.models.common.splits import withhold
+from fastanno.models.common.voting import Voting
 from fastanno.parallel import spans
 
 BINS = 2, 3, 4, 8  # those tried

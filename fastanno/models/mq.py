@@ -6,17 +6,17 @@ from typing import Self
 import numpy as np
 
 from fastanno.errors import InputError
-from fastanno.kernels.codes import PROBED_BITS
-from fastanno.kernels.hamming import interleave, nearest_codes
-from fastanno.kernels.jit import frozen
-from fastanno.kernels.nearest import empty_heaps, nearest_rows, ranked, smallest
-from fastanno.kernels.postings import inverted_index, most_shared
-from fastanno.kernels.product import aligned_zeros
-from fastanno.kernels.shortlist import LINE, fill_shortlists, rank_candidates, rank_exactly
-from fastanno.models.base import State
-from fastanno.models.resolutions import FINEST, Quantizer
-from fastanno.models.splits import withhold
-from fastanno.models.voting import Voting
+from fastanno.kernels.core.jit import frozen
+from fastanno.kernels.core.product import aligned_zeros
+from fastanno.kernels.search.codes import PROBED_BITS
+from fastanno.kernels.search.hamming import interleave, nearest_codes
+from fastanno.kernels.search.nearest import empty_heaps, nearest_rows, ranked, smallest
+from fastanno.kernels.search.postings import inverted_index, most_shared
+from fastanno.kernels.search.shortlist import LINE, fill_shortlists, rank_candidates, rank_exactly
+from fastanno.models.common.base import State
+from fastanno.models.common.resolutions import FINEST, Quantizer
+from fastanno.models.common.splits import withhold
+from fastanno.models.common.voting import Voting
 from fastanno.parallel import run_blocks
 
 MAX_VALUES = 16_384

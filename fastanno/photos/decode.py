@@ -7,9 +7,9 @@ import simplejpeg
 import xxhash
 
 from fastanno.errors import PhotoError
-from fastanno.photos.containers import TRUNCATED, Metadata, Parts, raw_metadata, split_file, split_jpeg
+from fastanno.photos.disk import read_file
+from fastanno.photos.formats.containers import TRUNCATED, Metadata, Parts, raw_metadata, split_file, split_jpeg
 from fastanno.photos.names import RAW, extension
-from fastanno.photos.reading import read_file
 from fastanno.photos.sizes import MAX_BYTES, WORKING_AREA, Draft, block_size, check_size, working_size
 
 _END_OF_JPEG = b"\xff\xd9"
@@ -43,9 +43,9 @@ class Photo:
             return self._parts.metadata
         if self._is_raw:
             return raw_metadata(self._data)
-        from fastanno.photos import formats
+        from fastanno.photos.formats import pillow
 
-        return formats.read_metadata(self._data)
+        return pillow.read_metadata(self._data)
 
     def pixels(self, area: int = WORKING_AREA) -> np.ndarray:
         """Decode to `(h, w, 3)` uint8 upright sRGB of about `area` pixels."""
@@ -74,9 +74,9 @@ def _draft(data: bytes, parts: Parts, area: int) -> Draft:
             pixels = _decode_jpeg(data, -(-height // factor), -(-width // factor))
             if pixels is not None:
                 return Draft(pixels, (height, width), factor, parts.orientation, parts.profile)
-    from fastanno.photos import formats
+    from fastanno.photos.formats import pillow
 
-    return formats.draft(data, parts, area)
+    return pillow.draft(data, parts, area)
 
 
 def _decode_jpeg(data: bytes, height: int, width: int) -> np.ndarray | None:
@@ -98,7 +98,7 @@ def _decode_jpeg(data: bytes, height: int, width: int) -> np.ndarray | None:
 
 
 def _draft_raw(data: bytes, area: int) -> Draft:
-    from fastanno.photos.raw import read_preview
+    from fastanno.photos.formats.raw import read_preview
 
     preview, orientation = read_preview(data)
     if isinstance(preview, np.ndarray):
@@ -111,11 +111,11 @@ def _finish(draft: Draft, area: int) -> np.ndarray:
     pixels, (height, width), factor, orientation, profile = draft
     size = working_size(height, width, area)
     if pixels.shape[:2] != size:
-        from fastanno.kernels.resample import resize
+        from fastanno.kernels.image.resample import resize
 
         pixels = resize(pixels, size, (height / factor, width / factor))
     if profile:
-        from fastanno.photos.profiles import rgb_to_srgb
+        from fastanno.photos.formats.profiles import rgb_to_srgb
 
         pixels = rgb_to_srgb(pixels, profile)
     return pixels if orientation == 1 else _turn_upright(pixels, orientation)

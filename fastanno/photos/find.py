@@ -11,10 +11,10 @@ from operator import attrgetter
 import xxhash
 
 from fastanno.files import STORE_MANIFEST
+from fastanno.photos.disk import legacy_text, reason
 from fastanno.photos.names import HEIF, JPEG, PHOTO, RANK, RAW, extension, is_photo_name
-from fastanno.photos.reading import legacy_text, reason
 from fastanno.photos.records import Failure, Found
-from fastanno.photos.words import tidy
+from fastanno.photos.tidy import tidy
 
 __all__ = ["find_listed", "find_photos", "is_photo_name", "photo_paths"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastanno.errors import PhotoError
+from fastanno.errors import InputError, PhotoError
 
 WORKING_AREA = 192 * 128
 MAX_PIXELS = 512_000_000
@@ -33,6 +33,13 @@ def check_size(height: int, width: int) -> None:
         raise PhotoError(f"too large: {width}×{height} pixels, and the limit is {MAX_PIXELS // 10**6} megapixels")
     if max(height, width) > MAX_SIDE:
         raise PhotoError(f"too large: {width}×{height} pixels, and the limit for a side is {MAX_SIDE:,}")
+
+
+def require_sides(photo: np.ndarray) -> None:
+    """Refuse pixels that are too few for the features' kernels, which read whole vectors."""
+    height, width = photo.shape[:2]
+    if min(height, width) < SHORTEST_SIDE:
+        raise InputError(f"a photo needs {SHORTEST_SIDE} pixels a side, not {width}×{height}: enlarge it")
 
 
 @lru_cache(maxsize=1024)

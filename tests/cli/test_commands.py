@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from fastanno.cli.terminal import _bar
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
 
 
 @pytest.fixture

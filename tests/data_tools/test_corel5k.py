@@ -1,7 +1,7 @@
 import pytest
 
 from data_tools import corel5k
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ from PIL import Image
 from bench.peers.kde import label_matrix
 from data_tools import yavlinsky
 from fastanno import GaussianKDE, Library
+from fastanno.demo.collection import write_collection
 from fastanno.features.moments import extract
-from fastanno.library.demo import write_collection
 from fastanno.photos.decode import load_photo
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
 from tests.naive.kde import gaussian_log_posteriors
 
 

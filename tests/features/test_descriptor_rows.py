@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from fastanno.demo.scenes import draw_scene
 from fastanno.errors import InputError
 from fastanno.features.descriptor import extract
-from fastanno.library.scenes import draw_scene
 
 SIZES = [(192, 128), (128, 192), (181, 136), (768, 32), (32, 32), (1100, 40), (400, 300)]
 

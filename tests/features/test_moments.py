@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from fastanno.demo.scenes import draw_scene
 from fastanno.errors import InputError
 from fastanno.features.moments import extract
-from fastanno.library.scenes import draw_scene
 from tests.naive import moments as naive
 
 

@@ -1,9 +1,9 @@
 import faiss
 import numpy as np
 
+from fastanno.demo.scenes import draw_scene
 from fastanno.features.signature import extract
-from fastanno.kernels.lab import lab_planes
-from fastanno.library.scenes import draw_scene
+from fastanno.kernels.image.lab import lab_planes
 from tests.naive.kmeans import quantisation_error
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from fastanno import tamura
 from fastanno.errors import InputError
-from fastanno.kernels.tamura import tamura_maps
+from fastanno.kernels.tamura.maps import tamura_maps
 
 
 def noise(height, width):

@@ -9,18 +9,18 @@ import sys
 from pathlib import Path
 
 from fastanno import Library
-from fastanno.library import reading, scanning
+from fastanno.library.pipeline import scan, tasks
 from fastanno.store import shards
 from fastanno.store.manifest import is_store
 
-scanning.CHECKPOINT_SECONDS, shards.FULL_ROWS, reading._TASK_PHOTOS = 0, 24, 5
-scanning.time = type("Clock", (), {"monotonic": staticmethod(lambda: 0.0)})  # so a commit follows every task
+scan.CHECKPOINT_SECONDS, shards.FULL_ROWS, tasks._TASK_PHOTOS = 0, 24, 5
+scan.time = type("Clock", (), {"monotonic": staticmethod(lambda: 0.0)})  # so a commit follows every task
 PARTS = {
-    "reading": ("scanning.py", "reading.py"),
+    "reading": ("scan.py", "tasks.py"),
     "committing": ("writer.py", "manifest.py"),
     "writing": ("files.py", "hdf5.py"),
     "compacting": ("shards.py",),
-    "fitting": ("fitting.py", "density.py"),
+    "fitting": ("fit.py", "density.py"),
 }
 
 

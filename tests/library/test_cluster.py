@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from fastanno import FastannoError, Library
-from fastanno.library import batches, reading
+from fastanno.library.pipeline import batches, tasks
 from fastanno.library.progress import Progress
 
 distributed = pytest.importorskip("distributed")
@@ -51,7 +51,7 @@ class KillMidway(Progress):
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(here, cluster, monkeypatch):
     address, workers = cluster
-    monkeypatch.setattr(reading, "_TASK_PHOTOS", 3)
+    monkeypatch.setattr(tasks, "_TASK_PHOTOS", 3)
     monkeypatch.setattr(batches, "_STORED_PHOTOS", 5)
     (here / "test/empty.jpg").touch()
     local, remote = Library("local"), Library("remote", scheduler=address, progress=KillMidway(workers[0]))

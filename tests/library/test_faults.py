@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from fastanno import Library
+from fastanno.demo.scenes import draw_scene
 from fastanno.errors import StoreError
 from fastanno.files import replacing
-from fastanno.library.scenes import draw_scene
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses signals or resource limits")
 FASTANNO = sys.executable, "-m", "fastanno"
@@ -38,8 +38,8 @@ def test_index_survives_being_killed_at_fifty_moments(here):
 @posix_only
 def test_ctrl_c_ends_a_run_whose_workers_are_stuck(library):
     stuck = (
-        "import sys, threading; from fastanno.library import scanning; from fastanno.cli.app import main\n"
-        "scanning.read_photos = lambda *_, **__: (print('reading', flush=True), threading.Event().wait())\n"
+        "import sys, threading; from fastanno.library.pipeline import scan; from fastanno.cli.app import main\n"
+        "scan.read_photos = lambda *_, **__: (print('reading', flush=True), threading.Event().wait())\n"
         "main()"
     )
     with subprocess.Popen([sys.executable, "-c", stuck, "index", "test"], stdout=-1, stderr=-1, text=True) as process:

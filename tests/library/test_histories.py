@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from fastanno import Library
+from fastanno.demo.scenes import draw_scene
 from fastanno.errors import StoreError
-from fastanno.library import reading, scanning
+from fastanno.library.pipeline import scan, tasks
 from fastanno.library.progress import Progress
-from fastanno.library.scenes import draw_scene
 from fastanno.store.catalogue import Catalogue, Record
 from fastanno.store.relocation import paths_after_move
 from fastanno.store.snapshot import Snapshot
@@ -107,8 +107,8 @@ class Impatient(Progress):
 
 
 def test_keywords_follow_photos_that_are_renumbered_even_if_index_is_stopped(library, monkeypatch):
-    monkeypatch.setattr(reading, "_TASK_PHOTOS", 10)
-    monkeypatch.setattr(scanning, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(tasks, "_TASK_PHOTOS", 10)
+    monkeypatch.setattr(scan, "CHECKPOINT_SECONDS", 0)
     before = [keywords_of(f"train/{number:04}.jpg") for number in range(60)]
     for number in reversed(range(60)):
         os.rename(f"train/{number:04}.jpg", f"train/{number + 1:04}.jpg")

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from fastanno import Library
+from fastanno.demo.scenes import draw_scene
 from fastanno.errors import InputError, StoreError
-from fastanno.library.scenes import draw_scene
 from fastanno.store.snapshot import Snapshot
 
 

@@ -3,7 +3,7 @@ import pytest
 
 import fastanno
 from fastanno.errors import InputError
-from fastanno.kernels.emd import tidy
+from fastanno.kernels.emd.distance import normalise_signatures
 from fastanno.models.emd import emd_matrix, nearest_signatures
 from tests.signatures import degenerate_signatures, pot_matrix, random_signatures
 
@@ -96,6 +96,6 @@ def test_nearest_is_exact_and_ties_go_to_the_earlier_row(make, count):
     queries = np.concatenate([rows[:5], make(1, 10)])
     distances = emd_matrix(queries, rows).astype(np.float32)
     expected = distances.argsort(axis=1, kind="stable")[:, :count]
-    positions, nearest = nearest_signatures(tidy(queries), tidy(rows), count, workers=1)
+    positions, nearest = nearest_signatures(normalise_signatures(queries), normalise_signatures(rows), count, workers=1)
     assert np.array_equal(positions, expected)
     assert np.array_equal(nearest, np.take_along_axis(distances, expected, axis=1))

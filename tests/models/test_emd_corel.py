@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from fastanno.features.signature import extract
+from fastanno.models.common.metrics import annotation_scores, one_word_map
 from fastanno.models.emd import emd_matrix
 from fastanno.models.emd_kde import PRUNING_ERROR, EmdKDE
-from fastanno.models.metrics import annotation_scores, one_word_map
 from tests.corel import corel_arrays
 from tests.signatures import pot_matrix
 

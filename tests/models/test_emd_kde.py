@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastanno.errors import InputError
-from fastanno.kernels.emd import solve_pairs, tidy
+from fastanno.kernels.emd.distance import normalise_signatures, solve_pairs
 from fastanno.models import emd, emd_kde
 from fastanno.models.emd import emd_matrix
 from fastanno.models.emd_kde import PRUNING_ERROR, EmdKDE
@@ -45,7 +45,7 @@ def test_pruning_keeps_its_promise_and_rare_words_stay_accurate(make, bandwidth)
 
 def test_bounds_spare_most_solves():
     model = EmdKDE(0.5, 0.5).fit(*collection(300))
-    assert model.pruned_distances(tidy(random_signatures(1, 30)))[1].mean() < 0.3
+    assert model.pruned_distances(normalise_signatures(random_signatures(1, 30)))[1].mean() < 0.3
 
 
 def test_tuning_learns_and_scores_photos_without_themselves(fitted):
@@ -71,7 +71,7 @@ def test_tuning_solves_each_pair_at_most_once(monkeypatch):
 
     for module in emd, emd_kde:
         monkeypatch.setattr(module, "solve_pairs", counted)
-    monkeypatch.setattr("fastanno.models.density.withhold", lambda photos, words, most: np.arange(0, photos, 2))
+    monkeypatch.setattr("fastanno.models.common.density.withhold", lambda photos, words, most: np.arange(0, photos, 2))
     EmdKDE().fit(*collection(100), workers=1)
     assert set(solves.values()) == {1}
     assert len(solves) == 50 * 49 // 2 + 50 * 50

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from bench.peers.kde import ScikitKDE
 from fastanno.errors import InputError
-from fastanno.kernels.jit import frozen
+from fastanno.kernels.core.jit import frozen
 from fastanno.models.kde import GaussianKDE
 from tests.naive.kde import gaussian_log_kernels, gaussian_log_posteriors, log_posteriors
 

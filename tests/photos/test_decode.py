@@ -166,7 +166,10 @@ def test_missing_extras_are_named_and_plain_jpegs_need_little(tmp_path):
     script = """
 import sys
 sys.modules["rawpy"] = sys.modules["pillow_heif"] = None
-from fastanno.photos import decode, find, keywords, labels
+from fastanno.photos import decode
+from fastanno.photos import find
+from fastanno.photos.metadata import keywords
+from fastanno.photos.labels import reader
 print(keywords.read_keywords(next(find.find_photos("a.jpg"))), decode.load_photo("a.jpg").shape)
 print([name for name in ("PIL", "lxml", "numba") if name in sys.modules])
 for name in "a.dng", "a.heic":

@@ -8,12 +8,12 @@ import pytest
 from PIL import Image
 
 from fastanno import Library
+from fastanno.demo.scenes import draw_scene
 from fastanno.library.methods import DEFAULT_METHOD
 from fastanno.library.results import Annotation, Keyword
-from fastanno.library.scenes import draw_scene
 from fastanno.photos.find import find_photos
-from fastanno.photos.keywords import read_keywords
-from fastanno.photos.labels import read_labels
+from fastanno.photos.labels.reader import read_labels
+from fastanno.photos.metadata.keywords import read_keywords
 from tests.photos.makers import encoded, exiftool, exiftool_reads, needs_exiftool, put, with_xmp, xmp
 
 

@@ -1,0 +1,1 @@
+"""Synthetic scenes, for trying fastanno without any photos."""

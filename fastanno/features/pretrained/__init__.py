@@ -1,0 +1,1 @@
+"""Pretrained models: their weights, and running them."""

@@ -1,0 +1,1 @@
+"""Compiling, explicit vectors, exp and log, and the matrix product."""

@@ -1,0 +1,1 @@
+"""The colour and texture descriptor of `fast`."""

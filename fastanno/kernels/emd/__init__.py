@@ -1,0 +1,1 @@
+"""The Earth Mover's Distance."""

@@ -1,0 +1,177 @@
+"""The network simplex for small transport problems in whole numbers, one problem in each vector lane.
+
+Nodes are the `n` sources, then the `m` sinks. Each of the `n + m - 1` arcs of the basis tree owns one bit,
+and a node holds the bits of the arcs between it and the root. The cycle that an entering arc closes is then
+the exclusive or of two such paths, and a pivot is the same few operations on every node and arc, with no
+walk through the tree. So all lanes pivot together; one that has reached its optimum stands still.
+
+Nothing is rounded, so the end (no negative reduced cost, no negative flow) proves optimality. Callers perturb
+the masses so that no basis is degenerate: each pivot then lowers the cost, and the simplex cannot cycle.
+
+Arrays are `(..., LANES)`, all int32 (up to 32 nodes) or all int64 (up to 64).
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastanno.kernels.core import simd
+from fastanno.kernels.core.jit import strict_step
+
+LANES = simd.NATIVE_LANES
+
+
+class Tableau(NamedTuple):
+    """LANES problems and their bases. With `tags` a power of two, `n` and `m` are at most `tags`."""
+
+    costs: np.ndarray  # (n, m): a multiple of `tags`, plus the sink's number, so that a minimum names its arc
+    ends: np.ndarray  # (n + m,): the running total of the supplies, then that of the demands
+    potentials: np.ndarray  # (n + m,): on a basic arc, the source's is the sink's plus the cost
+    paths: np.ndarray  # (n + m,): the arcs from the root, which is source 0
+    flows: np.ndarray  # (n + m,): from 1 on, of the arc with bit 0, bit 1, ...
+
+
+@strict_step
+def get(array: np.ndarray, row: int) -> Any:
+    """One value of every problem."""
+    return simd.load(array, row * LANES, LANES)
+
+
+@strict_step
+def put(array: np.ndarray, row: int, values: Any) -> None:
+    simd.store(array, row * LANES, values)
+
+
+@strict_step
+def _start_at_north_west_corner(tableau: Tableau, tags: int) -> Any:
+    """Lay supplies and demands along one line: each node hangs from the one in whose stretch it starts.
+
+    Returns `rising`, the arcs that lead towards the root. Those are the arcs that a source hangs by.
+    """
+    costs, ends, potentials, paths, flows = tableau
+    n, m = costs.shape[0], costs.shape[1]
+    zero = get(ends, 0) & 0
+    start = zero
+    for source in range(n):
+        end, sink_start = get(ends, source), zero
+        path, potential, flow = zero, zero, zero
+        own_bit, sink_bit = (zero + 1) << source >> 1, (zero + 1) << (n - 1)
+        for sink in range(n, n + m):
+            sink_end, cost = get(ends, sink), get(costs, source * m + sink - n) & -tags
+            shared_end = simd.minimum(end, sink_end)
+            hangs = sink_start < start  # the last sink for which this holds is the parent
+            path = simd.select(hangs, get(paths, sink) | own_bit, path)
+            potential = simd.select(hangs, get(potentials, sink) + cost, potential)
+            flow = simd.select(hangs, shared_end - start, flow)
+            put(paths, sink, simd.select(hangs, get(paths, sink), path | sink_bit))
+            put(potentials, sink, simd.select(hangs, get(potentials, sink), potential - cost))
+            put(flows, sink, simd.select(hangs, get(flows, sink), shared_end - sink_start))
+            sink_start, sink_bit = sink_end, sink_bit << 1
+        put(paths, source, path)
+        put(potentials, source, potential)
+        put(flows, source, flow)
+        start = end
+    return ((zero + 1) << (n - 1)) - 1
+
+
+@strict_step
+def _keep_lower(tableau: Tableau, source: int, cheapest: Any, lowest: Any, path: Any) -> tuple[Any, Any]:
+    reduced = cheapest - get(tableau.potentials, source)
+    return simd.minimum(reduced, lowest), simd.select(reduced < lowest, get(tableau.paths, source), path)
+
+
+@strict_step
+def _most_violated_arc(tableau: Tableau) -> tuple[Any, Any]:
+    """Dantzig's rule: the lowest reduced cost, tagged with its sink, or 0; and the path of its source."""
+    costs, potentials = tableau.costs, tableau.potentials
+    n, m = costs.shape[0], costs.shape[1]
+    lowest = path = get(potentials, 0) & 0
+    for i in range(0, n, 4):  # four sources share each load of a sink's potential
+        j, k, last = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
+        a, b, c, d = get(potentials, i), get(potentials, j), get(potentials, k), get(potentials, last)
+        for sink in range(m):
+            potential = get(potentials, n + sink)
+            a = simd.minimum(a, get(costs, i * m + sink) + potential)
+            b = simd.minimum(b, get(costs, j * m + sink) + potential)
+            c = simd.minimum(c, get(costs, k * m + sink) + potential)
+            d = simd.minimum(d, get(costs, last * m + sink) + potential)
+        lowest, path = _keep_lower(tableau, i, a, lowest, path)
+        lowest, path = _keep_lower(tableau, j, b, lowest, path)
+        lowest, path = _keep_lower(tableau, k, c, lowest, path)
+        lowest, path = _keep_lower(tableau, last, d, lowest, path)
+    return lowest, path
+
+
+@strict_step
+def _path_of_sink(tableau: Tableau, sink: Any) -> Any:
+    n, m = tableau.costs.shape[0], tableau.costs.shape[1]
+    path = number = sink & 0
+    for node in range(n, n + m):
+        path = simd.select(sink == number, get(tableau.paths, node), path)
+        number = number + 1
+    return path
+
+
+@strict_step
+def _push_flow(flows: np.ndarray, gaining: Any, losing: Any) -> Any:
+    """Send round the cycle all that its losing arcs allow. Returns the bit of the arc that runs dry.
+
+    The entering arc takes over that bit, and the flow that was there is exactly its own.
+    """
+    leaving = losing & 0
+    amount, bit = leaving + np.iinfo(flows.dtype).max, leaving + 1
+    for arc in range(1, len(flows)):
+        amount = simd.select((losing & bit) != 0, simd.minimum(get(flows, arc), amount), amount)
+        bit = bit << 1
+    bit = leaving + 1
+    for arc in range(1, len(flows)):
+        flow = get(flows, arc)
+        flow = simd.select((gaining & bit) != 0, flow + amount, flow)
+        flow = simd.select((losing & bit) != 0, flow - amount, flow)
+        leaving = simd.select(flow == 0, bit, leaving)
+        put(flows, arc, simd.select(flow == 0, amount, flow))
+        bit = bit << 1
+    return leaving
+
+
+@strict_step
+def _rehang(tableau: Tableau, leaving: Any, detour: Any, shift: Any) -> Any:
+    """Move the subtree below the leaving arc to the entering one. Returns the old path of its top node."""
+    paths, potentials = tableau.paths, tableau.potentials
+    top = (leaving & 0) + np.iinfo(paths.dtype).max
+    for node in range(1, len(paths)):
+        path, potential = get(paths, node), get(potentials, node)
+        below = (path & leaving) != 0
+        top = simd.select(below, simd.minimum(path, top), top)  # the others have its bits, and more
+        put(paths, node, simd.select(below, path ^ detour, path))
+        put(potentials, node, simd.select(below, potential + shift, potential))
+    return top
+
+
+@strict_step
+def _pivot(tableau: Tableau, rising: Any, reduced: Any, source_path: Any, sink_path: Any) -> Any:
+    """Bring an arc into the basis where its reduced cost is negative. Returns the new `rising`."""
+    cycle = simd.select(reduced < 0, source_path ^ sink_path, 0)
+    losing = cycle & (sink_path ^ rising)  # rising arcs on the source's side, falling ones on the sink's
+    leaving = _push_flow(tableau.flows, cycle ^ losing, losing)
+    source_moves = (source_path & leaving) != 0
+    top = _rehang(tableau, leaving, cycle ^ leaving, simd.select(source_moves, reduced, 0 - reduced))
+    # The arcs from the subtree's old top down to its new one turn over. The subtree hangs by the
+    # entering arc as it did by the leaving one, from a source or from a sink, so that bit stays.
+    return rising ^ (simd.select(source_moves, source_path, sink_path) & (top ^ -1))
+
+
+@strict_step
+def solve(tableau: Tableau, tags: int) -> None:
+    """From `costs` and `ends`, find optimal `potentials`.
+
+    The two totals must be equal, and no other set of supplies may add up to a set of demands. Costs times
+    `tags` must fit the number type, since a path has up to `tags` arcs each way.
+    """
+    rising = _start_at_north_west_corner(tableau, tags)
+    while True:
+        lowest, source_path = _most_violated_arc(tableau)
+        if not simd.bitmask(lowest < 0):
+            return
+        sink_path = _path_of_sink(tableau, lowest & (tags - 1))
+        rising = _pivot(tableau, rising, lowest & -tags, source_path, sink_path)

@@ -1,0 +1,1 @@
+"""Lab, resampling, histograms and k-means."""

@@ -1,0 +1,138 @@
+"""Resizing a photo with a separable Lanczos filter (Duchon 1979), as wide as the reduction needs.
+
+Output rows are made four at a time. The vertical pass leaves them interleaved, so that one pixel of all four
+rows lies in one vector, and the horizontal pass is then plain multiply-adds too.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from fastanno.kernels.core.jit import frozen, strict_kernel, strict_step
+from fastanno.kernels.core.simd import convert, fma, load, maximum, minimum, reinterpret, shuffle, splat, store
+
+LOBES = 3
+BAND = 4  # output rows made together
+LANES = 16
+NARROWEST = 6  # pixels that fill a vector
+_ZIP_LOW = (0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)
+_ZIP_HIGH = tuple(lane + 8 for lane in _ZIP_LOW)
+# Where each row's bytes are in a block that is ordered by channel, then row, then column.
+_ROW_0, _ROW_1, _ROW_2, _ROW_3 = (
+    tuple(16 * channel + 4 * row + column for column in range(4) for channel in range(3)) for row in range(4)
+)
+
+
+@lru_cache(maxsize=1024)
+def _filter(count: int, extent: float, wanted: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `wanted` outputs that together span `extent` of `count` inputs: its first input
+    `(wanted,)` and its weights `(wanted, taps)`, sinc(x) sinc(x / 3) scaled to a sum of one."""
+    pitch = extent / wanted
+    stretch = max(pitch, 1.0)
+    taps = min(count, int(np.ceil(2 * LOBES * stretch)))
+    centres = (np.arange(wanted) + 0.5) * pitch - 0.5
+    starts = (np.floor(centres - LOBES * stretch).astype(np.int64) + 1).clip(0, count - taps)
+    x = (starts[:, None] + np.arange(taps) - centres[:, None]) / stretch
+    weights = np.sinc(x) * np.sinc(x / LOBES) * (np.abs(x) < LOBES)
+    return frozen(starts), frozen((weights / weights.sum(axis=1, keepdims=True)).astype(np.float32))
+
+
+@strict_step
+def _weight(weights: np.ndarray, output: int, tap: int) -> float:
+    return weights[np.uint64(output), np.uint64(tap)]  # unsigned, so not checked for counting from the end
+
+
+@strict_step
+def _samples(pixels: np.ndarray, position: int) -> Any:
+    return convert(convert(load(pixels, position, LANES), np.int32), np.float32)
+
+
+@strict_step
+def _interleave(band: np.ndarray, position: int, a: Any, b: Any, c: Any, d: Any) -> None:
+    """Store a0 b0 c0 d0 a1 b1 c1 d1 and so on."""
+    ac_low, ac_high = shuffle(a, c, _ZIP_LOW), shuffle(a, c, _ZIP_HIGH)
+    bd_low, bd_high = shuffle(b, d, _ZIP_LOW), shuffle(b, d, _ZIP_HIGH)
+    store(band, position, shuffle(ac_low, bd_low, _ZIP_LOW))
+    store(band, position + LANES, shuffle(ac_low, bd_low, _ZIP_HIGH))
+    store(band, position + 2 * LANES, shuffle(ac_high, bd_high, _ZIP_LOW))
+    store(band, position + 3 * LANES, shuffle(ac_high, bd_high, _ZIP_HIGH))
+
+
+@strict_step
+def _filter_down(pixels: np.ndarray, tops: np.ndarray, weights: np.ndarray, y: int, band: np.ndarray) -> None:
+    """Fill `band` with the four output rows from `y`, still at the full width."""
+    stride = 3 * pixels.shape[1]
+    top_a, top_b, top_c, top_d = tops[y], tops[y + 1], tops[y + 2], tops[y + 3]
+    for column in range(0, stride, LANES):
+        at = min(column, stride - LANES)
+        a = b = c = d = splat(np.float32(0), LANES)
+        for tap in range(weights.shape[1]):
+            a = fma(_samples(pixels, (top_a + tap) * stride + at), _weight(weights, y, tap), a)
+            b = fma(_samples(pixels, (top_b + tap) * stride + at), _weight(weights, y + 1, tap), b)
+            c = fma(_samples(pixels, (top_c + tap) * stride + at), _weight(weights, y + 2, tap), c)
+            d = fma(_samples(pixels, (top_d + tap) * stride + at), _weight(weights, y + 3, tap), d)
+        _interleave(band, BAND * at, a, b, c, d)
+
+
+@strict_step
+def _levels(total: Any) -> Any:
+    return convert(minimum(maximum(total, 0), 255), np.int32)
+
+
+@strict_step
+def _put_block(out: np.ndarray, y: int, x: int, a: Any, b: Any, c: Any, d: Any) -> None:
+    """Store 4×4 pixels, given column by column."""
+    packed = reinterpret(_levels(a) | _levels(b) << 8 | _levels(c) << 16 | _levels(d) << 24, np.uint8)
+    corner, stride = 3 * (y * out.shape[1] + x), 3 * out.shape[1]
+    store(out, corner, shuffle(packed, packed, _ROW_0))
+    store(out, corner + stride, shuffle(packed, packed, _ROW_1))
+    store(out, corner + 2 * stride, shuffle(packed, packed, _ROW_2))
+    store(out, corner + 3 * stride, shuffle(packed, packed, _ROW_3))
+
+
+@strict_step
+def _filter_across(band: np.ndarray, lefts: np.ndarray, weights: np.ndarray, y: int, out: np.ndarray) -> None:
+    """Finish the four output rows from `y`, four pixels at a time."""
+    pixel = 3 * BAND
+    for column in range(0, len(lefts), 4):
+        x = min(column, len(lefts) - 4)
+        left_a, left_b, left_c, left_d = lefts[x], lefts[x + 1], lefts[x + 2], lefts[x + 3]
+        a = b = c = d = splat(np.float32(0.5), LANES)  # the half rounds
+        for tap in range(weights.shape[1]):
+            a = fma(load(band, (left_a + tap) * pixel, LANES), _weight(weights, x, tap), a)
+            b = fma(load(band, (left_b + tap) * pixel, LANES), _weight(weights, x + 1, tap), b)
+            c = fma(load(band, (left_c + tap) * pixel, LANES), _weight(weights, x + 2, tap), c)
+            d = fma(load(band, (left_d + tap) * pixel, LANES), _weight(weights, x + 3, tap), d)
+        _put_block(out, y, x, a, b, c, d)
+
+
+@strict_kernel
+def _resample(
+    pixels: np.ndarray,
+    tops: np.ndarray,
+    down: np.ndarray,
+    lefts: np.ndarray,
+    across: np.ndarray,
+    band: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for row in range(0, len(out), BAND):
+        y = min(row, len(out) - BAND)
+        _filter_down(pixels, tops, down, y, band)
+        _filter_across(band, lefts, across, y, out)
+
+
+def resize(pixels: np.ndarray, size: tuple[int, int], extent: tuple[float, float] | None = None) -> np.ndarray:
+    """`(h, w, 3)` uint8 pixels resized to `size`, a height and width of at least 4.
+
+    `extent` is the photo's exact height and width in these pixels, if a reduction has rounded them up.
+    """
+    height, width = extent or pixels.shape[:2]
+    if pixels.shape[1] < NARROWEST:
+        pixels, width = pixels.repeat(NARROWEST, axis=1), width * NARROWEST
+    out = np.empty((*size, 3), np.uint8)
+    band = np.zeros(3 * BAND * pixels.shape[1] + LANES, np.float32)
+    down, across = _filter(pixels.shape[0], height, size[0]), _filter(pixels.shape[1], width, size[1])
+    _resample(frozen(pixels), *down, *across, band, out)
+    return out

@@ -1,0 +1,182 @@
+"""Each word's sum of Gaussian kernel values (Yavlinsky et al., equations 3 and 5), 64 queries at a time.
+
+The queries lie across the vector lanes and the training photos stream past, a few at a time. Each kernel
+value comes from a float32 product, |q − t|² = |q|² + |t|² − 2 q·t, and joins its photo's words as a float64,
+whose range makes a running maximum needless. Where that product may have cancelled too far for a word's sum
+to be trusted, the sum is taken again from float64 differences.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastanno.kernels.core import simd
+from fastanno.kernels.core.exponential import LN_2, LOG2_E, log, polynomial
+from fastanno.kernels.core.jit import kernel, step, strict_kernel, strict_step
+from fastanno.kernels.core.product import GROUP, TILE_ROWS, add_product, aligned_zeros
+from fastanno.kernels.scoring.logsumexp import NEVER
+
+_BLOCK = 2 * TILE_ROWS
+#: Kernel values are held times 2^_HEADROOM, so they can be as small as 2^−1980 and their sums still fit.
+_HEADROOM = 960
+_LEAST_EXPONENT = -1022 - _HEADROOM
+_ROUNDER = 1.5 * 2**23 + 1022 + _HEADROOM  # adding it leaves a float64's exponent, less 1, in the low bits
+_FRACTION_BITS = 20  # in the upper half of a float64
+_EXP2 = tuple(2**_FRACTION_BITS * c for c in (0.0135341679, 0.0520114606, 0.241442757, 0.693003834, 1.00000259))
+#: In bandwidths, a word's photos lie within |t| ≤ |q| + √(−2 log sum) of the origin. The sum is trusted if
+#: that bounds |t|, and |q| |t| √values, by these: float32's rounding then adds up to under 10⁻³.
+_TRUSTED_LENGTH, _TRUSTED_PRODUCT = 50.0, 8000.0
+_FARTHEST = 1e15  # standard deviations, whose squares still sum in float32
+
+
+class Training(NamedTuple):
+    """Standardised training rows, and their keywords both ways round."""
+
+    points: np.ndarray  # (photos, values) float32
+    half_squares: np.ndarray  # (photos,) float32: |t|² / 2
+    photo_starts: np.ndarray  # photo p's words are words[photo_starts[p] : photo_starts[p + 1]]
+    words: np.ndarray
+    word_starts: np.ndarray  # word w's photos are photos[word_starts[w] : word_starts[w + 1]]
+    photos: np.ndarray
+
+
+@strict_kernel
+def centre_and_weigh(rows: np.ndarray, centre: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """`out = (rows − centre) × weights`, taken in float64 and kept within ±_FARTHEST."""
+    for row in range(len(rows)):
+        for value in range(rows.shape[1]):
+            scaled = (rows[row, value] - centre[value]) * weights[value]
+            out[row, value] = min(max(scaled, -_FARTHEST), _FARTHEST)
+
+
+@strict_step
+def _wide_exp2(x: Any) -> Any:
+    """2^(x + _HEADROOM) as float64, to 4 parts in 10⁶: only the upper half of its bits is computed."""
+    x = simd.maximum(x, _LEAST_EXPONENT)
+    whole = simd.floor(x)
+    fraction = simd.convert(polynomial(x - whole, _EXP2), np.int32)
+    upper = (simd.reinterpret(whole + _ROUNDER, np.int32) << _FRACTION_BITS) + fraction
+    return simd.reinterpret(simd.convert(simd.reinterpret(upper, np.uint32), np.uint64) << 32, np.float64)
+
+
+@strict_step
+def _log_of_wide(total: Any) -> Any:
+    """The float32 natural logarithm of a sum of values of `_wide_exp2`."""
+    upper = simd.convert(simd.reinterpret(total, np.uint64) >> 32, np.int32)
+    exponent = simd.convert((upper >> _FRACTION_BITS) - (1023 + _HEADROOM), np.float32)
+    fraction = simd.convert(upper & (1 << _FRACTION_BITS) - 1, np.float32)
+    return simd.fma(exponent, LN_2, log(simd.fma(fraction, 2.0**-_FRACTION_BITS, 1)))
+
+
+@strict_step
+def _add_kernels(
+    training: Training,
+    packed: np.ndarray,
+    offsets: np.ndarray,
+    rate: np.float32,
+    products: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add 2^(packed·t − offset − rate |t|²/2) of each training photo t to its words' rows of `sums`."""
+    points, half_squares, starts, words, _, _ = training
+    for first in range(0, len(points), _BLOCK):
+        block = points[first : first + _BLOCK]
+        for row in range(len(block)):
+            simd.store(products, row * GROUP, simd.splat(np.float32(0), GROUP))
+        add_product(block, packed, products)
+        for row in range(len(block)):
+            photo = np.uintp(first + row)
+            exponents = simd.load(products, row * GROUP, GROUP) - simd.load(offsets, 0, GROUP)
+            values = _wide_exp2(exponents - half_squares[photo] * rate)
+            for entry in range(starts[photo], starts[first + row + 1]):
+                at = words[np.uintp(entry)] * GROUP
+                simd.store(sums, at, simd.load(sums, at, GROUP) + values)
+
+
+@kernel
+def _exact_log_sum(query: np.ndarray, points: np.ndarray, photos: np.ndarray, rate: float) -> float:
+    """log Σ exp(−rate |q − t|² / 2) over some photos, in float64."""
+    peak, total = -np.inf, 0.0
+    for photo in photos:
+        point, square = points[photo], 0.0
+        for value in range(len(query)):
+            square += (query[value] - point[value]) ** 2
+        exponent = -0.5 * rate * square
+        if exponent > peak:
+            peak, total = exponent, total * math.exp(peak - exponent) + 1
+        elif exponent > peak - 30:
+            total += math.exp(exponent - peak)
+    return peak + math.log(total)
+
+
+@step
+def _pack(queries: np.ndarray, rate: float, packed: np.ndarray, offsets: np.ndarray) -> None:
+    for lane in range(len(queries)):
+        square = 0.0
+        for value in range(queries.shape[1]):
+            packed[0, value, lane] = rate * queries[lane, value]
+            square += queries[lane, value] ** 2
+        offsets[lane] = rate * square / 2
+
+
+@strict_step
+def _mend(
+    query: np.ndarray, offset: float, training: Training, rate: float, exact: np.ndarray, row: np.ndarray
+) -> None:
+    """Take a row's untrusted sums again, and bring its greatest to 0 before it is rounded to float32."""
+    length = math.sqrt(2 * LN_2 * offset)
+    spare = min(_TRUSTED_LENGTH, _TRUSTED_PRODUCT / (length * math.sqrt(len(query) + 8))) - length
+    least = np.float32(-spare * spare / 2 if spare > 0 else np.inf)
+    trusted = 0
+    for word in range(len(row)):
+        trusted += row[word] >= least
+    if trusted == len(row):
+        return
+    points, _, _, _, starts, photos = training
+    peak = -np.inf
+    for word in range(len(row)):
+        exact[word] = row[word]
+        if not row[word] >= least:
+            exact[word] = _exact_log_sum(query, points, photos[starts[word] : starts[word + 1]], rate)
+        peak = max(peak, exact[word])
+    for word in range(len(row)):
+        row[word] = max(exact[word] - peak, NEVER)
+
+
+@strict_kernel
+def _fill_log_sums(
+    queries: np.ndarray,
+    training: Training,
+    bandwidth: float,
+    packed: np.ndarray,
+    products: np.ndarray,
+    sums: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    rate, words = 1 / bandwidth**2, out.shape[1]
+    offsets, exact = products[_BLOCK], np.empty(words)
+    for first in range(0, len(queries), GROUP):
+        group = queries[first : first + GROUP]
+        _pack(group, rate * LOG2_E, packed, offsets)
+        for at in range(0, sums.size, GROUP):
+            simd.store(sums, at, simd.splat(0.0, GROUP))
+        _add_kernels(training, packed, offsets, np.float32(rate * LOG2_E), products, sums)
+        for word in range(words):
+            simd.store(products, 0, _log_of_wide(simd.load(sums, word * GROUP, GROUP)))
+            for lane in range(len(group)):
+                out[np.uintp(first + lane), word] = products[0, lane]
+        for lane in range(len(group)):
+            _mend(group[lane], offsets[lane], training, rate, exact, out[first + lane])
+
+
+def gaussian_log_sums(queries: np.ndarray, training: Training, bandwidth: float) -> np.ndarray:
+    """log Σ exp(−|q − t|² / 2λ²) over each word's photos, less a constant a row, as `(n, words)` float32.
+
+    `queries` is `(n, values)` float64, standardised like the training rows.
+    """
+    words = len(training.word_starts) - 1
+    packed, products = aligned_zeros((1, queries.shape[1], GROUP)), aligned_zeros((_BLOCK + 1, GROUP))
+    sums, out = (aligned_zeros((words, 2 * GROUP)).view(np.float64), np.empty((len(queries), words), np.float32))
+    _fill_log_sums(queries, training, bandwidth, packed, products, sums, out)
+    return out

@@ -1,0 +1,50 @@
+"""Rows to points on a sphere, for the calibrated model. Sums are taken in one fixed order."""
+
+import numpy as np
+
+from fastanno.kernels.core import simd
+from fastanno.kernels.core.jit import strict_kernel, strict_step
+
+_LANES = 32
+_FARTHEST = 1e6  # of standardised values, so that their squares stay finite
+
+
+@strict_step
+def _squared_length(row: np.ndarray) -> float:
+    whole, sums = len(row) - len(row) % _LANES, simd.splat(np.float32(0), _LANES)
+    for at in range(0, whole, _LANES):
+        values = simd.load(row, at, _LANES)
+        sums = simd.fma(values, values, sums)
+    total = simd.total(sums)
+    for at in range(whole, len(row)):
+        total += row[at] * row[at]
+    return total
+
+
+@strict_kernel
+def standardise(rows: np.ndarray, centre: np.ndarray, scales: np.ndarray, out: np.ndarray) -> None:
+    """`out = (rows − centre) × scales`, kept finite."""
+    limit = np.float32(_FARTHEST)
+    for row in range(len(rows)):
+        for column in range(len(centre)):
+            value = (rows[row, column] * np.float32(0.5) - centre[column] * np.float32(0.5)) * scales[column]
+            out[row, column] = min(max(value + value, -limit), limit)
+
+
+@strict_kernel
+def to_sphere(rows: np.ndarray, points: np.ndarray, gains: np.ndarray, lift: float, lengths: np.ndarray) -> None:
+    """Turn the projections of standardised `rows` on orthonormal axes into points, in place.
+
+    Each axis is shrunk by its gain, and the last value, which was 0, becomes `lift`. A point is then divided
+    by its length, which goes into `lengths`, and includes the part of the row that the axes miss.
+    """
+    for row in range(len(rows)):
+        point = points[row]
+        missed = max(_squared_length(rows[row]) - _squared_length(point), 0)
+        for axis in range(len(gains)):
+            point[axis] *= gains[axis]
+        point[-1] = lift
+        lengths[row, 0] = np.sqrt(_squared_length(point) + missed)
+        scale = np.float32(1) / lengths[row, 0]
+        for axis in range(len(point)):
+            point[axis] *= scale

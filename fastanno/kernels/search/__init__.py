@@ -1,0 +1,1 @@
+"""Nearest rows, Hamming distances, codes and the inverted index."""

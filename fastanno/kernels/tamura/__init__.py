@@ -1,0 +1,1 @@
+"""Tamura's texture maps, and their moments."""

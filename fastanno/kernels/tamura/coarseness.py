@@ -1,0 +1,95 @@
+"""Tamura's coarseness: the scale at which the boxes on either side of a pixel differ most."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastanno.kernels.core import simd
+from fastanno.kernels.core.jit import strict_step
+from fastanno.kernels.tamura.padding import ABOVE, BESIDE, LANES, put, stride_of
+
+_SCALES = 5
+#: Lightness is summed as whole multiples of 2⁻¹⁴, so that sums are exact and ties are true ties. The sums
+#: may wrap around; the difference of two 32×32 boxes fits 31 bits while lightness spans less than 128.
+_UNIT = 2.0**14
+#: A run of pixels is done at once, from aligned loads that reach the margin's width to either side of it.
+_RUN = 64
+_WIDE = _RUN + 2 * BESIDE
+_LAST_LANE = (LANES - 1,) * LANES
+_FIRST_LANES = tuple(range(LANES))
+
+
+@strict_step
+def _running_sum(values: Any) -> Any:
+    zero = simd.splat(np.int32(0), LANES)
+    values += simd.slide(zero, values, 15)
+    values += simd.slide(zero, values, 14)
+    values += simd.slide(zero, values, 12)
+    return values + simd.slide(zero, values, 8)
+
+
+@strict_step
+def _summed_areas(padded: np.ndarray, stride: int) -> np.ndarray:
+    """Overwrite each place with the sum over the rows up to it and the columns left of it.
+
+    The first row is left as it is. It enters every row alike, and only differences of rows are used.
+    """
+    sums = padded.view(np.int32)
+    for start in range(stride, len(padded), stride):
+        before = simd.splat(np.int32(0), LANES)
+        for at in range(start, start + stride - LANES, LANES):
+            values = simd.convert(simd.fma(simd.load(padded, at, LANES), _UNIT, 0.5), np.int32)
+            along = _running_sum(values)
+            simd.store(sums, at, simd.load(sums, at - stride, LANES) + before + (along - values))
+            before += simd.shuffle(along, along, _LAST_LANE)
+    return sums
+
+
+def _scale(k: int) -> Callable[..., tuple[Any, Any]]:
+    """The step that tries boxes of side 2^k. It is made for each k, since lanes move by constants only."""
+    side, half = 2**k, 2 ** (k - 1)
+    far_left, left, right, far_right = BESIDE - side, BESIDE - half, BESIDE + half, BESIDE + side
+
+    @strict_step
+    def try_scale(sums: np.ndarray, at: int, stride: int, best: Any, widest: Any) -> tuple[Any, Any]:
+        band = simd.load(sums, at + half * stride, _WIDE) - simd.load(sums, at - half * stride, _WIDE)
+        ends = simd.slide(band, band, far_left) + simd.slide(band, band, far_right)
+        sideways = ends - 2 * simd.slide(band, band, BESIDE)
+
+        ends = simd.load(sums, at + side * stride, _WIDE) + simd.load(sums, at - side * stride, _WIDE)
+        step = ends - 2 * simd.load(sums, at, _WIDE)
+        upright = simd.slide(step, step, right) - simd.slide(step, step, left)
+
+        gap = simd.maximum(simd.maximum(sideways, 0 - sideways), simd.maximum(upright, 0 - upright))
+        gap <<= 2 * (_SCALES - k)
+        return simd.select(gap > widest, k, best), simd.maximum(gap, widest)
+
+    return try_scale
+
+
+_try_2, _try_4, _try_8, _try_16, _try_32 = (_scale(k) for k in range(1, _SCALES + 1))
+
+
+@strict_step
+def fill_coarseness(padded: np.ndarray, out: np.ndarray) -> None:
+    """The k in 1…5 at which neighbouring boxes of side 2^k differ most in mean; the least k wins a tie.
+
+    This uses up `padded`.
+    """
+    height, width = out.shape
+    stride = stride_of(width)
+    sums = _summed_areas(padded, stride)
+    for y in range(height):
+        for x in range(0, width, _RUN):
+            at = (y + ABOVE - 1) * stride + x
+            best, widest = simd.splat(np.float32(1), _WIDE), simd.splat(np.int32(0), _WIDE)
+            best, widest = _try_2(sums, at, stride, best, widest)
+            best, widest = _try_4(sums, at, stride, best, widest)
+            best, widest = _try_8(sums, at, stride, best, widest)
+            best, widest = _try_16(sums, at, stride, best, widest)
+            best, widest = _try_32(sums, at, stride, best, widest)
+            put(out, y, x, simd.shuffle(best, best, _FIRST_LANES))
+            put(out, y, x + 16, simd.shuffle(simd.slide(best, best, 16), best, _FIRST_LANES))
+            put(out, y, x + 32, simd.shuffle(simd.slide(best, best, 32), best, _FIRST_LANES))
+            put(out, y, x + 48, simd.shuffle(simd.slide(best, best, 48), best, _FIRST_LANES))

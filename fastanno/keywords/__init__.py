@@ -1,0 +1,1 @@
+"""What a word is, and which keywords a photo has. No files."""

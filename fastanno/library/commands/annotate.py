@@ -1,0 +1,96 @@
+"""The command `annotate`."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, repeat
+
+import numpy as np
+
+from fastanno.library.commands.review import require_reviewable, review_words
+from fastanno.library.pipeline.batches import Batch, Task, map_batches, stored_tasks, tasks_of
+from fastanno.library.pipeline.run import Run
+from fastanno.library.pipeline.sources import FileSource, all_shown
+from fastanno.library.predictor import Predictor
+from fastanno.library.results import Annotation, Keyword, Review
+from fastanno.models.common.metrics import WORDS_A_PHOTO, choose_words
+from fastanno.store.snapshot import Snapshot
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """A batch's best words, photo after photo: `counts[i]` are those of photo `i`."""
+
+    paths: list[str]
+    words: np.ndarray
+    probabilities: np.ndarray
+    counts: np.ndarray
+    batch: Batch | None  # kept only for a review
+
+
+def _choose(predictor: Predictor, top: int | None, floor: float, keep: bool, batch: Batch) -> _Chosen:
+    probabilities = predictor.offers(batch)
+    words, counts = choose_words(probabilities, top, floor)
+    photos, ranks = np.nonzero(np.arange(counts.max()) < counts[:, None])
+    words = words[photos, ranks]
+    return _Chosen(batch.paths, words, probabilities[photos, words], counts, batch if keep else None)
+
+
+class Annotations(Iterator[Annotation]):
+    """Each photo's keywords, in input order. The work is done as they are taken, once."""
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        sources: Sequence[FileSource | Snapshot] | None,
+        run: Run,
+        top: int | None,
+        min_probability: float | None,
+        review: bool,
+    ) -> None:
+        if top is None and min_probability is None:
+            top, min_probability = (WORDS_A_PHOTO, None) if predictor.threshold is None else (None, predictor.threshold)
+        self._predictor, self._run, self._top, self._floor = predictor, run, top, min_probability or 0.0
+        self._kept: list[Batch] | None = [] if review else None
+        #: The files that could not be read so far.
+        self.failures = run.failures
+
+        store, features = predictor.store, predictor.inputs.features
+        tasks: Iterator[Task]
+        if sources is None:
+            tasks = stored_tasks(store, np.flatnonzero(~store.catalogue.tagged))
+            if_none = f"{store.folder} has no untagged photos. Name the photos to annotate."
+        else:
+            tasks, if_none = tasks_of(sources, store, features), "Found no photos to annotate."
+        work = partial(_choose, predictor, top, self._floor, review)
+        chosen = map_batches(work, tasks, store, features, run, stage="Annotating", keywords=review)
+        self._annotations = self._unpack(chosen, if_none)
+
+    def _unpack(self, batches: Iterator[_Chosen], if_none: str) -> Iterator[Annotation]:
+        vocabulary, photos = np.array(self._predictor.vocabulary.words, object), 0
+        for chosen in batches:
+            photos += len(chosen.paths)
+            if self._kept is not None and chosen.batch:
+                require_reviewable(photos)
+                self._kept.append(chosen.batch)
+            # A batch's keywords are made by one call: a Python loop over them takes as long as scoring does.
+            pairs = zip(vocabulary[chosen.words].tolist(), chosen.probabilities.tolist(), strict=True)
+            keywords = map(tuple.__new__, repeat(Keyword), pairs)
+            for path, count in zip(all_shown(chosen.paths), chosen.counts.tolist(), strict=True):
+                yield Annotation(path, list(islice(keywords, count)))
+        if not photos and not self.failures:
+            _log.warning(if_none)
+
+    def __next__(self) -> Annotation:
+        return next(self._annotations)
+
+    def review(self) -> Review:
+        """The photos as cards for the review page. Needs `annotate(..., review=True)`."""
+        if self._kept is None:
+            raise ValueError("call annotate with review=True")
+        for _ in self:
+            pass
+        return review_words(self._predictor, self._kept, self._run, self._top, self._floor)

@@ -1,0 +1,28 @@
+"""The command `info`."""
+
+from fastanno.library.commands.evaluate import held_out_words
+from fastanno.library.predictor import Predictor, choose_method
+from fastanno.library.results import Info, MethodInfo
+from fastanno.library.vocabulary import training_set
+from fastanno.store.manifest import FORMAT
+from fastanno.store.snapshot import Snapshot
+
+
+def totals(store: Snapshot) -> tuple[int, int, int]:
+    """How many photos, tagged photos, and words within the store's limits."""
+    catalogue = store.catalogue
+    training = training_set(catalogue, store.manifest.options)
+    return len(catalogue), int(catalogue.tagged.sum()), len(training.words)
+
+
+def describe(store: Snapshot, method: str | None, verify: bool) -> Info:
+    for file in store.files.values():
+        file.check(thorough=verify)
+    manifest = store.manifest
+    details = [
+        MethodInfo(name, (fit.tuned if (fit := manifest.fits.get(name)) else {}) | settings, name in manifest.fits)
+        for name, settings in manifest.methods.items()
+    ]
+    chosen = choose_method(store, method) if manifest.methods else None
+    per_word = held_out_words(Predictor(store, chosen)) if chosen in manifest.fits else []
+    return Info(*totals(store), list(manifest.methods), details, manifest.options, FORMAT, store.size, per_word)

@@ -1,0 +1,76 @@
+"""The command `similar`: a store's photos nearest to one photo, by a method's own distance."""
+
+import os
+
+import numpy as np
+
+from fastanno.errors import InputError
+from fastanno.library.commands.review import review_ranking
+from fastanno.library.commands.search import best_first
+from fastanno.library.methods import method_named
+from fastanno.library.pipeline.batches import Stored, Task, having, load_batch
+from fastanno.library.pipeline.run import Run
+from fastanno.library.pipeline.sources import ScanEntry, Source, all_shown
+from fastanno.library.predictor import Inputs, Predictor, choose_method
+from fastanno.library.results import Neighbour, Ranking, Review
+from fastanno.models.common.base import Model
+from fastanno.parallel import run_blocks
+from fastanno.photos.find import find_listed
+from fastanno.store.snapshot import Snapshot
+
+_BLOCK_BYTES = 8 << 20
+_SCALE_PHOTOS = 500
+
+
+def _query_row(store: Snapshot, inputs: Inputs, photo: Source, path: str) -> np.ndarray:
+    if os.path.isdir(path):
+        raise InputError(f"{photo} is a folder: name one photo")
+    stored = store.catalogue.with_path(path)
+    task: Task = [ScanEntry(found) for found in find_listed([path])]
+    if stored is not None and not os.path.exists(path):
+        task = Stored(store, np.array([stored]), store.state)
+    batch, failures = load_batch(store, inputs.features, task, keywords=False)
+    if failures:
+        raise InputError(f"{photo}: {failures[0].reason}")
+    return inputs.join(batch.rows)
+
+
+def _measure(store: Snapshot, name: str, run: Run) -> tuple[Inputs, Model]:
+    """The fitted model; or, with no keywords to fit to, one that has learned only the scales of the rows."""
+    if name in store.manifest.fits:
+        predictor = Predictor(store, name)
+        return predictor.inputs, predictor.model
+    method, settings = method_named(name), store.manifest.methods[name]
+    inputs = Inputs(method, settings)
+    by_digest = store.catalogue.digest_order
+    sample = by_digest[having(store, inputs.features)[by_digest]][:_SCALE_PHOTOS]
+    if len(sample) < 2:
+        raise InputError(f'{store.folder} has fewer than two photos indexed for "{name}"')
+    model = method.unfitted(settings).fit(inputs.stored(store, sample), np.ones((len(sample), 1)), workers=run.workers)
+    return inputs, model
+
+
+def similar(store: Snapshot, photo: Source, method: str | None, top: int, run: Run) -> Ranking[Neighbour]:
+    name, path = choose_method(store, method), os.path.abspath(os.path.expanduser(photo))
+    inputs, model = _measure(store, name, run)
+    query = _query_row(store, inputs, photo, path)
+    others = having(store, inputs.features)
+    if (itself := store.catalogue.with_path(path)) is not None:
+        others[itself] = False
+    photos = np.flatnonzero(others)
+    distances = np.full(len(store.catalogue), np.inf)
+
+    def scan(block: slice) -> None:
+        nearest, found = model.nearest(query, inputs.stored(store, photos[block]), top, workers=1)
+        distances[photos[block][nearest[0]]] = found[0]
+
+    run_blocks(scan, len(photos), _BLOCK_BYTES // query.nbytes, run.workers)
+    nearest = best_first(-distances, top)
+    paths = all_shown(map(store.catalogue.paths.__getitem__, nearest.tolist()))
+    neighbours = list(map(Neighbour, paths, distances[nearest].tolist()))
+
+    def review() -> Review:
+        captions = [f"distance {neighbour.distance:.3g}" for neighbour in neighbours]
+        return review_ranking(Predictor(store, name), nearest, captions, [], run)
+
+    return Ranking(neighbours, review)

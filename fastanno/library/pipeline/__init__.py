@@ -1,0 +1,1 @@
+"""Sources, the tasks that read them, and the steps of `index`."""

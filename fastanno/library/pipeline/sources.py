@@ -1,0 +1,89 @@
+"""What a SOURCE stands for: photo files, each perhaps with a label, or the photos of a store."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fastanno.errors import InputError
+from fastanno.photos.find import find_listed, find_photos, is_photo_name, photo_paths
+from fastanno.photos.labels.reader import is_label_name, read_labels
+from fastanno.photos.records import Failure, Found, Label
+from fastanno.store.manifest import is_store
+from fastanno.store.snapshot import Snapshot
+
+Source = str | os.PathLike[str]
+_MANY_PHOTOS = 50  # from here on, listing their folders is quicker than asking after each one's sidecars
+
+
+class ScanEntry(NamedTuple):
+    """A photo on disk or why it is not there, and what a label file says of it."""
+
+    found: Found | Failure
+    label: Label | None = None
+
+
+@dataclass(frozen=True)
+class FileSource:
+    """A folder, a photo, a label file, or many photos of which `path` is the first."""
+
+    path: str
+    labels: list[Label] | None = None
+    photos: list[str] | None = None
+
+    def entries(self, options: Mapping[str, Any]) -> Iterator[ScanEntry]:
+        """Its photos, with keywords looked for where a store's `options` say."""
+        folder_keywords, captions = options.get("folder_keywords", False), options.get("captions", False)
+        if self.photos:
+            return map(ScanEntry, find_listed(photo_paths(self.photos), captions=captions))
+        if self.labels is None:
+            return map(ScanEntry, find_photos(self.path, folder_keywords=folder_keywords, captions=captions))
+        found = find_listed([label.path for label in self.labels], captions=captions)
+        return map(self._labelled, found, self.labels)
+
+    def _labelled(self, found: Found | Failure, label: Label) -> ScanEntry:
+        if isinstance(found, Failure):
+            place = f"{shown(self.path)}, line {label.line}; paths are relative to the label file"
+            found = Failure(found.path, f"{found.reason} ({place})")
+        return ScanEntry(found, label)
+
+
+def _open(source: Source) -> FileSource | Snapshot:
+    if not os.fspath(source):
+        raise InputError("a source is empty: name a photo, a folder, a label file or a store")
+    path = Path(os.path.abspath(os.path.expanduser(source)))
+    if not os.path.exists(path):
+        raise InputError(f"{source}: there is no such file or folder")
+    if is_store(path):
+        return Snapshot.open(Path(shown(str(path))))
+    if path.is_dir() or is_photo_name(path.name):
+        return FileSource(str(path))
+    if is_label_name(path.name):
+        return FileSource(str(path), read_labels(os.path.expanduser(source)))
+    raise InputError(f"{source} is not a photo, a folder, a label file (.csv, .tsv, .jsonl) or a store")
+
+
+def open_sources(sources: Iterable[Source | Iterable[Source]]) -> list[FileSource | Snapshot]:
+    """Check every source and read the label files, before any work begins."""
+    named = chain.from_iterable([source] if isinstance(source, str | os.PathLike) else source for source in sources)
+    opened: list[FileSource | Snapshot] = []
+    for are_photos, group in groupby(named, lambda source: is_photo_name(os.fspath(source)) and os.path.isfile(source)):
+        run = list(group)
+        if are_photos and len(run) >= _MANY_PHOTOS:
+            photos = list(map(os.path.abspath, run))
+            opened.append(FileSource(photos[0], photos=photos))
+        else:
+            opened += map(_open, run)
+    return opened
+
+
+def all_shown(paths: Iterable[str]) -> list[str]:
+    """Absolute paths as results give them: relative to the current folder if they lie in it."""
+    here = os.path.join(os.getcwd(), "")
+    return [path.removeprefix(here) for path in paths]
+
+
+def shown(path: str) -> str:
+    return all_shown([path])[0]

@@ -1,0 +1,31 @@
+"""The calibrated model as `fast` and `deep` set it up: how much each part of their rows weighs."""
+
+from fastanno.kernels.descriptor.describe import PARTS, WIDTH
+from fastanno.models.calibrated.model import CalibratedRidge
+from fastanno.models.calibrated.space import Block
+
+_WEIGHTS = {
+    "patches": 0.38,
+    "fine edges": 0.18,
+    "fine edge magnitudes": 0.13,
+    "coarse edges": 0.08,
+    "coarse edge magnitudes": 0.07,
+    "palette": 0.13,
+}
+_DESCRIPTOR = [(width, _WEIGHTS[part]) for part, width in PARTS.items()]
+_EMBEDDING_WEIGHT = 2.2
+_BURST = 64  # frames: a few seconds of a sports camera
+
+
+def _with_embedding(columns: int) -> list[Block]:
+    return [*_DESCRIPTOR, (columns - WIDTH, _EMBEDDING_WEIGHT)]
+
+
+def fast() -> CalibratedRidge:
+    """The model for descriptors."""
+    return CalibratedRidge(blocks=_DESCRIPTOR, dimensions=768, burst=_BURST)
+
+
+def deep() -> CalibratedRidge:
+    """The model for a descriptor and an embedding side by side."""
+    return CalibratedRidge(blocks=_with_embedding, dimensions=1024, burst=_BURST)

@@ -1,0 +1,116 @@
+"""The space in which the calibrated model compares photos. It is learned from rows alone, without keywords.
+
+Columns are centred and scaled, projected on their principal axes, partly whitened, and put on the unit
+sphere, where a dot product is a similarity.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastanno.kernels.core.jit import frozen
+from fastanno.kernels.core.product import GROUP, aligned_zeros, pack, product
+from fastanno.kernels.scoring.sphere import standardise, to_sphere
+from fastanno.models.calibrated.algebra import multiply
+from fastanno.models.common.base import Rows, as_rows
+from fastanno.parallel import run_blocks, spans
+
+#: Some neighbouring columns: how many, and their share of the variance.
+Block = tuple[int, float]
+
+BATCH = 96  # photos that a worker takes at once: whole tiles, both of the product and of the evidence
+_EVENING = 0.5  # a column is divided by this power of its standard deviation
+_WHITENING = 0.15  # a strong axis is divided by this power of its variance
+_ROUNDS = 2  # of subspace iteration
+
+
+class Embedded(NamedTuple):
+    points: np.ndarray  # (n, dimensions), of at most unit length
+    lengths: np.ndarray  # (n, 1): what each was divided by
+
+    def take(self, which: np.ndarray | slice) -> "Embedded":
+        return Embedded(self.points[which], self.lengths[which])
+
+
+class Space(NamedTuple):
+    centre: np.ndarray  # (columns,)
+    scales: np.ndarray  # (columns,)
+    axes: np.ndarray  # packed (columns, dimensions): orthonormal, then at least one of zeros
+    gains: np.ndarray  # (dimensions,)
+    #: A constant coordinate. Without it, rows that differ only in their distance from the centre would meet.
+    lift: float
+
+    def embed(self, rows: np.ndarray) -> Embedded:
+        """Of `(n, columns)` float32 rows."""
+        standard, lengths = (_standardised(rows, self.centre, self.scales), np.empty((len(rows), 1), np.float32))
+        points = product(standard, self.axes)
+        to_sphere(standard, points, self.gains, self.lift, lengths)
+        return Embedded(points, lengths)
+
+    def embed_some(self, rows: Rows, photos: np.ndarray, workers: int | None) -> Embedded:
+        """Of the rows at some sorted positions, which are read a batch at a time."""
+        out = Embedded(*(np.empty((len(photos), width), np.float32) for width in (len(self.gains), 1)))
+
+        def fill(span: slice) -> None:
+            out.points[span], out.lengths[span] = self.embed(as_rows(rows[photos[span]]))
+
+        run_blocks(fill, len(photos), BATCH, workers)
+        return out
+
+
+def _standardised(rows: np.ndarray, centre: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    out = aligned_zeros(rows.shape)
+    standardise(frozen(rows), centre, scales, out)
+    return out
+
+
+def _scales(rows: np.ndarray, centre: np.ndarray, blocks: Sequence[Block]) -> np.ndarray:
+    """Factors that give each block its share of a total variance of 1, and partly even out its columns."""
+    parts = (np.subtract(rows[span], centre, dtype=np.float64) for span in spans(len(rows), 64))
+    deviations = np.sqrt(sum(np.einsum("ij,ij->j", part, part) for part in parts) / len(rows))
+    scales, start, total = np.ones_like(deviations), 0, sum(weight for _, weight in blocks)
+    for width, weight in blocks:
+        own, block = deviations[start : start + width], scales[start : start + width]
+        if own.max() > 1e-30:
+            block /= (own + 0.1 * own.mean()) ** _EVENING
+            block /= np.linalg.norm(block * own)
+        block *= (weight / total) ** 0.5
+        start += width
+    return frozen(scales.astype(np.float32))
+
+
+def _orthonormal(vectors: np.ndarray, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The left singular vectors, and squared singular values, greatest first. Rounding noise is dropped."""
+    squares, turn = np.linalg.eigh(multiply(vectors.T, vectors, workers).astype(np.float64))
+    kept = np.flatnonzero(squares > max(squares[-1] * 1e-6, 1e-20))[::-1]
+    return multiply(vectors, (turn[:, kept] / np.sqrt(squares[kept])).astype(np.float32), workers), squares[kept]
+
+
+def _principal_axes(rows: np.ndarray, most: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `most` axes, `(columns, axes)`, and their variances, by subspace iteration."""
+    count, columns = rows.shape
+    if columns <= most:
+        variances, axes = np.linalg.eigh(multiply(rows.T, rows, workers).astype(np.float64) / count)
+        return axes[:, ::-1].astype(np.float32), variances[::-1].clip(0)
+    axes, squares = _orthonormal(rows[:: max(count // (most + GROUP), 1)][: most + GROUP].T, workers)
+    for _ in range(_ROUNDS if count > most + GROUP and len(squares) else 0):
+        scores = _orthonormal(multiply(rows, axes, workers), workers)[0]
+        axes, squares = _orthonormal(multiply(rows.T, scores, workers), workers)
+    return axes[:, :most], squares[:most] / count
+
+
+def fit_space(rows: np.ndarray, blocks: Sequence[Block], dimensions: int, workers: int | None) -> Space:
+    """Learn a space of up to `dimensions`, a multiple of GROUP, from a few thousand float32 rows."""
+    centre = frozen(rows.mean(axis=0, dtype=np.float64).astype(np.float32))
+    scales = _scales(rows, centre, blocks)
+    axes, variances = _principal_axes(_standardised(rows, centre, scales), dimensions - 1, workers)
+    packed = pack(np.pad(axes, ((0, 0), (0, 1))))
+    gains, lift = np.ones(len(packed) * GROUP, np.float32), 1.0
+    if variances.any():
+        # Only axes that the sample pins down are shrunk, so new photos fare like the sample's own.
+        floor = max(variances[min(len(rows) // 10, len(variances) - 1)], variances[0] * 1e-4)
+        gains[: len(variances)] = np.maximum(variances / floor, 1) ** -_WHITENING
+        shrunk = variances * gains[: len(variances)] ** 2
+        lift = float(np.sqrt(np.square(shrunk).sum() / shrunk.sum()))  # negligible if many axes matter
+    return Space(centre, scales, packed, frozen(gains), lift)

@@ -1,0 +1,1 @@
+"""File formats: containers, Pillow, RAW and colour profiles."""

@@ -1,0 +1,1 @@
+"""XMP, IPTC, EXIF and sidecars."""
