@@ -21,6 +21,10 @@ class Label(NamedTuple):
     line: int  # where the label file first names it
     keywords: tuple[str, ...]
     rejected: tuple[str, ...] = ()  # words that a person has ruled out for it
+    accepted: tuple[str, ...] = ()
+    cleared: tuple[str, ...] = ()  # words whose earlier decision is taken back
+    lists: bool = True  # whether it has a column of keywords, even an empty one
+    time: int | None = None  # when its decisions were made, in nanoseconds since 1970
 
 
 class Failure(NamedTuple):
