@@ -82,37 +82,42 @@ def _lanewise(emit: Callable[..., Any], *operands: Any, boolean: bool = False) -
     return result(*map(types.unliteral, operands)), code
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector, by_row: bool) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
+    first = builder.mul(args[1], args[1].type(vector.lanes)) if by_row else args[1]
     if BOUNDS_CHECKED:
-        for position in args[1], builder.add(args[1], args[1].type(vector.lanes - 1)):
+        for position in first, builder.add(first, first.type(vector.lanes - 1)):
             cgutils.do_boundscheck(context, builder, position, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [args[1]]), context.get_value_type(vector).as_pointer())
+    return builder.bitcast(builder.gep(array.data, [first]), context.get_value_type(vector).as_pointer())
 
 
-@_primitive
-def load(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
-    """`array.flat[position : position + lanes]`."""
-    if array.layout != "C" or not isinstance(lanes, types.IntegerLiteral):
-        return None
-    vector = Vector(array.dtype, lanes.literal_value)
+def _accessors(by_row: bool) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    def read(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
+        if array.layout != "C" or not isinstance(lanes, types.IntegerLiteral):
+            return None
+        vector = Vector(array.dtype, lanes.literal_value)
 
-    def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, vector), align=1)
+        def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(_address(context, builder, signature, args, vector, by_row), align=1)
 
-    return vector(array, types.intp, lanes), code
+        return vector(array, types.intp, lanes), code
+
+    def write(typing: Any, array: Any, position: Any, vector: Any) -> Any:
+        if array.layout != "C" or not array.mutable or array.dtype != vector.dtype:
+            return None
+
+        def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            builder.store(args[2], _address(context, builder, signature, args, vector, by_row), align=1)
+
+        return types.void(array, types.intp, vector), code
+
+    return _primitive(read), _primitive(write)
 
 
-@_primitive
-def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
-    """`array.flat[position : position + lanes] = vector`."""
-    if array.layout != "C" or not array.mutable or array.dtype != vector.dtype:
-        return None
-
-    def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, vector), align=1)
-
-    return types.void(array, types.intp, vector), code
+#: `load(array, position, lanes)` and `store(array, position, values)` access `array.flat[position:][:lanes]`.
+load, store = _accessors(by_row=False)
+#: `load_row(array, row, lanes)` and `store_row(array, row, values)` access `array.reshape(-1, lanes)[row]`.
+load_row, store_row = _accessors(by_row=True)
 
 
 @_primitive

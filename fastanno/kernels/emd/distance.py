@@ -12,7 +12,7 @@ import numpy as np
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import frozen, strict_kernel, strict_step
 from fastanno.kernels.core.product import aligned_zeros
-from fastanno.kernels.emd.simplex import LANES, Tableau, get, put, solve
+from fastanno.kernels.emd.simplex import LANES, Tableau, solve
 
 #: The simplex has one bit for each cluster of a pair.
 MAX_CLUSTERS = 32
@@ -74,10 +74,10 @@ def _copy_to_lane(signatures: np.ndarray, which: int, clusters: np.ndarray, firs
 @strict_step
 def _span(clusters: np.ndarray, axis: int) -> tuple[Any, Any]:
     """The middle and the width of each pair's centres along one axis."""
-    low = high = get(clusters, axis)
+    low = high = simd.load_row(clusters, axis, LANES)
     for node in range(1, len(clusters)):
-        low = simd.minimum(low, get(clusters, 4 * node + axis))
-        high = simd.maximum(high, get(clusters, 4 * node + axis))
+        low = simd.minimum(low, simd.load_row(clusters, 4 * node + axis, LANES))
+        high = simd.maximum(high, simd.load_row(clusters, 4 * node + axis, LANES))
     return (low + high) * 0.5, high - low
 
 
@@ -90,9 +90,21 @@ def _scale_centres(clusters: np.ndarray, centres: np.ndarray, steps: float) -> A
     extent = side * simd.sqrt(simd.maximum(width * width + depth * depth + height * height, 1.0))
     scale = steps / extent
     for node in range(len(clusters)):
-        put(centres, 3 * node, simd.convert((get(clusters, 4 * node + 1) - x) * scale, centres.dtype.type))
-        put(centres, 3 * node + 1, simd.convert((get(clusters, 4 * node + 2) - y) * scale, centres.dtype.type))
-        put(centres, 3 * node + 2, simd.convert((get(clusters, 4 * node + 3) - z) * scale, centres.dtype.type))
+        simd.store_row(
+            centres,
+            3 * node,
+            simd.convert((simd.load_row(clusters, 4 * node + 1, LANES) - x) * scale, centres.dtype.type),
+        )
+        simd.store_row(
+            centres,
+            3 * node + 1,
+            simd.convert((simd.load_row(clusters, 4 * node + 2, LANES) - y) * scale, centres.dtype.type),
+        )
+        simd.store_row(
+            centres,
+            3 * node + 2,
+            simd.convert((simd.load_row(clusters, 4 * node + 3, LANES) - z) * scale, centres.dtype.type),
+        )
     return extent
 
 
@@ -100,13 +112,21 @@ def _scale_centres(clusters: np.ndarray, centres: np.ndarray, steps: float) -> A
 def _round_costs(centres: np.ndarray, costs: np.ndarray, tags: int) -> None:
     n, m = costs.shape[0], costs.shape[1]
     for source in range(n):
-        x, y, z = get(centres, 3 * source), get(centres, 3 * source + 1), get(centres, 3 * source + 2)
-        tag = get(costs, 0) & 0
+        x, y, z = (
+            simd.load_row(centres, 3 * source, LANES),
+            simd.load_row(centres, 3 * source + 1, LANES),
+            simd.load_row(centres, 3 * source + 2, LANES),
+        )
+        tag = simd.load_row(costs, 0, LANES) & 0
         for sink in range(m):
             at = 3 * (n + sink)
-            dx, dy, dz = get(centres, at) - x, get(centres, at + 1) - y, get(centres, at + 2) - z
+            dx, dy, dz = (
+                simd.load_row(centres, at, LANES) - x,
+                simd.load_row(centres, at + 1, LANES) - y,
+                simd.load_row(centres, at + 2, LANES) - z,
+            )
             length = simd.sqrt(simd.fma(dx, dx, simd.fma(dy, dy, dz * dz)))
-            put(costs, source * m + sink, simd.convert(length + 0.5, costs.dtype.type) * tags + tag)
+            simd.store_row(costs, source * m + sink, simd.convert(length + 0.5, costs.dtype.type) * tags + tag)
             tag = tag + 1
 
 
@@ -119,21 +139,25 @@ def _round_masses(clusters: np.ndarray, ends: np.ndarray, n: int, grid: Grid) ->
     m, whole = len(ends) - n, ends.dtype.type
     supplied = demanded = simd.splat(0.0, LANES)
     for source in range(n):
-        supplied = simd.minimum(supplied + get(clusters, 4 * source), 1.0)
-        put(ends, source, simd.convert(supplied * grid.mass_steps, whole) * grid.tags + (source + 1))
+        supplied = simd.minimum(supplied + simd.load_row(clusters, 4 * source, LANES), 1.0)
+        simd.store_row(ends, source, simd.convert(supplied * grid.mass_steps, whole) * grid.tags + (source + 1))
     for sink in range(m):
-        demanded = simd.minimum(demanded + get(clusters, 4 * (n + sink)), 1.0)
-        put(ends, n + sink, (simd.convert(demanded * (grid.mass_steps - m), whole) + (sink + 1)) * grid.tags)
+        demanded = simd.minimum(demanded + simd.load_row(clusters, 4 * (n + sink), LANES), 1.0)
+        simd.store_row(ends, n + sink, (simd.convert(demanded * (grid.mass_steps - m), whole) + (sink + 1)) * grid.tags)
     total = simd.splat(whole(grid.mass_steps * grid.tags + n), LANES)
-    put(ends, n - 1, total)
-    put(ends, n + m - 1, total)
+    simd.store_row(ends, n - 1, total)
+    simd.store_row(ends, n + m - 1, total)
 
 
 @strict_step
 def _weigh(clusters: np.ndarray, potentials: np.ndarray, first: int, stop: int) -> Any:
     total = simd.splat(0.0, LANES)
     for node in range(first, stop):
-        total = simd.fma(get(clusters, 4 * node), simd.convert(get(potentials, node), np.float64), total)
+        total = simd.fma(
+            simd.load_row(clusters, 4 * node, LANES),
+            simd.convert(simd.load_row(potentials, node, LANES), np.float64),
+            total,
+        )
     return total
 
 

@@ -32,17 +32,6 @@ class Tableau(NamedTuple):
 
 
 @strict_step
-def get(array: np.ndarray, row: int) -> Any:
-    """One value of every problem."""
-    return simd.load(array, row * LANES, LANES)
-
-
-@strict_step
-def put(array: np.ndarray, row: int, values: Any) -> None:
-    simd.store(array, row * LANES, values)
-
-
-@strict_step
 def _start_at_north_west_corner(tableau: Tableau, tags: int) -> Any:
     """Lay supplies and demands along one line: each node hangs from the one in whose stretch it starts.
 
@@ -50,34 +39,41 @@ def _start_at_north_west_corner(tableau: Tableau, tags: int) -> Any:
     """
     costs, ends, potentials, paths, flows = tableau
     n, m = costs.shape[0], costs.shape[1]
-    zero = get(ends, 0) & 0
+    zero = simd.load_row(ends, 0, LANES) & 0
     start = zero
     for source in range(n):
-        end, sink_start = get(ends, source), zero
+        end, sink_start = simd.load_row(ends, source, LANES), zero
         path, potential, flow = zero, zero, zero
         own_bit, sink_bit = (zero + 1) << source >> 1, (zero + 1) << (n - 1)
         for sink in range(n, n + m):
-            sink_end, cost = get(ends, sink), get(costs, source * m + sink - n) & -tags
+            sink_end, cost = (
+                simd.load_row(ends, sink, LANES),
+                simd.load_row(costs, source * m + sink - n, LANES) & -tags,
+            )
             shared_end = simd.minimum(end, sink_end)
             hangs = sink_start < start  # the last sink for which this holds is the parent
-            path = simd.select(hangs, get(paths, sink) | own_bit, path)
-            potential = simd.select(hangs, get(potentials, sink) + cost, potential)
+            path = simd.select(hangs, simd.load_row(paths, sink, LANES) | own_bit, path)
+            potential = simd.select(hangs, simd.load_row(potentials, sink, LANES) + cost, potential)
             flow = simd.select(hangs, shared_end - start, flow)
-            put(paths, sink, simd.select(hangs, get(paths, sink), path | sink_bit))
-            put(potentials, sink, simd.select(hangs, get(potentials, sink), potential - cost))
-            put(flows, sink, simd.select(hangs, get(flows, sink), shared_end - sink_start))
+            simd.store_row(paths, sink, simd.select(hangs, simd.load_row(paths, sink, LANES), path | sink_bit))
+            simd.store_row(
+                potentials, sink, simd.select(hangs, simd.load_row(potentials, sink, LANES), potential - cost)
+            )
+            simd.store_row(flows, sink, simd.select(hangs, simd.load_row(flows, sink, LANES), shared_end - sink_start))
             sink_start, sink_bit = sink_end, sink_bit << 1
-        put(paths, source, path)
-        put(potentials, source, potential)
-        put(flows, source, flow)
+        simd.store_row(paths, source, path)
+        simd.store_row(potentials, source, potential)
+        simd.store_row(flows, source, flow)
         start = end
     return ((zero + 1) << (n - 1)) - 1
 
 
 @strict_step
 def _keep_lower(tableau: Tableau, source: int, cheapest: Any, lowest: Any, path: Any) -> tuple[Any, Any]:
-    reduced = cheapest - get(tableau.potentials, source)
-    return simd.minimum(reduced, lowest), simd.select(reduced < lowest, get(tableau.paths, source), path)
+    reduced = cheapest - simd.load_row(tableau.potentials, source, LANES)
+    return simd.minimum(reduced, lowest), simd.select(
+        reduced < lowest, simd.load_row(tableau.paths, source, LANES), path
+    )
 
 
 @strict_step
@@ -85,16 +81,17 @@ def _most_violated_arc(tableau: Tableau) -> tuple[Any, Any]:
     """Dantzig's rule: the lowest reduced cost, tagged with its sink, or 0; and the path of its source."""
     costs, potentials = tableau.costs, tableau.potentials
     n, m = costs.shape[0], costs.shape[1]
-    lowest = path = get(potentials, 0) & 0
+    lowest = path = simd.load_row(potentials, 0, LANES) & 0
     for i in range(0, n, 4):  # four sources share each load of a sink's potential
         j, k, last = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
-        a, b, c, d = get(potentials, i), get(potentials, j), get(potentials, k), get(potentials, last)
+        a, b = simd.load_row(potentials, i, LANES), simd.load_row(potentials, j, LANES)
+        c, d = simd.load_row(potentials, k, LANES), simd.load_row(potentials, last, LANES)
         for sink in range(m):
-            potential = get(potentials, n + sink)
-            a = simd.minimum(a, get(costs, i * m + sink) + potential)
-            b = simd.minimum(b, get(costs, j * m + sink) + potential)
-            c = simd.minimum(c, get(costs, k * m + sink) + potential)
-            d = simd.minimum(d, get(costs, last * m + sink) + potential)
+            potential = simd.load_row(potentials, n + sink, LANES)
+            a = simd.minimum(a, simd.load_row(costs, i * m + sink, LANES) + potential)
+            b = simd.minimum(b, simd.load_row(costs, j * m + sink, LANES) + potential)
+            c = simd.minimum(c, simd.load_row(costs, k * m + sink, LANES) + potential)
+            d = simd.minimum(d, simd.load_row(costs, last * m + sink, LANES) + potential)
         lowest, path = _keep_lower(tableau, i, a, lowest, path)
         lowest, path = _keep_lower(tableau, j, b, lowest, path)
         lowest, path = _keep_lower(tableau, k, c, lowest, path)
@@ -107,7 +104,7 @@ def _path_of_sink(tableau: Tableau, sink: Any) -> Any:
     n, m = tableau.costs.shape[0], tableau.costs.shape[1]
     path = number = sink & 0
     for node in range(n, n + m):
-        path = simd.select(sink == number, get(tableau.paths, node), path)
+        path = simd.select(sink == number, simd.load_row(tableau.paths, node, LANES), path)
         number = number + 1
     return path
 
@@ -121,15 +118,15 @@ def _push_flow(flows: np.ndarray, gaining: Any, losing: Any) -> Any:
     leaving = losing & 0
     amount, bit = leaving + np.iinfo(flows.dtype).max, leaving + 1
     for arc in range(1, len(flows)):
-        amount = simd.select((losing & bit) != 0, simd.minimum(get(flows, arc), amount), amount)
+        amount = simd.select((losing & bit) != 0, simd.minimum(simd.load_row(flows, arc, LANES), amount), amount)
         bit = bit << 1
     bit = leaving + 1
     for arc in range(1, len(flows)):
-        flow = get(flows, arc)
+        flow = simd.load_row(flows, arc, LANES)
         flow = simd.select((gaining & bit) != 0, flow + amount, flow)
         flow = simd.select((losing & bit) != 0, flow - amount, flow)
         leaving = simd.select(flow == 0, bit, leaving)
-        put(flows, arc, simd.select(flow == 0, amount, flow))
+        simd.store_row(flows, arc, simd.select(flow == 0, amount, flow))
         bit = bit << 1
     return leaving
 
@@ -140,11 +137,11 @@ def _rehang(tableau: Tableau, leaving: Any, detour: Any, shift: Any) -> Any:
     paths, potentials = tableau.paths, tableau.potentials
     top = (leaving & 0) + np.iinfo(paths.dtype).max
     for node in range(1, len(paths)):
-        path, potential = get(paths, node), get(potentials, node)
+        path, potential = simd.load_row(paths, node, LANES), simd.load_row(potentials, node, LANES)
         below = (path & leaving) != 0
         top = simd.select(below, simd.minimum(path, top), top)  # the others have its bits, and more
-        put(paths, node, simd.select(below, path ^ detour, path))
-        put(potentials, node, simd.select(below, potential + shift, potential))
+        simd.store_row(paths, node, simd.select(below, path ^ detour, path))
+        simd.store_row(potentials, node, simd.select(below, potential + shift, potential))
     return top
 
 
