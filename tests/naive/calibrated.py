@@ -22,18 +22,18 @@ def soften(x, knee):
     return x / np.sqrt(abs(x) + knee)
 
 
-def evidence(similarities, scores, labels, landmarks, handicaps):
-    """`(words, signs)` for one photo. Landmarks with a similarity of −∞ are left out."""
+def evidence(similarities, scores, labels, landmarks, hubness):
+    """`(words, features)` for one photo. Landmarks with a similarity of −∞ are left out."""
     counts, present = labels.sum(axis=0), np.isfinite(similarities)
-    prior, emphasis = (counts + 0.5) / (len(labels) + 1), ((counts + 3) / (counts.min() + 3)) ** -0.25
-    missed = [min((counts == max(count - 1, 0)).sum() / (counts == count).sum(), 1) for count in counts]
-    absent = labels[landmarks[~present]].sum(axis=0) * missed
+    prior, rarity = (counts + 0.5) / (len(labels) + 1), ((counts + 3) / (counts.min() + 3)) ** -0.25
+    discounts = [min((counts == max(count - 1, 0)).sum() / (counts == count).sum(), 1) for count in counts]
+    absent = labels[landmarks[~present]].sum(axis=0) * discounts
     frequency = (counts - absent + 0.5) / (len(labels) - (~present).sum() + 1)
-    by_head = (labels[landmarks].sum(axis=0) - absent) / present.sum()
-    voters, similar = labels[landmarks[present]], (similarities - handicaps)[present]
+    unweighted = (labels[landmarks].sum(axis=0) - absent) / present.sum()
+    voters, similar = labels[landmarks[present]], (similarities - hubness)[present]
 
-    def theme(x):
-        x = (x - prior) * emphasis
+    def profile(x):
+        x = (x - prior) * rarity
         return x / np.sqrt((x * x).sum(axis=-1, keepdims=True) + 1e-4)
 
     def log_odds(share):
@@ -42,12 +42,12 @@ def evidence(similarities, scores, labels, landmarks, handicaps):
     def vote(exponents):
         return log_odds(np.average(voters, axis=0, weights=np.exp(exponents)))
 
-    signs = [vote(11 * theme(voters) @ theme(scores) + 17 * similar), vote(12 * similar) - log_odds(by_head)]
-    signs += [scores, soften(scores, 0.05), soften((scores - frequency) / np.sqrt(frequency), 0.5)]
-    return np.transpose([*signs, log_odds(frequency), np.full(len(scores), similarities.max())])
+    features = [vote(11 * profile(voters) @ profile(scores) + 17 * similar), vote(12 * similar) - log_odds(unweighted)]
+    features += [scores, soften(scores, 0.05), soften((scores - frequency) / np.sqrt(frequency), 0.5)]
+    return np.transpose([*features, log_odds(frequency), np.full(len(scores), similarities.max())])
 
 
-def log_probabilities(signs, base, limits, pairs):
-    terms = np.insert((signs.clip(limits[0], limits[1]) - limits[2]) * limits[3], 0, 1, axis=-1)
-    odds = base[0] + signs @ base[1:] + np.einsum("...i,ij,...j", terms, np.tril(pairs), terms)
+def log_probabilities(features, base, limits, pairs):
+    terms = np.insert((features.clip(limits[0], limits[1]) - limits[2]) * limits[3], 0, 1, axis=-1)
+    odds = base[0] + features @ base[1:] + np.einsum("...i,ij,...j", terms, np.tril(pairs), terms)
     return -np.logaddexp(0, -odds)

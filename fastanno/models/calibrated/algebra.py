@@ -1,6 +1,7 @@
 """Large linear algebra in fixed blocks, with BLAS on one thread inside each.
 
 The results are then the same for any number of workers, and no single call keeps Ctrl-C waiting.
+LAPACK is about a fifth quicker on one core, but its results change with its threads, and it cannot be interrupted.
 """
 
 import numpy as np

@@ -9,21 +9,24 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastanno.kernels.core.jit import frozen
-from fastanno.kernels.scoring.evidence import LANES, SIGNS, Weights, fill_log_probabilities
+from fastanno.kernels.scoring.evidence import FEATURES, LANES, Weights, fill_log_probabilities
 from fastanno.parallel import map_threads, spans
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 #: The log-odds before any correction. Only they keep rising past the evidence that held-out photos had.
-_BLEND = {"theme vote": 0.2, "look vote": 0.5, "score": 4.0, "frequency": 0.3}
-_BASE = frozen(np.array([-1.8, *(_BLEND.get(sign, 0) for sign in SIGNS)], np.float32))
+_BLEND = {"context vote": 0.2, "visual vote": 0.5, "score": 4.0, "frequency": 0.3}
+_INTERCEPT = -1.8
+_BASE = frozen(np.array([_INTERCEPT, *(_BLEND.get(feature, 0) for feature in FEATURES)], np.float32))
 _LINEAR_PENALTY, _PAIR_PENALTY = 4.0, 20.0
 #: Held out, a photo lowers its own words' frequencies a little. That must not be magnified and learned.
-_LEAST_SPREADS = np.array([1 if sign == "frequency" else 0.05 for sign in SIGNS])
+_LEAST_SPREADS = np.array([1 if feature == "frequency" else 0.05 for feature in FEATURES])
 _CELLS = 60_000  # pairs of a photo and a word that are sampled
 _FOLDS = 4
-_PAIRS = np.tril_indices(len(SIGNS) + 1)
+_SAMPLING_POWER = 0.6  # a false cell is sampled in proportion to this power of its probability, then reweighted
+_TIGHT_CLASS = 3  # a group of this many may be a class of its own rather than a burst
+_PAIRS = np.tril_indices(len(FEATURES) + 1)
 
 
 class _Cells(NamedTuple):
@@ -42,7 +45,7 @@ def log_probabilities(evidence: np.ndarray, weights: Weights, photos: int) -> np
 
 
 def _weights(limits: np.ndarray, correction: np.ndarray | float) -> Weights:
-    pairs = np.zeros((len(SIGNS) + 1,) * 2, np.float32)
+    pairs = np.zeros((len(FEATURES) + 1,) * 2, np.float32)
     pairs[_PAIRS] = correction
     return Weights(_BASE, frozen(limits.astype(np.float32)), frozen(pairs))
 
@@ -54,31 +57,33 @@ def weigh_cells(labels: "csr_array", groups: np.ndarray, withheld: np.ndarray) -
     Nor does a burst with only such keywords: it may well be a tight class, where new photos will fall too.
     """
     by_word = labels.tocsc()
-    carriers = np.split(groups[by_word.indices], by_word.indptr[1:-1])
-    shared = np.array([(own != own[:1]).any() for own in carriers])
+    groups_of_word = np.split(groups[by_word.indices], by_word.indptr[1:-1])
+    shared = np.array([(own != own[:1]).any() for own in groups_of_word])
     truth = labels[withheld].astype(bool).toarray()
     sizes = np.bincount(groups[withheld])[groups[withheld]]
-    telling = (truth & shared).any(axis=1) | ~truth.any(axis=1) | (sizes < 3)
-    shares = (telling / sizes).astype(np.float32)
+    informative = (truth & shared).any(axis=1) | ~truth.any(axis=1) | (sizes < _TIGHT_CLASS)
+    shares = (informative / sizes).astype(np.float32)
     return (shared | ~truth) * shares[:, None]
 
 
 def _sample(evidence: np.ndarray, truth: np.ndarray, counted: np.ndarray) -> tuple[_Cells, np.ndarray]:
     """The cells to learn from, mostly true or likely ones, and the limits of their evidence."""
-    unfitted = _weights(np.zeros((4, len(SIGNS))), 0)
-    appeal = np.where(truth, 1, np.exp(log_probabilities(evidence, unfitted, len(truth)) * 0.6)) * (counted > 0)
-    chance = np.minimum(appeal * (_CELLS / max(float(appeal.sum()), 1)), 1)
+    unfitted = _weights(np.zeros((4, len(FEATURES))), 0)
+    importance = np.where(truth, 1, np.exp(log_probabilities(evidence, unfitted, len(truth)) * _SAMPLING_POWER)) * (
+        counted > 0
+    )
+    chance = np.minimum(importance * (_CELLS / max(float(importance.sum()), 1)), 1)
     photos, words = np.nonzero(np.random.default_rng(0).random(truth.shape, np.float32) < chance)
-    signs = evidence[photos // LANES, words, :, photos % LANES]
-    limits = np.zeros((4, len(SIGNS)), np.float32)
-    if len(signs):
+    features = evidence[photos // LANES, words, :, photos % LANES]
+    limits = np.zeros((4, len(FEATURES)), np.float32)
+    if len(features):
         limits[:] = (
-            *np.quantile(signs, [0.001, 0.999], axis=0),
-            signs.mean(axis=0),
-            1 / (signs.std(axis=0) + _LEAST_SPREADS),
+            *np.quantile(features, [0.001, 0.999], axis=0),
+            features.mean(axis=0),
+            1 / (features.std(axis=0) + _LEAST_SPREADS),
         )
-    linear = np.insert((signs.clip(limits[0], limits[1]) - limits[2]) * limits[3], 0, 1, axis=1)
-    terms, base = linear[:, _PAIRS[0]] * linear[:, _PAIRS[1]], signs @ _BASE[1:] + _BASE[0]
+    linear = np.insert((features.clip(limits[0], limits[1]) - limits[2]) * limits[3], 0, 1, axis=1)
+    terms, base = linear[:, _PAIRS[0]] * linear[:, _PAIRS[1]], features @ _BASE[1:] + _BASE[0]
     weights = counted[photos, words] / chance[photos, words]
     return _Cells(terms.astype(np.float64), base, truth[photos, words], photos, weights), limits
 
@@ -87,23 +92,23 @@ def _regress(cells: _Cells, start: np.ndarray) -> np.ndarray:
     """The correction of greatest penalised likelihood, by Newton's method with halved steps."""
     penalty = np.where(_PAIRS[1] == 0, _LINEAR_PENALTY, _PAIR_PENALTY)
 
-    def judge(correction: np.ndarray) -> tuple[float, np.ndarray]:
+    def objective(correction: np.ndarray) -> tuple[float, np.ndarray]:
         odds = cells.base + cells.terms @ correction
         softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
         loss = cells.weights @ (softplus - cells.truth * odds) + penalty @ correction**2 / 2
         return loss, np.exp(odds - softplus)
 
-    correction, (loss, chances) = start, judge(start)
+    correction, (loss, chances) = start, objective(start)
     for _ in range(50):
-        slope = (cells.weights * (chances - cells.truth)) @ cells.terms + penalty * correction
-        roots, curvature = np.sqrt(cells.weights * chances * (1 - chances))[:, None], np.diag(penalty)
+        gradient = (cells.weights * (chances - cells.truth)) @ cells.terms + penalty * correction
+        roots, hessian = np.sqrt(cells.weights * chances * (1 - chances))[:, None], np.diag(penalty)
         for span in spans(len(roots), 2048):
             scaled = cells.terms[span] * roots[span]
-            curvature += scaled.T @ scaled
-        step = np.linalg.solve(curvature, slope)
-        if step @ slope < 0.1:
+            hessian += scaled.T @ scaled
+        step = np.linalg.solve(hessian, gradient)
+        if step @ gradient < 0.1:
             break
-        while (trial := judge(correction - step))[0] > loss:
+        while (trial := objective(correction - step))[0] > loss:
             step /= 2
         correction, (loss, chances) = correction - step, trial
     return correction

@@ -11,11 +11,11 @@ from fastanno.kernels.core.jit import frozen
 from fastanno.kernels.core.product import GROUP, product
 from fastanno.kernels.scoring.evidence import Voters, Weights
 from fastanno.models.calibrated.calibration import calibrate, log_probabilities, tune_threshold, weigh_cells
-from fastanno.models.calibrated.novelty import Trust
+from fastanno.models.calibrated.novelty import Confidence
 from fastanno.models.calibrated.regression import Regression, regress_few, regress_many
 from fastanno.models.calibrated.ridge import Ridge
 from fastanno.models.calibrated.space import BATCH, Block, Space, fit_space
-from fastanno.models.calibrated.voters import enrol_voters, gather_evidence, held_out_evidence
+from fastanno.models.calibrated.voters import fit_voters, gather_evidence, held_out_evidence
 from fastanno.models.common.base import MAX_WORDS, HeldOut, Model, Rows, State, as_labels, as_rows, whole_number
 from fastanno.models.common.duplicates import BURST
 from fastanno.models.common.splits import withhold
@@ -25,6 +25,21 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MAX_COLUMNS, MAX_LANDMARKS, MAX_DIMENSIONS = 32_768, 16_384, 2048
+#: The names under which a store keeps some fields.
+_SAVED_AS = {
+    "voters.profile_scales": "voters.theme_scales",
+    "voters.hubness": "voters.handicaps",
+    "voters.radii": "voters.reaches",
+    "voters.rarity": "voters.emphasis",
+    "voters.other_counts": "voters.bystanders",
+    "voters.landmark_counts": "voters.heads",
+    "voters.discounts": "voters.missed",
+    "confidence.groups": "trust.groups",
+}
+
+
+def _key(part: str, field: str) -> str:
+    return _SAVED_AS.get(f"{part}.{field}", f"{part}.{field}")
 
 
 class _Fitted(NamedTuple):
@@ -32,7 +47,7 @@ class _Fitted(NamedTuple):
     ridge: Ridge
     voters: Voters
     weights: Weights
-    trust: Trust
+    confidence: Confidence
 
 
 class CalibratedRidge(Model):
@@ -99,13 +114,13 @@ class CalibratedRidge(Model):
         return self
 
     def _calibrate(self, space: Space, fit: Regression, labels: "csr_array", workers: int | None) -> None:
-        voters, truth = enrol_voters(fit, labels, workers), labels[fit.withheld].astype(bool).toarray()
-        evidence, strangeness = held_out_evidence(fit, voters, workers)
+        voters, truth = fit_voters(fit, labels, workers), labels[fit.withheld].astype(bool).toarray()
+        evidence, novelty = held_out_evidence(fit, voters, workers)
         counted = weigh_cells(labels, fit.groups, fit.withheld)
         weights, logs = calibrate(evidence, truth, counted, fit.groups[fit.withheld], workers)
-        trust = Trust(float(fit.groups.max() + 1))
-        logs += trust.log_factors(strangeness)
-        self._fitted = _Fitted(space, fit.ridge, voters, weights, trust)
+        confidence = Confidence(float(fit.groups.max() + 1))
+        logs += confidence.log_factors(novelty)
+        self._fitted = _Fitted(space, fit.ridge, voters, weights, confidence)
         self.held_out = HeldOut(fit.withheld, np.exp(logs), logs)
         self.threshold = tune_threshold(self.held_out.probabilities, truth)
 
@@ -116,15 +131,15 @@ class CalibratedRidge(Model):
 
     def predict_log_relevance(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
         """The logarithms of `predict_proba`, finite also where that rounds to 0."""
-        space, ridge, voters, weights, trust = self._parts()
+        space, ridge, voters, weights, confidence = self._parts()
         queries = as_rows(rows, space.centre.shape)
         out = np.empty((len(queries), len(voters.frequencies)), np.float32)
 
         def predict(span: slice) -> None:
             points, lengths = space.embed(queries[span])
             similarities = product(points, ridge.landmarks)
-            evidence, strangeness = gather_evidence(similarities, ridge.scores(similarities), lengths, voters)
-            out[span] = log_probabilities(evidence, weights, len(points)) + trust.log_factors(strangeness)
+            evidence, novelty = gather_evidence(similarities, ridge.scores(similarities), lengths, voters)
+            out[span] = log_probabilities(evidence, weights, len(points)) + confidence.log_factors(novelty)
 
         run_blocks(predict, len(queries), BATCH, workers)
         return out
@@ -152,7 +167,7 @@ class CalibratedRidge(Model):
 
     def state(self) -> State:
         parts = self._parts()._asdict().items()
-        saved = {f"{name}.{field}": value for name, part in parts for field, value in part._asdict().items()}
+        saved = {_key(name, field): value for name, part in parts for field, value in part._asdict().items()}
         return saved | {"threshold": self.threshold}
 
     @classmethod
@@ -161,6 +176,6 @@ class CalibratedRidge(Model):
             return frozen(value) if np.ndim(value) else float(value)
 
         model, kinds = cls(), _Fitted.__annotations__.items()
-        parts = (kind(*(restored(state[f"{name}.{field}"]) for field in kind._fields)) for name, kind in kinds)
+        parts = (kind(*(restored(state[_key(name, field)]) for field in kind._fields)) for name, kind in kinds)
         model._fitted, model.threshold = _Fitted(*parts), float(state["threshold"])
         return model

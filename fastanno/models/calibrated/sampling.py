@@ -1,4 +1,4 @@
-"""Which photos of a large collection teach, which are landmarks, and which are withheld. All are seeded."""
+"""Which photos of a large collection are learned from, which are landmarks, and which are withheld. All are seeded."""
 
 from typing import TYPE_CHECKING
 
@@ -34,9 +34,9 @@ def choose_landmarks(labels: "csr_array", photos: np.ndarray, groups: np.ndarray
     by_word = labels[queue].tocsc()
     by_word.sort_indices()
     places = np.arange(by_word.nnz) - np.repeat(by_word.indptr[:-1], np.diff(by_word.indptr))
-    urgency = np.full(len(queue), _EXAMPLES)
-    np.minimum.at(urgency, by_word.indices, places)
-    return np.sort(queue[np.argsort(urgency, kind="stable")[:most]])
+    priority = np.full(len(queue), _EXAMPLES)
+    np.minimum.at(priority, by_word.indices, places)
+    return np.sort(queue[np.argsort(priority, kind="stable")[:most]])
 
 
 def withhold_groups(photos: np.ndarray, groups: np.ndarray, words: int) -> np.ndarray:

@@ -20,8 +20,10 @@ from fastanno.parallel import run_blocks, spans
 Block = tuple[int, float]
 
 BATCH = 96  # photos that a worker takes at once: whole tiles, both of the product and of the evidence
-_EVENING = 0.5  # a column is divided by this power of its standard deviation
+_SCALING = 0.5  # a column is divided by this power of its standard deviation
 _WHITENING = 0.15  # a strong axis is divided by this power of its variance
+_DEVIATION_FLOOR = 0.1  # of a block's mean deviation, so that nearly constant columns are not magnified
+_PHOTOS_AN_AXIS = 10  # a sample estimates one principal axis reliably for this many photos
 _ROUNDS = 2  # of subspace iteration
 
 
@@ -73,7 +75,7 @@ def _scales(rows: np.ndarray, centre: np.ndarray, blocks: Sequence[Block]) -> np
     for width, weight in blocks:
         own, block = deviations[start : start + width], scales[start : start + width]
         if own.max() > 1e-30:
-            block /= (own + 0.1 * own.mean()) ** _EVENING
+            block /= (own + _DEVIATION_FLOOR * own.mean()) ** _SCALING
             block /= np.linalg.norm(block * own)
         block *= (weight / total) ** 0.5
         start += width
@@ -82,9 +84,9 @@ def _scales(rows: np.ndarray, centre: np.ndarray, blocks: Sequence[Block]) -> np
 
 def _orthonormal(vectors: np.ndarray, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
     """The left singular vectors, and squared singular values, greatest first. Rounding noise is dropped."""
-    squares, turn = np.linalg.eigh(multiply(vectors.T, vectors, workers).astype(np.float64))
+    squares, rotation = np.linalg.eigh(multiply(vectors.T, vectors, workers).astype(np.float64))
     kept = np.flatnonzero(squares > max(squares[-1] * 1e-6, 1e-20))[::-1]
-    return multiply(vectors, (turn[:, kept] / np.sqrt(squares[kept])).astype(np.float32), workers), squares[kept]
+    return multiply(vectors, (rotation[:, kept] / np.sqrt(squares[kept])).astype(np.float32), workers), squares[kept]
 
 
 def _principal_axes(rows: np.ndarray, most: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -108,8 +110,8 @@ def fit_space(rows: np.ndarray, blocks: Sequence[Block], dimensions: int, worker
     packed = pack(np.pad(axes, ((0, 0), (0, 1))))
     gains, lift = np.ones(len(packed) * GROUP, np.float32), 1.0
     if variances.any():
-        # Only axes that the sample pins down are shrunk, so new photos fare like the sample's own.
-        floor = max(variances[min(len(rows) // 10, len(variances) - 1)], variances[0] * 1e-4)
+        # Whiten only the reliable axes, or new photos would be scaled unlike the sample's own.
+        floor = max(variances[min(len(rows) // _PHOTOS_AN_AXIS, len(variances) - 1)], variances[0] * 1e-4)
         gains[: len(variances)] = np.maximum(variances / floor, 1) ** -_WHITENING
         shrunk = variances * gains[: len(variances)] ** 2
         lift = float(np.sqrt(np.square(shrunk).sum() / shrunk.sum()))  # negligible if many axes matter

@@ -18,9 +18,9 @@ WIDTH = 128  # wider rows are projected to this many values
 GAP, SAME = 0.6, 0.25
 #: The longest burst, unless a caller knows better. A tight class of no more rows than this looks like a burst.
 BURST = 24
-#: In few dimensions strangers come close too. GAP and SAME then shrink, so that a row has no more links of
-#: each kind by accident than this.
-_ACCIDENTS = 0.25, 1e-4
+#: In few dimensions strangers come close too. GAP and SAME then shrink, so that a row has no more false links of
+#: each kind than this: in d dimensions, the chance of being r times as close as usual is rᵈ.
+_FALSE_LINKS = 0.25, 1e-4
 _ROUNDING = 1e-6
 _ONE_LEAF, _LEAF, _TREES = 2048, 512, 4
 
@@ -52,8 +52,8 @@ def _limits(points: np.ndarray, burst: int) -> _Limits:
     covariance = sample.T @ sample / len(sample)
     if not (variance := covariance.trace()):
         return _Limits(0, 0, burst)
-    dimensions = variance**2 / np.square(covariance).sum()
-    gap, same = np.divide(_ACCIDENTS, (burst, len(points))) ** (1 / dimensions)
+    dimensions = variance**2 / np.square(covariance).sum()  # the participation ratio
+    gap, same = np.divide(_FALSE_LINKS, (burst, len(points))) ** (1 / dimensions)
     return _Limits(float(min(gap, GAP) ** 2), float(2 * variance * np.clip(same, 1e-4, SAME) ** 2), burst)
 
 
@@ -81,10 +81,10 @@ def _links(points: np.ndarray, limits: _Limits) -> tuple[np.ndarray, np.ndarray]
     lengths *= 1 - _ROUNDING  # so that equal rows are no farther apart than 0
     squares += lengths
     squares += lengths[:, None]
-    crowd = min(limits.burst, len(points) * 2 // 3)
-    reach = np.maximum(limits.gap * np.partition(squares, crowd, axis=1)[:, crowd], limits.same)
-    first, second = np.divmod(np.flatnonzero(squares <= reach[:, None]), len(points))
-    mutual = (first < second) & (squares[first, second] <= reach[second])
+    neighbour = min(limits.burst, len(points) * 2 // 3)
+    radius = np.maximum(limits.gap * np.partition(squares, neighbour, axis=1)[:, neighbour], limits.same)
+    first, second = np.divmod(np.flatnonzero(squares <= radius[:, None]), len(points))
+    mutual = (first < second) & (squares[first, second] <= radius[second])
     return first[mutual], second[mutual]
 
 
@@ -97,7 +97,7 @@ def _connect(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def _thinned(first: np.ndarray, second: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _spanning_links(first: np.ndarray, second: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Links that connect the same rows, but number at most `count`."""
     if len(first) <= count:
         return first, second
@@ -116,7 +116,7 @@ def group_near_duplicates(points: np.ndarray, burst: int = BURST) -> np.ndarray:
     if count <= _ONE_LEAF:
         return _connect(*_links(points, limits), count)
     links = [
-        rows[np.stack(_thinned(*_links(points[rows], limits), len(rows)))]
+        rows[np.stack(_spanning_links(*_links(points[rows], limits), len(rows)))]
         for _ in range(_TREES)
         for rows in _leaves(points, random)
     ]
