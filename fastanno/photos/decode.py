@@ -1,6 +1,7 @@
 """From a photo's file to upright sRGB pixels at the working size."""
 
 import os
+from collections.abc import Iterable
 
 import numpy as np
 import simplejpeg
@@ -10,7 +11,7 @@ from fastanno.errors import PhotoError
 from fastanno.photos.disk import read_file
 from fastanno.photos.formats.containers import TRUNCATED, Metadata, Parts, raw_metadata, split_file, split_jpeg
 from fastanno.photos.names import RAW, extension
-from fastanno.photos.sizes import MAX_BYTES, WORKING_AREA, Draft, block_size, check_size, working_size
+from fastanno.photos.sizes import MAX_BYTES, WORKING_AREA, Draft, block_size, check_size, draft_area, working_size
 
 _END_OF_JPEG = b"\xff\xd9"
 # What libjpeg says when pixels are lost. Its other warnings are about harmless oddities.
@@ -49,9 +50,17 @@ class Photo:
 
     def pixels(self, area: int = WORKING_AREA) -> np.ndarray:
         """Decode to `(h, w, 3)` uint8 upright sRGB of about `area` pixels."""
-        if self._is_raw:
-            return _finish(_draft_raw(self._data, area), area)
-        return _finish(_draft(self._data, self._parts, area), area)
+        return self.pixels_at([area])[area]
+
+    def pixels_at(self, areas: Iterable[int]) -> dict[int, np.ndarray]:
+        """What `pixels` gives for each area. All areas up to four times the working area share one decode."""
+        drafts: dict[int, Draft] = {}
+        pixels = {}
+        for area in set(areas):
+            if (base := draft_area(area)) not in drafts:
+                drafts[base] = _draft_raw(self._data, base) if self._is_raw else _draft(self._data, self._parts, base)
+            pixels[area] = _finish(drafts[base], area)
+        return pixels
 
 
 def open_photo(path: str | os.PathLike[str]) -> Photo:

@@ -12,6 +12,8 @@ class Found(NamedTuple):
     sidecars: tuple[str, ...] = ()  # XMP sidecars and caption files that hold its keywords
     twins: tuple[str, ...] = ()  # other files of the same photo: the RAW beside a JPEG
     folder_keywords: tuple[str, ...] = ()
+    modified: int = 0  # when the newest of its files was last written, in nanoseconds since 1970
+    encoding: str | None = None  # of its caption files, if they are not Unicode
 
 
 class Label(NamedTuple):
@@ -25,6 +27,7 @@ class Label(NamedTuple):
     cleared: tuple[str, ...] = ()  # words whose earlier decision is taken back
     lists: bool = True  # whether it has a column of keywords, even an empty one
     time: int | None = None  # when its decisions were made, in nanoseconds since 1970
+    picture: int | None = None  # the digest of the photo that its decisions were made on
 
 
 class Failure(NamedTuple):

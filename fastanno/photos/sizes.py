@@ -58,3 +58,8 @@ def block_size(height: int, width: int, area: int) -> int:
     """The side of the largest blocks that may be averaged before the photo is resized."""
     rows, columns = working_size(height, width, area)
     return max(1, int(min(height / rows, width / columns) / MARGIN))
+
+
+def draft_area(area: int) -> int:
+    """The area to decode for. The working size's draft, with its margin, has enough pixels for larger ones too."""
+    return WORKING_AREA if area <= MARGIN**2 * WORKING_AREA else area

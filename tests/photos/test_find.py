@@ -86,7 +86,7 @@ def test_listed_paths_each_get_a_result(tmp_path):
     make(tmp_path, "a.jpg", "a.nef", "folder.jpg/x")
     paths = [str(tmp_path / name) for name in ("a.nef", "no/b.jpg", "folder.jpg", "a.jpg", "a\0.jpg")]
     results = list(find_listed(paths))
-    assert [result.path for result in results] == paths
+    assert [result.path for result in results] == [paths[3], *paths[1:]]
     assert [isinstance(result, Failure) for result in results] == [False, True, True, False, True]
 
 

@@ -1,13 +1,8 @@
-"""Recognising the columns of a label file, and the keywords in a cell."""
+"""Recognising the columns of a label file."""
 
-import ast
-import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
-
-from fastanno.photos.labels.cells import unguard_cell
 
 # Each tuple is in order of preference. Case, spaces and punctuation do not count.
 _PATH_NAMES = (
@@ -16,17 +11,16 @@ _PATH_NAMES = (
     *("img", "paths", "filenames", "files", "images", "photos", "name", "imageid", "photoid", "id"),
 )
 _KEYWORD_NAMES = (
-    re.compile(r"(iptc|xmp|xp|image|photo)?(keyword|tag|label)s?(list|names?)?\d*"),
+    re.compile(r"(iptc|xmp|xp|image|photo)?(keyword|tag)s?(list|names?)?\d*"),
+    re.compile(r"(image|photo)?labels?(list|names?)?\d*"),  # beside keywords, a photo manager's label is a colour
     re.compile(r"(xmp|dc|lr)*(hierarchical)?subjects?|(word|annotation)s?\d*"),
     re.compile(r"(class|classes|category|categories)(name)?\d*"),
 )
 #: exiftool prints a column for each field. There, "Label" is a colour and "XPSubject" a description.
 _EXIFTOOL_NAMES = re.compile(r"(xmp|dc|lr|iptc|exif|ifd0)*((hierarchical)?subject|(xp)?keywords)")
-_REJECTED_NAMES = ("rejected", "rejectedkeywords", "rejectedtags")
-#: What `search` and `similar` print beside a path. Such a file is a list of photos.
-_RESULT_NAMES = frozenset(("score", "distance"))
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
-_PRINTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:np\.str_\()?(?:{_QUOTED.pattern})[\s,)]*)*[\])}}]")
+VERDICTS = ("rejected", "accepted", "cleared")
+#: What fastanno's commands print beside a path.
+_RESULT_NAMES = frozenset(("score", "distance", "sources", "decided"))
 
 
 class Columns(NamedTuple):
@@ -34,9 +28,16 @@ class Columns(NamedTuple):
 
     path: int
     keywords: tuple[int, ...]
-    rejected: tuple[int, ...] = ()
+    decisions: tuple[tuple[int, str], ...] = ()  # each column with its verdict, one of `VERDICTS`
+    decided: int | None = None
+    picture: int | None = None
     one_word: bool = False  # whether a cell is exactly one keyword, as in the output of `annotate`
+    has_copies: bool = False  # whether its columns are a photo's fields, which repeat each other
     unknown: tuple[str, ...] = ()  # the other columns' names
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.keywords or self.decisions)
 
 
 def find_columns(header: Sequence[str]) -> Columns | None:
@@ -46,24 +47,26 @@ def find_columns(header: Sequence[str]) -> Columns | None:
     if path is None:
         return None
     keywords: tuple[int, ...] = ()
-    for pattern in (_EXIFTOOL_NAMES, *_KEYWORD_NAMES) if "sourcefile" in names else _KEYWORD_NAMES:
+    is_exiftool = "sourcefile" in names
+    for pattern in (_EXIFTOOL_NAMES, _KEYWORD_NAMES[0]) if is_exiftool else _KEYWORD_NAMES:
         keywords = keywords or tuple(at for at, name in enumerate(names) if pattern.fullmatch(name))
-    rejected = tuple(at for at, name in enumerate(names) if name in _REJECTED_NAMES)
-    known = {path, *keywords, *rejected}
+    if names[path] == "path" and {"word", "kind", "probability"} <= set(names):  # the output of `audit`
+        return Columns(path, ())
+    stems = [name.removesuffix("keywords").removesuffix("tags") for name in names]
+    decisions = tuple((at, stem) for at, stem in enumerate(stems) if stem in VERDICTS)
+    keywords = tuple(_with_unnamed(keywords, names))
+    decisions = tuple((at, verdict) for first, verdict in decisions for at in _with_unnamed([first], names))
+    known = {path, *keywords, *dict(decisions)}
     unknown = [header[at] for at, name in enumerate(names) if at not in known and name not in {"", *_RESULT_NAMES}]
-    return Columns(path, keywords, rejected, "keyword" in names and "probability" in names, tuple(unknown))
+    decided, picture = [names.index(name) if decisions and name in names else None for name in ("decided", "picture")]
+    one_word = "keyword" in names and "probability" in names
+    return Columns(path, keywords, decisions, decided, picture, one_word, is_exiftool, tuple(unknown))
 
 
-def split_cell(cell: str) -> tuple[str, ...]:
-    """The keywords in a cell: between semicolons or line ends, or in a printed list, tuple, set or array."""
-    if cell.startswith(("[", "(", "{")) and _PRINTED_LIST.fullmatch(cell.rstrip()):
-        with suppress(ValueError, SyntaxError):
-            return tuple([_unquote(item) for item in _QUOTED.findall(cell)])
-    return tuple(unguard_cell(cell).replace("\n", ";").split(";"))
-
-
-def _unquote(item: str) -> str:
-    """JSON and Python escape differently, and only Python prints single quotation marks."""
-    if "\\" not in item:
-        return item[1:-1]
-    return json.loads(item) if item[0] == '"' else ast.literal_eval(item)
+def _with_unnamed(columns: Sequence[int], names: Sequence[str]) -> list[int]:
+    """`columns`, and those with no name that follow each: a spreadsheet with one keyword in each cell."""
+    widened: list[int] = []
+    for at, name in enumerate(names):
+        if at in columns or (at - 1 in widened[-1:] and re.fullmatch(r"(unnamed\d+)?", name)):
+            widened.append(at)
+    return widened

@@ -84,7 +84,9 @@ def test_own_output_reads_back_from_where_it_was_made(root, monkeypatch):
         csv.writer(file).writerows([map(guard_cell, row) for row in rows])
     monkeypatch.chdir(root)
     assert read_labels("out/a.csv") == [Label(str(root / "-b.jpg"), 2, words), Label(str(root / "in/a.jpg"), 7, ())]
-    assert read_labels(put(root / "hits.csv", "path,score\nin/a.jpg,0.5\n")) == [Label(str(root / "in/a.jpg"), 2, ())]
+    assert read_labels(put(root / "hits.csv", "path,score\nin/a.jpg,0.5\n")) == [
+        Label(str(root / "in/a.jpg"), 2, (), lists=False)
+    ]
 
 
 def test_paths_beside_the_file_win(root, monkeypatch):
