@@ -14,7 +14,7 @@ from fastanno import Library, emd_matrix
 from fastanno.features.signature import extract, sample_colours
 from fastanno.kernels.emd.distance import normalise_signatures
 from fastanno.kernels.image.kmeans import CLUSTERS, ROUNDS
-from fastanno.kernels.image.lab import lab_planes
+from fastanno.kernels.image.lab import to_lab
 from fastanno.models.common.metrics import annotation_scores, one_word_map
 from fastanno.models.emd_kde import EmdKDE
 from fastanno.photos.decode import load_photo
@@ -63,7 +63,7 @@ def points(planes):
 
 
 def note_error(measure, photos, centres):
-    errors = [quantisation_error(points(lab_planes(photo)), own) for photo, own in zip(photos, centres, strict=True)]
+    errors = [quantisation_error(points(to_lab(photo)), own) for photo, own in zip(photos, centres, strict=True)]
     measure.facts["squared error over all pixels"] = round(float(np.mean(errors)), 2)
 
 
@@ -77,7 +77,7 @@ def test_signatures(measure, photos):
 @pytest.mark.parametrize(
     ("name", "colours", "settings"),
     [
-        ("faiss, from Lab, its defaults", lab_planes, {}),
+        ("faiss, from Lab, its defaults", to_lab, {}),
         ("faiss, from Lab, our pixels and rounds", sample_colours, {"niter": ROUNDS}),
     ],
 )

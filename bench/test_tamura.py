@@ -8,7 +8,7 @@ import fastanno
 from bench.peers import moments as peer
 from bench.peers import plain_tamura
 from fastanno.features.moments import extract
-from fastanno.kernels.image.lab import lab_planes
+from fastanno.kernels.image.lab import to_lab
 from fastanno.photos.decode import load_photo
 
 pytestmark = pytest.mark.kernel
@@ -41,14 +41,14 @@ def share_unlike(maps, lightness):
 
 @roles
 def test_lab(measure, photos, role):
-    work = last_of(lab_planes if role == "ours" else peer.lab, photos)
+    work = last_of(to_lab if role == "ours" else peer.lab, photos)
     lab = measure("sRGB to Lab, 192×128, one core", NAMES[role], work, role=role, items=len(photos), rounds=20)
-    assert np.abs((lab if role == "ours" else np.moveaxis(lab, 2, 0)) - lab_planes(photos[-1])).max() < 1
+    assert np.abs((lab if role == "ours" else np.moveaxis(lab, 2, 0)) - to_lab(photos[-1])).max() < 1
 
 
 @roles
 def test_tamura(measure, photos, role):
-    planes = [lab_planes(photo)[0].copy() for photo in photos]
+    planes = [to_lab(photo)[0].copy() for photo in photos]
     work = last_of(fastanno.tamura if role == "ours" else peer.tamura, planes)
     table = "Three Tamura maps, 192×128, one core"
     maps = measure(table, NAMES[role], work, role=role, items=len(planes), rounds=20)
@@ -56,7 +56,7 @@ def test_tamura(measure, photos, role):
 
 
 def test_plain_tamura(measure, photos):
-    planes = [lab_planes(photo)[0].copy() for photo in photos]
+    planes = [to_lab(photo)[0].copy() for photo in photos]
     work, table = last_of(plain_tamura.tamura, planes), "Three Tamura maps, 192×128, one core"
     maps = measure(table, "OpenCV and NumPy, plain", work, role="peer", items=len(planes))
     assert share_unlike(maps, planes[-1]) < 0.01
@@ -64,7 +64,7 @@ def test_plain_tamura(measure, photos):
 
 @roles
 def test_tamura_of_a_large_image(measure, photos, full, role):
-    lightness = np.tile(lab_planes(photos[0])[0], (12, 12) if full else (2, 3))
+    lightness = np.tile(to_lab(photos[0])[0], (12, 12) if full else (2, 3))
     work = (lambda: fastanno.tamura(lightness, workers=1)) if role == "ours" else lambda: peer.tamura(lightness)
     table = f"Three Tamura maps, {lightness.size / 1e6:.1f} MP, one core"
     assert share_unlike(measure(table, NAMES[role], work, role=role, unit="image"), lightness) < 0.01

@@ -5,8 +5,8 @@ from threading import local
 
 import numpy as np
 
-from fastanno.kernels.descriptor.describe import WIDTH, Workspace, describe, new_workspace
-from fastanno.kernels.image.lab import plain
+from fastanno.kernels.descriptor.describe import WIDTH, Workspace, fill_descriptor, new_workspace
+from fastanno.kernels.image.lab import writable
 from fastanno.photos.sizes import require_sides
 
 _USUAL_PIXELS, _USUAL_WIDTH = 26_000, 1024
@@ -28,5 +28,5 @@ def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
     for photo, row in zip(photos, rows, strict=True):
         height, width, _ = photo.shape
         require_sides(photo)
-        describe(_workspace(height * width, width), plain(photo), row)
+        fill_descriptor(_workspace(height * width, width), writable(photo), row)
     return rows.astype(np.float16)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastanno.kernels.image.lab import plain
+from fastanno.kernels.image.lab import writable
 from fastanno.kernels.tamura.channels import fill_channel_moments
 from fastanno.kernels.tamura.moments import GRID
 from fastanno.photos.sizes import require_sides
@@ -16,8 +16,8 @@ def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
     The channels are coarseness, contrast, directions, L, a and b.
     """
     count = len(photos)
-    wholes, tileds = np.empty((count, 2, 3, 4), np.float32), np.empty((count, 2, GRID * GRID, 3, 2), np.float32)
+    whole, tiled = np.empty((count, 2, 3, 4), np.float32), np.empty((count, 2, GRID * GRID, 3, 2), np.float32)
     for at, photo in enumerate(photos):
         require_sides(photo)
-        fill_channel_moments(plain(photo), at, wholes, tileds)
-    return np.hstack([wholes.reshape(count, 24), tileds.swapaxes(1, 2).reshape(count, 108)])
+        fill_channel_moments(writable(photo), at, whole, tiled)
+    return np.hstack([whole.reshape(count, 24), tiled.swapaxes(1, 2).reshape(count, 108)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastanno.kernels.core.jit import frozen
 from fastanno.kernels.image.kmeans import CLUSTERS, cluster_colours, copy_grid
-from fastanno.kernels.image.lab import lab_planes
+from fastanno.kernels.image.lab import to_lab
 from fastanno.photos.sizes import WORKING_AREA
 
 _SAMPLES = WORKING_AREA / 9  # every third pixel each way, at the working size
@@ -18,7 +18,7 @@ def sample_colours(photo: np.ndarray) -> np.ndarray:
     stride = max(round(math.sqrt(photo.shape[0] * photo.shape[1] / _SAMPLES)), 1)
     grid = np.empty(photo[::stride, ::stride].shape, np.uint8)
     copy_grid(frozen(photo), stride, grid)
-    return lab_planes(grid).reshape(3, -1)
+    return to_lab(grid).reshape(3, -1)
 
 
 def extract(photos: Sequence[np.ndarray]) -> np.ndarray:

@@ -14,8 +14,8 @@ from fastanno.models.emd import all_distances, as_signatures, distances_among, n
 
 #: Pruning moves no probability by more than this.
 PRUNING_ERROR = 0.002
-#: Unsolved pairs may hold these shares of the solved ones' kernel mass. A loose round first finds most of
-#: that mass, so that the last can spare more.
+#: In each round, unsolved pairs may hold this share of the solved ones' kernel mass. A loose first round finds
+#: most of that mass, so that the last can skip more pairs.
 _ROUNDS = (1.0, PRUNING_ERROR)
 #: An unsolved distance is guessed at this many times its bound. Any factor from 1 up keeps the guarantee.
 _USUAL_SLACK = 1.125
@@ -39,7 +39,7 @@ class EmdKDE(DensityModel):
     POWER = 1
     BATCH = 8
 
-    _signatures: np.ndarray  # normalise_signatures
+    _signatures: np.ndarray  # of unit mass, sorted by L
     _slices: np.ndarray
     _keyword_counts: np.ndarray  # float64: how many words' sums a photo's kernel value enters
 

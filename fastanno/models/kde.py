@@ -26,7 +26,7 @@ def _deviations(rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
 
 
 def _by_keywords(labels: "csr_array") -> np.ndarray:
-    """Photos by their number of words, then by their first words: branches and caches then fare best."""
+    """Photos sorted by their number of words, then by their first words, which helps branch prediction and caching."""
     counts, last = np.diff(labels.indptr), labels.nnz - 1
     firsts = [labels.indices[np.minimum(labels.indptr[:-1] + place, last)] for place in (2, 1, 0)]
     return np.lexsort([*firsts, counts])

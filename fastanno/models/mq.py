@@ -50,7 +50,7 @@ def _coarse(state: State, rows: np.ndarray, workers: int | None = 1) -> np.ndarr
     return frozen(coarse)
 
 
-def _padded(rows: np.ndarray) -> np.ndarray:
+def _padded_to_lines(rows: np.ndarray) -> np.ndarray:
     padded = aligned_zeros((len(rows), -(-rows.shape[1] // LINE) * LINE))
     padded[:, : rows.shape[1]] = rows
     return frozen(padded)
@@ -58,7 +58,7 @@ def _padded(rows: np.ndarray) -> np.ndarray:
 
 def _to_rank_by(rows: np.ndarray, sample: np.ndarray, workers: int | None) -> State:
     if len(rows) <= FEW_PHOTOS:
-        return {"rows": _padded(rows)}
+        return {"rows": _padded_to_lines(rows)}
     scale = _byte_range(sample)
     return scale | {"coarse": _coarse(scale, rows, workers)}
 
@@ -67,7 +67,7 @@ def _quantizer(state: State) -> Quantizer:
     return Quantizer(*(state[name] for name in Quantizer._fields))
 
 
-def _index(state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _postings(state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return state["starts"], state["postings"], state["tags"]
 
 
@@ -79,7 +79,7 @@ def _by_hamming(state: State, finest: np.ndarray, count: int) -> np.ndarray:
 def _search_as_printed(state: State, queries: np.ndarray, count: int) -> np.ndarray:
     """The photos that share most codes. Any that share none are replaced by the nearest finest codes."""
     codes, heaps = frozen(_quantizer(state).codes(queries).T), empty_heaps(len(queries), count)
-    most_shared(codes, *_index(state), heaps)
+    most_shared(codes, *_postings(state), heaps)
     found, missed = ranked(heaps, np.int32)
     short = np.flatnonzero(missed[:, -1] == FINEST)
     for query, others in zip(short, _by_hamming(state, codes[short, -1], count), strict=True):
@@ -91,7 +91,7 @@ def _search_as_printed(state: State, queries: np.ndarray, count: int) -> np.ndar
 def _reranked(state: State, queries: np.ndarray, candidates: np.ndarray, bounds: np.ndarray, count: int) -> np.ndarray:
     heaps = empty_heaps(len(queries), count)
     if "rows" in state:
-        rank_exactly(_padded(queries), state["rows"], candidates, bounds, heaps)
+        rank_exactly(_padded_to_lines(queries), state["rows"], candidates, bounds, heaps)
     else:
         rank_candidates(_coarse(state, queries), state["coarse"], candidates, bounds, heaps)
     return ranked(heaps, np.int32)[0]
@@ -103,7 +103,7 @@ def _search_and_rerank(state: State, queries: np.ndarray, count: int) -> np.ndar
     effort = 4 if state["photos"] <= FEW_PHOTOS else 2 if state["photos"] <= CACHED_PHOTOS else 1
     budget, wanted = effort * POSTINGS, min(max(effort * CANDIDATES, count), state["photos"])
     candidates, bounds = np.empty(len(queries) * budget, np.int32), np.empty(len(queries) + 1, np.int64)
-    fill_shortlists(probes, finest, *_index(state), budget, wanted, candidates, bounds)
+    fill_shortlists(probes, finest, *_postings(state), budget, wanted, candidates, bounds)
     found = _reranked(state, queries, candidates, bounds, count)
     if len(short := np.flatnonzero(np.diff(bounds) < wanted)):
         candidates = _by_hamming(state, finest[short], wanted).astype(np.int32).ravel()

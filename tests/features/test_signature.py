@@ -3,7 +3,7 @@ import numpy as np
 
 from fastanno.demo.scenes import draw_scene
 from fastanno.features.signature import extract
-from fastanno.kernels.image.lab import lab_planes
+from fastanno.kernels.image.lab import to_lab
 from tests.naive.kmeans import quantisation_error
 
 
@@ -30,7 +30,7 @@ def test_a_signature_depends_on_its_photo_alone():
 def test_quantises_all_pixels_as_well_as_faiss():
     ours = theirs = 0
     for photo in scenes(8):
-        pixels = lab_planes(photo).reshape(3, -1).T.copy()
+        pixels = to_lab(photo).reshape(3, -1).T.copy()
         peer = faiss.Kmeans(3, 16)
         peer.train(pixels)
         ours += quantisation_error(pixels, extract([photo])[0, :, 1:])

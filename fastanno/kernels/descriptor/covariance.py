@@ -1,6 +1,6 @@
-"""Second-order pooling: the products of local features, summed over a photo, and a root of that matrix.
+"""Second-order pooling with matrix power normalisation: (Σ w f fᵀ / Σ w)^¼ over a photo's local features f.
 
-Without the root a few strong directions, such as that of a large sky, would drown the rest.
+Without the power a few strong directions, such as that of a large sky, would drown the rest.
 """
 
 from typing import Any
@@ -9,18 +9,18 @@ import numpy as np
 
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import strict_kernel, strict_step
-from fastanno.kernels.descriptor.feature_maps import LANES, get, put
+from fastanno.kernels.descriptor.feature_maps import LANES, load_map, store_map
 
-#: The power of the matrix, and how many halvings below its trace that power holds for.
+#: Eigenvalues are raised to POWER, down to 2^−OCTAVES of the trace. Smaller ones are mostly noise.
 POWER, OCTAVES = 0.25, 8
 #: Matrices are held in the top left of `(SIDE, SIDE)` arrays.
 SIDE = 48
 
 
 @strict_step
-def _add_three(sums: tuple[Any, ...], held: tuple[Any, ...], other: Any) -> tuple[Any, ...]:
-    """Four of these make a tile: with the three held vectors and one other, just AVX2's 16 registers."""
-    return (simd.fma(held[0], other, sums[0]), simd.fma(held[1], other, sums[1]), simd.fma(held[2], other, sums[2]))
+def _add_three(sums: tuple[Any, ...], rows: tuple[Any, ...], other: Any) -> tuple[Any, ...]:
+    """`sums += rows * other`. Four of these are a 3×4 tile, which with its operands fills AVX2's 16 registers."""
+    return (simd.fma(rows[0], other, sums[0]), simd.fma(rows[1], other, sums[1]), simd.fma(rows[2], other, sums[2]))
 
 
 @strict_step
@@ -30,24 +30,24 @@ def _add_totals(sums: tuple[Any, ...], out: np.ndarray, row: int, column: int) -
 
 
 @strict_kernel
-def add_products(features: np.ndarray, planes: np.ndarray, count: int, out: np.ndarray) -> None:
-    """Add the dot products of the first `count` values of some planes to the lower triangle of `out`.
+def add_products(features: np.ndarray, channels: np.ndarray, count: int, out: np.ndarray) -> None:
+    """Add the dot products of the first `count` values of some channels to the lower triangle of `out`.
 
-    A little above the diagonal and past `len(planes)` is written to as well.
+    A little above the diagonal and past `len(channels)` is written to as well.
     """
-    size, zero = len(planes), simd.splat(np.float32(0), LANES)
-    for plane in planes:
-        put(features, plane, count, zero)
+    size, zero = len(channels), simd.splat(np.float32(0), LANES)
+    for channel in channels:
+        store_map(features, channel, count, zero)
     for column in range(0, size, 4):
-        p, q = planes[column], planes[min(column + 1, size - 1)]
-        r, s = planes[min(column + 2, size - 1)], planes[min(column + 3, size - 1)]
+        p, q = channels[column], channels[min(column + 1, size - 1)]
+        r, s = channels[min(column + 2, size - 1)], channels[min(column + 3, size - 1)]
         for row in range(column, size, 3):
-            u, v, w = planes[row], planes[min(row + 1, size - 1)], planes[min(row + 2, size - 1)]
+            u, v, w = channels[row], channels[min(row + 1, size - 1)], channels[min(row + 2, size - 1)]
             a = b = c = d = (zero, zero, zero)
             for at in range(0, count, LANES):
-                held = get(features, u, at), get(features, v, at), get(features, w, at)
-                a, b = _add_three(a, held, get(features, p, at)), _add_three(b, held, get(features, q, at))
-                c, d = _add_three(c, held, get(features, r, at)), _add_three(d, held, get(features, s, at))
+                rows = load_map(features, u, at), load_map(features, v, at), load_map(features, w, at)
+                a, b = _add_three(a, rows, load_map(features, p, at)), _add_three(b, rows, load_map(features, q, at))
+                c, d = _add_three(c, rows, load_map(features, r, at)), _add_three(d, rows, load_map(features, s, at))
             _add_totals(a, out, row, column)
             _add_totals(b, out, row, column + 1)
             _add_totals(c, out, row, column + 2)
@@ -61,35 +61,39 @@ def clear(matrix: np.ndarray) -> None:
 
 
 @strict_step
-def _put_sharper(step: np.ndarray, row: int, column: int, squares: tuple[Any, ...], out: np.ndarray) -> None:
+def _store_step_row(matrix: np.ndarray, row: int, column: int, squares: tuple[Any, ...], out: np.ndarray) -> None:
     for k in range(3):
-        put(out, row, column + k * LANES, get(step, row, column + k * LANES) * 2 - squares[k])
+        store_map(out, row, column + k * LANES, load_map(matrix, row, column + k * LANES) * 2 - squares[k])
 
 
 @strict_step
-def _sharpen(step: np.ndarray, size: int, out: np.ndarray) -> None:
-    """`out = 2 step − step²`, in tiles of four rows and three vectors."""
+def _squaring_step(matrix: np.ndarray, size: int, out: np.ndarray) -> None:
+    """`out = 2 matrix − step²`, in tiles of four rows and three vectors."""
     zero = simd.splat(np.float32(0), LANES)
     for row in range(0, size, 4):
         for column in range(0, size, 3 * LANES):
             a = b = c = d = (zero, zero, zero)
             for k in range(size):
-                held = get(step, k, column), get(step, k, column + LANES), get(step, k, column + 2 * LANES)
-                a, b = _add_three(a, held, step[row, k]), _add_three(b, held, step[row + 1, k])
-                c, d = _add_three(c, held, step[row + 2, k]), _add_three(d, held, step[row + 3, k])
-            _put_sharper(step, row, column, a, out)
-            _put_sharper(step, row + 1, column, b, out)
-            _put_sharper(step, row + 2, column, c, out)
-            _put_sharper(step, row + 3, column, d, out)
+                rows = (
+                    load_map(matrix, k, column),
+                    load_map(matrix, k, column + LANES),
+                    load_map(matrix, k, column + 2 * LANES),
+                )
+                a, b = _add_three(a, rows, matrix[row, k]), _add_three(b, rows, matrix[row + 1, k])
+                c, d = _add_three(c, rows, matrix[row + 2, k]), _add_three(d, rows, matrix[row + 3, k])
+            _store_step_row(matrix, row, column, a, out)
+            _store_step_row(matrix, row + 1, column, b, out)
+            _store_step_row(matrix, row + 2, column, c, out)
+            _store_step_row(matrix, row + 3, column, d, out)
 
 
 @strict_kernel
-def put_root(sums: np.ndarray, size: int, weight: float, work: np.ndarray, out: np.ndarray) -> None:
+def fill_matrix_power(sums: np.ndarray, size: int, weight: float, work: np.ndarray, out: np.ndarray) -> None:
     """Write the lower triangle of about (sums / weight)^POWER, row by row.
 
-    With M that matrix over its trace, F ← 2F − F² turns M into 1 − (1 − M)^(2^k), which is nearly 1 for the
-    eigenvalues above 2^−k and nearly 0 for those below. A weighted sum of these steps is a power, for one
-    product an octave. Smaller eigenvalues, which are noise, stay small. `work` is `(3, SIDE, SIDE)`.
+    With M that matrix over its trace, k rounds of F ← 2F − F² give F_k = I − (I − M)^(2^k). It maps eigenvalues
+    above 2^−k to nearly 1 and those below to nearly 0. So M^p ≈ (1 − 2^−p) Σ 2^(−kp) F_k, a staircase that costs
+    one matrix product for each k and no eigendecomposition. `work` is `(3, SIDE, SIDE)`.
     """
     total, trace = work[2], 1e-9
     clear(work)
@@ -98,14 +102,14 @@ def put_root(sums: np.ndarray, size: int, weight: float, work: np.ndarray, out: 
     for row in range(size):
         for column in range(row + 1):
             work[0, row, column] = work[0, column, row] = sums[row, column] * np.float32(1 / trace)
-    height = (trace / weight) ** POWER * (1 - 2**-POWER)
+    coefficient = (trace / weight) ** POWER * (1 - 2**-POWER)
     for octave in range(OCTAVES + 1):
-        step = work[octave % 2]
+        matrix = work[octave % 2]
         for at in range(0, size * SIDE, LANES):
-            put(total, 0, at, simd.fma(get(step, 0, at), height, get(total, 0, at)))
+            store_map(total, 0, at, simd.fma(load_map(matrix, 0, at), coefficient, load_map(total, 0, at)))
         if octave < OCTAVES:
-            _sharpen(step, size, work[1 - octave % 2])
-        height *= 2**-POWER
+            _squaring_step(matrix, size, work[1 - octave % 2])
+        coefficient *= 2**-POWER
     for row in range(size):
         for column in range(row + 1):
             out[np.uintp(row * (row + 1) // 2 + column)] = total[row, column]

@@ -1,8 +1,8 @@
-"""What the descriptor's kernels share: sheets of planes, and small steps on vectors of neighbouring places.
+"""Stacks of feature maps, and the small vector steps on them that the descriptor's kernels share.
 
-A sheet is `(planes, capacity)` float32. Each row holds one flat plane, whose height and width are passed
-beside it, and then at least SLACK values more. Kernels work on whole vectors, so they run past the end of a
-plane's row into values that mean nothing. What they write there is overwritten by the next row, or ignored.
+A feature map is a one-channel image. A stack is `(channels, capacity)` float32: each row holds one map, flattened,
+and then at least PADDING spare values. Heights and widths are passed separately. Kernels work on whole vectors, so
+they run past the right edge of a map. What they write there is overwritten by its next row, or never used.
 """
 
 from typing import Any
@@ -14,90 +14,102 @@ from fastanno.kernels.core.jit import strict_kernel, strict_step
 from fastanno.kernels.core.product import aligned_zeros
 
 LANES = simd.NATIVE_LANES
-SLACK = 64
+PADDING = 64
 _PAIRS = 2 * LANES
 _EVEN, _ODD = tuple(range(0, _PAIRS, 2)), tuple(range(1, _PAIRS, 2))
-_COUNTING = np.arange(LANES, dtype=np.float32)
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
+#: Detail is in units of L. At _HALF_DETAIL a place has half of the full weight, and _LEAST_DETAIL keeps a flat
+#: photo's weights above 0.
+_LEAST_DETAIL, _HALF_DETAIL = 0.02, 4
+_CENTRE_WEIGHT = 1.2  # the middle of a photo weighs six times as much as the middle of a side
 
 
-def new_sheet(planes: int, places: int) -> np.ndarray:
-    """A sheet for planes of up to `places` values. Rows are an odd number of cache lines apart."""
-    return aligned_zeros((planes, ((places + SLACK + 15) // 16 | 1) * 16))
-
-
-@strict_step
-def get(sheet: np.ndarray, plane: int, at: int) -> Any:
-    return simd.load(sheet, plane * sheet.shape[1] + at, LANES)
-
-
-@strict_step
-def put(sheet: np.ndarray, plane: int, at: int, values: Any) -> None:
-    simd.store(sheet, plane * sheet.shape[1] + at, values)
+def new_maps(channels: int, places: int) -> np.ndarray:
+    """A stack of maps of up to `places` values, an odd number of cache lines apart to avoid conflict misses."""
+    return aligned_zeros((channels, ((places + PADDING + 15) // 16 | 1) * 16))
 
 
 @strict_step
-def get_pairs(sheet: np.ndarray, plane: int, at: int) -> tuple[Any, Any]:
+def load_map(maps: np.ndarray, channel: int, at: int) -> Any:
+    return simd.load(maps, channel * maps.shape[1] + at, LANES)
+
+
+@strict_step
+def store_map(maps: np.ndarray, channel: int, at: int, values: Any) -> None:
+    simd.store(maps, channel * maps.shape[1] + at, values)
+
+
+@strict_step
+def load_even_odd(maps: np.ndarray, channel: int, at: int) -> tuple[Any, Any]:
     """Every second value from `at` on, and every second value from `at + 1` on."""
-    both = simd.load(sheet, plane * sheet.shape[1] + at, _PAIRS)
+    both = simd.load(maps, channel * maps.shape[1] + at, _PAIRS)
     return simd.shuffle(both, both, _EVEN), simd.shuffle(both, both, _ODD)
 
 
 @strict_step
-def position_in_photo(y: int, x: int, height: int, width: int) -> tuple[Any, Any]:
+def relative_position(y: int, x: int, height: int, width: int) -> tuple[Any, Any]:
     """How far down a vector of places is, from −1 to 1, and how far from the middle column, from 0 to 1."""
     down = simd.splat(np.float32((2 * y + 1) / height - 1), LANES)
-    return down, simd.absolute(simd.fma(simd.load(_COUNTING, 0, LANES), 2 / width, (2 * x + 1) / width - 1))
+    return down, simd.absolute(simd.fma(simd.load(_LANE_NUMBERS, 0, LANES), 2 / width, (2 * x + 1) / width - 1))
 
 
 @strict_step
-def root_weight(detail: Any, down: Any, aside: Any) -> Any:
-    """The root of how much a place counts: more if it has detail, and more near the middle."""
-    return simd.sqrt((detail + 0.02) / (detail + 4) * (1.2 - down * down) * (1.2 - aside * aside))
+def root_weight(detail: Any, down: Any, off_centre: Any) -> Any:
+    """√w, for a place's pooling weight w. Features are stored times √w, so that their products carry w.
+
+    w is a saturating function of the local detail, times a parabola in each direction that favours the centre.
+    """
+    saliency = (detail + _LEAST_DETAIL) / (detail + _HALF_DETAIL)
+    return simd.sqrt(saliency * (_CENTRE_WEIGHT - down * down) * (_CENTRE_WEIGHT - off_centre * off_centre))
 
 
 @strict_step
 def soften(value: Any, knee: float) -> Any:
-    """Like a signed square root, but straight below `knee`, where a root would magnify noise."""
+    """x / √(|x| + knee): a signed square root that is linear below `knee`, where a root would magnify noise."""
     return value / simd.sqrt(simd.absolute(value) + knee)
 
 
 @strict_step
-def _cosines(a: Any, b: Any, c: Any) -> tuple[Any, Any, Any]:
+def _dct3(a: Any, b: Any, c: Any) -> tuple[Any, Any, Any]:
     """The DCT-II of three values, scaled so that its first term is their mean."""
     return (a + c + b) * (1 / 3), (a - c) * 6**-0.5, (a + c - b - b) * 18**-0.5
 
 
 @strict_step
-def _column(sheet: np.ndarray, plane: int, at: int, width: int) -> tuple[Any, Any, Any]:
-    return _cosines(get(sheet, plane, at), get(sheet, plane, at + width), get(sheet, plane, at + 2 * width))
+def _column_dct(maps: np.ndarray, channel: int, at: int, width: int) -> tuple[Any, Any, Any]:
+    return _dct3(
+        load_map(maps, channel, at), load_map(maps, channel, at + width), load_map(maps, channel, at + 2 * width)
+    )
 
 
 @strict_step
-def window_cosines(sheet: np.ndarray, plane: int, at: int, width: int) -> tuple[Any, Any, Any, Any, Any, Any]:
+def window_dct(maps: np.ndarray, channel: int, at: int, width: int) -> tuple[Any, Any, Any, Any, Any, Any]:
     """The low DCT terms of the 3×3 windows whose top left is `at`: the mean, y, x, yy, xy and xx."""
-    left, middle = _column(sheet, plane, at, width), _column(sheet, plane, at + 1, width)
-    right = _column(sheet, plane, at + 2, width)
-    mean, x, xx = _cosines(left[0], middle[0], right[0])
-    y, xy, _ = _cosines(left[1], middle[1], right[1])
-    return mean, y, x, _cosines(left[2], middle[2], right[2])[0], xy, xx
+    left, middle = _column_dct(maps, channel, at, width), _column_dct(maps, channel, at + 1, width)
+    right = _column_dct(maps, channel, at + 2, width)
+    mean, x, xx = _dct3(left[0], middle[0], right[0])
+    y, xy, _ = _dct3(left[1], middle[1], right[1])
+    return mean, y, x, _dct3(left[2], middle[2], right[2])[0], xy, xx
 
 
 @strict_kernel
 def halve(source: np.ndarray, height: int, width: int, line: np.ndarray, out: np.ndarray) -> None:
-    """Blur each plane by (1, 3, 3, 1) / 8 each way, repeating its edges, and keep every second place.
+    """Blur each channel by (1, 3, 3, 1) / 8 each way, repeating its edges, and keep every second place.
 
-    `out` gets as many planes as both sheets have, of `(height // 2, width // 2)`. `line` has room
+    `out` gets as many channels as both stacks have, of `(height // 2, width // 2)`. `line` has room
     for one row.
     """
-    for plane in range(min(len(source), len(out))):
+    for channel in range(min(len(source), len(out))):
         for y in range(height // 2):
             above, below = max(2 * y - 1, 0) * width, min(2 * y + 2, height - 1) * width
             for x in range(0, width, LANES):
-                inner = get(source, plane, 2 * y * width + x) + get(source, plane, (2 * y + 1) * width + x)
-                outer = get(source, plane, above + x) + get(source, plane, below + x)
-                put(line, 0, LANES + x, simd.fma(inner, 3, outer))
+                inner = load_map(source, channel, 2 * y * width + x) + load_map(
+                    source, channel, (2 * y + 1) * width + x
+                )
+                outer = load_map(source, channel, above + x) + load_map(source, channel, below + x)
+                store_map(line, 0, LANES + x, simd.fma(inner, 3, outer))
             line[0, LANES - 1], line[0, LANES + width] = line[0, LANES], line[0, LANES + width - 1]
             for x in range(0, width // 2, LANES):
-                a, b = get_pairs(line, 0, LANES + 2 * x - 1)
-                c, d = get_pairs(line, 0, LANES + 2 * x + 1)
-                put(out, plane, y * (width // 2) + x, simd.fma(b + c, 3, a + d) * (1 / 64))
+                a, b = load_even_odd(line, 0, LANES + 2 * x - 1)
+                c, d = load_even_odd(line, 0, LANES + 2 * x + 1)
+                store_map(out, channel, y * (width // 2) + x, simd.fma(b + c, 3, a + d) * (1 / 64))

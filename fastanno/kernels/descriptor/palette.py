@@ -1,4 +1,4 @@
-"""A soft histogram of a photo's colours in Lab, `(a, b, L)` flat. A colour is spread over eight bins."""
+"""A soft histogram of a photo's colours in Lab, `(a, b, L)` flat. Bins are interpolated trilinearly."""
 
 from typing import Any
 
@@ -6,18 +6,23 @@ import numpy as np
 
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import strict_kernel, strict_step
-from fastanno.kernels.descriptor.feature_maps import LANES, get, put
+from fastanno.kernels.descriptor.feature_maps import LANES, load_map, store_map
 
 LEVELS, HUES = 8, 10  # bins along L, and along each of a and b
 PALETTE = HUES * HUES * LEVELS
 _NODES = np.arange(LEVELS, dtype=np.float32)
+#: a and b are companded to bin numbers by _SPAN v / (|v| + _KNEE) + grey's bin: most colours in photos are near
+#: grey. Grey is below the middle, 4.5, to leave room for strong reds and yellows.
+_SPAN, _KNEE, _GREY_A, _GREY_B = 6, 20, 4.4, 4.2
+_LAST_BIN = HUES - 1.001  # so that there is always a bin above
+_LEAST_SHARE = 1e-5  # added under the root, so that a stray pixel is not magnified
 _CORNERS = (0, LEVELS, HUES * LEVELS, (HUES + 1) * LEVELS)
 
 
 @strict_step
-def _bin(value: Any, grey: float) -> tuple[Any, Any]:
-    """The bin below a value of a or b, and how far on the next one is. Bins are narrowest around grey."""
-    place = simd.minimum(simd.maximum(6 * value / (simd.absolute(value) + 20) + grey, 0), HUES - 1.001)
+def _chroma_bin(value: Any, grey: float) -> tuple[Any, Any]:
+    """The bin below a value of a or b, and the share that goes to the next. Bins are narrowest around grey."""
+    place = simd.minimum(simd.maximum(_SPAN * value / (simd.absolute(value) + _KNEE) + grey, 0), _LAST_BIN)
     return simd.floor(place), place - simd.floor(place)
 
 
@@ -25,19 +30,19 @@ def _bin(value: Any, grey: float) -> tuple[Any, Any]:
 def add_colours(
     lab: np.ndarray, start: int, roots: np.ndarray, first: int, count: int, work: np.ndarray, out: np.ndarray
 ) -> None:
-    """Count the colours of the sheet `lab` from `start` on, by the squares of `roots` from `first` on.
+    """Add the colours of `lab` from `start` on, weighted by the squares of `roots` from `first` on.
 
-    `work` is a sheet of five planes with room for `count` values.
+    `work` is a stack of five channels with room for `count` values.
     """
     for x in range(0, count, LANES):
-        a, redder = _bin(get(lab, 1, start + x), 4.4)
-        b, yellower = _bin(get(lab, 2, start + x), 4.2)
-        weight = get(roots, 0, first + x) * get(roots, 0, first + x)
-        put(work, 0, x, weight * (1 - redder) * (1 - yellower))
-        put(work, 1, x, weight * (1 - redder) * yellower)
-        put(work, 2, x, weight * redder * (1 - yellower))
-        put(work, 3, x, weight * redder * yellower)
-        put(work, 4, x, simd.fma(a, HUES, b) * LEVELS)
+        a, redder = _chroma_bin(load_map(lab, 1, start + x), _GREY_A)
+        b, yellower = _chroma_bin(load_map(lab, 2, start + x), _GREY_B)
+        weight = load_map(roots, 0, first + x) * load_map(roots, 0, first + x)
+        store_map(work, 0, x, weight * (1 - redder) * (1 - yellower))
+        store_map(work, 1, x, weight * (1 - redder) * yellower)
+        store_map(work, 2, x, weight * redder * (1 - yellower))
+        store_map(work, 3, x, weight * redder * yellower)
+        store_map(work, 4, x, simd.fma(a, HUES, b) * LEVELS)
     nodes = simd.load(_NODES, 0, LEVELS)
     for x in range(count):
         level = lab[0, np.uintp(start + x)] * np.float32((LEVELS - 1) / 100)
@@ -55,4 +60,4 @@ def finish_palette(counts: np.ndarray) -> None:
         sums += simd.load(counts, at, LEVELS)
     for at in range(0, PALETTE, LEVELS):
         shares = simd.load(counts, at, LEVELS) / simd.total(sums)
-        simd.store(counts, at, simd.sqrt(simd.sqrt(shares + 1e-5)))  # a stray pixel is not magnified
+        simd.store(counts, at, simd.sqrt(simd.sqrt(shares + _LEAST_SHARE)))

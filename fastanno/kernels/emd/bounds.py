@@ -1,4 +1,4 @@
-"""A lower bound on the Earth Mover's Distance, and the choice of the pairs that it cannot spare.
+"""A lower bound on the Earth Mover's Distance, and the choice of the pairs that must still be solved.
 
 Along one axis, the best transport pairs off equal quantiles, and costs at least the L1 distance between the
 signatures' slices: the sums of the coordinate over each eighth of the mass. By Minkowski's inequality, the
@@ -75,7 +75,7 @@ def lower_bounds(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 @strict_step
-def _bin(distance: float, least: float, scale: float) -> int:
+def _distance_bin(distance: float, least: float, scale: float) -> int:
     return int(min(max(distance - least, 0.0) * scale, _BINS - 1.0))
 
 
@@ -83,7 +83,7 @@ def _bin(distance: float, least: float, scale: float) -> int:
 def mark_needed(
     distances: np.ndarray, solved: np.ndarray, weights: np.ndarray, bandwidth: float, share: float, out: np.ndarray
 ) -> None:
-    """Mark so many unsolved pairs that the rest hold at most `share` of the solved ones' kernel mass.
+    """Mark enough unsolved pairs that the rest hold at most `share` of the solved ones' kernel mass.
 
     `distances` is `(queries, n)`, with lower bounds where not `solved`. A pair's kernel mass is its photo's
     weight times exp(−distance / bandwidth). The pairs with the lowest bounds are marked.
@@ -97,7 +97,7 @@ def mark_needed(
         for at in range(_BINS):
             binned[0, at] = binned[1, at] = 0
         for photo in range(photos):
-            at = _bin(distances[query, photo], least, scale)
+            at = _distance_bin(distances[query, photo], least, scale)
             binned[np.uintp(solved[query, photo]), np.uintp(at)] += weights[photo]
         allowed = 0.0
         for at in range(_BINS - 1):
@@ -107,4 +107,4 @@ def mark_needed(
             allowed -= binned[0, last] * _BIN_KERNELS[last]
             last -= 1
         for photo in range(photos):
-            out[query, photo] = (_bin(distances[query, photo], least, scale) <= last) > solved[query, photo]
+            out[query, photo] = (_distance_bin(distances[query, photo], least, scale) <= last) > solved[query, photo]

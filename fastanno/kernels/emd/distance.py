@@ -12,7 +12,7 @@ import numpy as np
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import frozen, strict_kernel, strict_step
 from fastanno.kernels.core.product import aligned_zeros
-from fastanno.kernels.emd.simplex import LANES, Tableau, solve
+from fastanno.kernels.emd.simplex import LANES, Tableau, run_simplex
 
 #: The simplex has one bit for each cluster of a pair.
 MAX_CLUSTERS = 32
@@ -25,14 +25,14 @@ _LEAST_EXTENT = 1e-290  # anything less would overflow the scale
 class Grid(NamedTuple):
     """How finely a pair is rounded."""
 
-    tags: int  # a power of two, at least the clusters of either signature
+    radix: int  # a power of two, at least the clusters of either signature
     cost_steps: float  # in the extent
     mass_steps: int  # in the whole mass
     least_share: float  # of the extent: a shorter distance is not certified
 
 
 @strict_kernel
-def _normalise(signatures: np.ndarray, out: np.ndarray) -> None:
+def _sort_and_scale(signatures: np.ndarray, out: np.ndarray) -> None:
     for at in range(len(signatures)):
         given, normalised = signatures[at], out[at]
         heaviest, total = 0, 0.0
@@ -58,7 +58,7 @@ def normalise_signatures(signatures: np.ndarray) -> np.ndarray:
     so that it does not widen the extent.
     """
     out = np.empty(signatures.shape)
-    _normalise(frozen(signatures.astype(np.float64, copy=False)), out)
+    _sort_and_scale(frozen(signatures.astype(np.float64, copy=False)), out)
     return frozen(out)
 
 
@@ -90,49 +90,36 @@ def _scale_centres(clusters: np.ndarray, centres: np.ndarray, steps: float) -> A
     extent = side * simd.sqrt(simd.maximum(width * width + depth * depth + height * height, 1.0))
     scale = steps / extent
     for node in range(len(clusters)):
-        simd.store_row(
-            centres,
-            3 * node,
-            simd.convert((simd.load_row(clusters, 4 * node + 1, LANES) - x) * scale, centres.dtype.type),
-        )
-        simd.store_row(
-            centres,
-            3 * node + 1,
-            simd.convert((simd.load_row(clusters, 4 * node + 2, LANES) - y) * scale, centres.dtype.type),
-        )
-        simd.store_row(
-            centres,
-            3 * node + 2,
-            simd.convert((simd.load_row(clusters, 4 * node + 3, LANES) - z) * scale, centres.dtype.type),
-        )
+        for axis, middle in enumerate((x, y, z)):
+            scaled = (simd.load_row(clusters, 4 * node + 1 + axis, LANES) - middle) * scale
+            simd.store_row(centres, 3 * node + axis, simd.convert(scaled, centres.dtype.type))
     return extent
 
 
 @strict_step
-def _round_costs(centres: np.ndarray, costs: np.ndarray, tags: int) -> None:
+def _centre(centres: np.ndarray, node: int) -> tuple[Any, Any, Any]:
+    at = 3 * node
+    x, y = simd.load_row(centres, at, LANES), simd.load_row(centres, at + 1, LANES)
+    return x, y, simd.load_row(centres, at + 2, LANES)
+
+
+@strict_step
+def _round_costs(centres: np.ndarray, costs: np.ndarray, radix: int) -> None:
     n, m = costs.shape[0], costs.shape[1]
     for source in range(n):
-        x, y, z = (
-            simd.load_row(centres, 3 * source, LANES),
-            simd.load_row(centres, 3 * source + 1, LANES),
-            simd.load_row(centres, 3 * source + 2, LANES),
-        )
-        tag = simd.load_row(costs, 0, LANES) & 0
+        x, y, z = _centre(centres, source)
+        sink_number = simd.load_row(costs, 0, LANES) & 0
         for sink in range(m):
-            at = 3 * (n + sink)
-            dx, dy, dz = (
-                simd.load_row(centres, at, LANES) - x,
-                simd.load_row(centres, at + 1, LANES) - y,
-                simd.load_row(centres, at + 2, LANES) - z,
-            )
+            other = _centre(centres, n + sink)
+            dx, dy, dz = other[0] - x, other[1] - y, other[2] - z
             length = simd.sqrt(simd.fma(dx, dx, simd.fma(dy, dy, dz * dz)))
-            simd.store_row(costs, source * m + sink, simd.convert(length + 0.5, costs.dtype.type) * tags + tag)
-            tag = tag + 1
+            simd.store_row(costs, source * m + sink, simd.convert(length + 0.5, costs.dtype.type) * radix + sink_number)
+            sink_number = sink_number + 1
 
 
 @strict_step
 def _round_masses(clusters: np.ndarray, ends: np.ndarray, n: int, grid: Grid) -> None:
-    """Round the running totals to whole steps of `tags` units, and perturb them against degeneracy (Orden).
+    """Round the running totals to whole steps of `radix` units, and perturb them against degeneracy (Orden).
 
     Every sink gets at least one step. Every source gets one unit more, and the last sink takes those.
     """
@@ -140,24 +127,23 @@ def _round_masses(clusters: np.ndarray, ends: np.ndarray, n: int, grid: Grid) ->
     supplied = demanded = simd.splat(0.0, LANES)
     for source in range(n):
         supplied = simd.minimum(supplied + simd.load_row(clusters, 4 * source, LANES), 1.0)
-        simd.store_row(ends, source, simd.convert(supplied * grid.mass_steps, whole) * grid.tags + (source + 1))
+        simd.store_row(ends, source, simd.convert(supplied * grid.mass_steps, whole) * grid.radix + (source + 1))
     for sink in range(m):
         demanded = simd.minimum(demanded + simd.load_row(clusters, 4 * (n + sink), LANES), 1.0)
-        simd.store_row(ends, n + sink, (simd.convert(demanded * (grid.mass_steps - m), whole) + (sink + 1)) * grid.tags)
-    total = simd.splat(whole(grid.mass_steps * grid.tags + n), LANES)
+        simd.store_row(
+            ends, n + sink, (simd.convert(demanded * (grid.mass_steps - m), whole) + (sink + 1)) * grid.radix
+        )
+    total = simd.splat(whole(grid.mass_steps * grid.radix + n), LANES)
     simd.store_row(ends, n - 1, total)
     simd.store_row(ends, n + m - 1, total)
 
 
 @strict_step
-def _weigh(clusters: np.ndarray, potentials: np.ndarray, first: int, stop: int) -> Any:
+def _weighted_potentials(clusters: np.ndarray, potentials: np.ndarray, first: int, stop: int) -> Any:
     total = simd.splat(0.0, LANES)
     for node in range(first, stop):
-        total = simd.fma(
-            simd.load_row(clusters, 4 * node, LANES),
-            simd.convert(simd.load_row(potentials, node, LANES), np.float64),
-            total,
-        )
+        potential = simd.convert(simd.load_row(potentials, node, LANES), np.float64)
+        total = simd.fma(simd.load_row(clusters, 4 * node, LANES), potential, total)
     return total
 
 
@@ -166,12 +152,14 @@ def _distances(clusters: np.ndarray, centres: np.ndarray, tableau: Tableau, grid
     """The distance of the pair in each lane, and 1 in each lane where it is not certified."""
     n, nodes = len(tableau.costs), len(clusters)
     extent = _scale_centres(clusters, centres, grid.cost_steps)
-    _round_costs(centres, tableau.costs, grid.tags)
+    _round_costs(centres, tableau.costs, grid.radix)
     _round_masses(clusters, tableau.ends, n, grid)
-    solve(tableau, grid.tags)
+    run_simplex(tableau, grid.radix)
     # The dual objective, with the true masses: their rounding counts only where it changed the basis.
-    dual = _weigh(clusters, tableau.potentials, 0, n) - _weigh(clusters, tableau.potentials, n, nodes)
-    share = simd.maximum(dual / (grid.cost_steps * grid.tags), 0.0)
+    dual = _weighted_potentials(clusters, tableau.potentials, 0, n) - _weighted_potentials(
+        clusters, tableau.potentials, n, nodes
+    )
+    share = simd.maximum(dual / (grid.cost_steps * grid.radix), 0.0)
     return share * extent, simd.convert(share < grid.least_share, np.int64)
 
 
@@ -187,30 +175,30 @@ def _solve_pairs(
     grid: Grid,
 ) -> int:
     """Solve `pairs`, LANES at a time. Those not certified move to the front; returns their number."""
-    doubtful = 0
+    retries = 0
     for start in range(0, len(pairs), LANES):
         count = min(LANES, len(pairs) - start)
         for lane in range(LANES):
             row, column = divmod(pairs[start + min(lane, count - 1)], len(b))
             _copy_to_lane(a, row, clusters, 0, lane)
             _copy_to_lane(b, column, clusters, a.shape[1], lane)
-        distances, doubts = _distances(clusters, centres, tableau, grid)
+        distances, uncertified = _distances(clusters, centres, tableau, grid)
         for lane in range(count):
             out[pairs[start + lane]] = simd.lane(distances, lane)
-            pairs[doubtful] = pairs[start + lane]
-            doubtful += simd.lane(doubts, lane)
-    return doubtful
+            pairs[retries] = pairs[start + lane]
+            retries += simd.lane(uncertified, lane)
+    return retries
 
 
 def _grid(clusters: int, bits: int) -> Grid:
     """The finest grid on which nothing overflows `bits`, and which the floats of that size resolve."""
-    tags = max(1 << (clusters - 1).bit_length(), 16)
-    cost_steps = min(2 ** (bits - 1) // tags**2 - 8, 2**48)
-    mass_steps = min(2 ** (bits - 1) // tags - 2, 2**50)
+    radix = max(1 << (clusters - 1).bit_length(), 16)
+    cost_steps = min(2 ** (bits - 1) // radix**2 - 8, 2**48)
+    mass_steps = min(2 ** (bits - 1) // radix - 2, 2**50)
     # A cost is off by under 3 steps. The masses are off by 4 steps a cluster and 1 more in all; a step moves
     # the optimum and the dual objective by at most half the extent each.
     error = 3 / cost_steps + (4 * clusters + 1) / mass_steps
-    return Grid(tags, float(cost_steps), mass_steps, error / TOLERANCE)
+    return Grid(radix, float(cost_steps), mass_steps, error / TOLERANCE)
 
 
 def _lanes(dtype: Any, *shape: int) -> np.ndarray:
@@ -220,7 +208,7 @@ def _lanes(dtype: Any, *shape: int) -> np.ndarray:
 def solve_pairs(a: np.ndarray, b: np.ndarray, wanted: np.ndarray, out: np.ndarray) -> None:
     """`out[i, j]` = the distance from `a[i]` to `b[j]`, wherever `wanted[i, j]`.
 
-    `a` and `b` come from `normalised`; `out` is contiguous float64.
+    `a` and `b` come from `normalise_signatures`; `out` is contiguous float64.
     """
     n, m = a.shape[1], b.shape[1]
     pairs = np.flatnonzero(wanted)

@@ -22,9 +22,9 @@ LANES = simd.NATIVE_LANES
 
 
 class Tableau(NamedTuple):
-    """LANES problems and their bases. With `tags` a power of two, `n` and `m` are at most `tags`."""
+    """LANES problems and their bases. With `radix` a power of two, `n` and `m` are at most `radix`."""
 
-    costs: np.ndarray  # (n, m): a multiple of `tags`, plus the sink's number, so that a minimum names its arc
+    costs: np.ndarray  # (n, m): cost × radix + the sink's number, so that a minimum is also an argmin
     ends: np.ndarray  # (n + m,): the running total of the supplies, then that of the demands
     potentials: np.ndarray  # (n + m,): on a basic arc, the source's is the sink's plus the cost
     paths: np.ndarray  # (n + m,): the arcs from the root, which is source 0
@@ -32,10 +32,11 @@ class Tableau(NamedTuple):
 
 
 @strict_step
-def _start_at_north_west_corner(tableau: Tableau, tags: int) -> Any:
-    """Lay supplies and demands along one line: each node hangs from the one in whose stretch it starts.
+def _start_at_north_west_corner(tableau: Tableau, radix: int) -> Any:
+    """The north-west corner rule. With supplies and demands as intervals along one line, a node's parent is the
+    node of the other kind in whose interval it starts.
 
-    Returns `rising`, the arcs that lead towards the root. Those are the arcs that a source hangs by.
+    Returns `upward`, the bits of the arcs that point towards the root: those from a source to its parent.
     """
     costs, ends, potentials, paths, flows = tableau
     n, m = costs.shape[0], costs.shape[1]
@@ -48,18 +49,20 @@ def _start_at_north_west_corner(tableau: Tableau, tags: int) -> Any:
         for sink in range(n, n + m):
             sink_end, cost = (
                 simd.load_row(ends, sink, LANES),
-                simd.load_row(costs, source * m + sink - n, LANES) & -tags,
+                simd.load_row(costs, source * m + sink - n, LANES) & -radix,
             )
             shared_end = simd.minimum(end, sink_end)
-            hangs = sink_start < start  # the last sink for which this holds is the parent
-            path = simd.select(hangs, simd.load_row(paths, sink, LANES) | own_bit, path)
-            potential = simd.select(hangs, simd.load_row(potentials, sink, LANES) + cost, potential)
-            flow = simd.select(hangs, shared_end - start, flow)
-            simd.store_row(paths, sink, simd.select(hangs, simd.load_row(paths, sink, LANES), path | sink_bit))
+            is_child = sink_start < start  # the last sink for which this holds is the parent
+            path = simd.select(is_child, simd.load_row(paths, sink, LANES) | own_bit, path)
+            potential = simd.select(is_child, simd.load_row(potentials, sink, LANES) + cost, potential)
+            flow = simd.select(is_child, shared_end - start, flow)
+            simd.store_row(paths, sink, simd.select(is_child, simd.load_row(paths, sink, LANES), path | sink_bit))
             simd.store_row(
-                potentials, sink, simd.select(hangs, simd.load_row(potentials, sink, LANES), potential - cost)
+                potentials, sink, simd.select(is_child, simd.load_row(potentials, sink, LANES), potential - cost)
             )
-            simd.store_row(flows, sink, simd.select(hangs, simd.load_row(flows, sink, LANES), shared_end - sink_start))
+            simd.store_row(
+                flows, sink, simd.select(is_child, simd.load_row(flows, sink, LANES), shared_end - sink_start)
+            )
             sink_start, sink_bit = sink_end, sink_bit << 1
         simd.store_row(paths, source, path)
         simd.store_row(potentials, source, potential)
@@ -111,7 +114,7 @@ def _path_of_sink(tableau: Tableau, sink: Any) -> Any:
 
 @strict_step
 def _push_flow(flows: np.ndarray, gaining: Any, losing: Any) -> Any:
-    """Send round the cycle all that its losing arcs allow. Returns the bit of the arc that runs dry.
+    """The ratio test: push round the cycle the least flow of its losing arcs. Returns the leaving arc's bit.
 
     The entering arc takes over that bit, and the flow that was there is exactly its own.
     """
@@ -132,7 +135,7 @@ def _push_flow(flows: np.ndarray, gaining: Any, losing: Any) -> Any:
 
 
 @strict_step
-def _rehang(tableau: Tableau, leaving: Any, detour: Any, shift: Any) -> Any:
+def _move_subtree(tableau: Tableau, leaving: Any, detour: Any, shift: Any) -> Any:
     """Move the subtree below the leaving arc to the entering one. Returns the old path of its top node."""
     paths, potentials = tableau.paths, tableau.potentials
     top = (leaving & 0) + np.iinfo(paths.dtype).max
@@ -146,29 +149,29 @@ def _rehang(tableau: Tableau, leaving: Any, detour: Any, shift: Any) -> Any:
 
 
 @strict_step
-def _pivot(tableau: Tableau, rising: Any, reduced: Any, source_path: Any, sink_path: Any) -> Any:
-    """Bring an arc into the basis where its reduced cost is negative. Returns the new `rising`."""
+def _pivot(tableau: Tableau, upward: Any, reduced: Any, source_path: Any, sink_path: Any) -> Any:
+    """Bring an arc into the basis where its reduced cost is negative. Returns the new `upward`."""
     cycle = simd.select(reduced < 0, source_path ^ sink_path, 0)
-    losing = cycle & (sink_path ^ rising)  # rising arcs on the source's side, falling ones on the sink's
+    losing = cycle & (sink_path ^ upward)  # upward arcs on the source's side, downward ones on the sink's
     leaving = _push_flow(tableau.flows, cycle ^ losing, losing)
     source_moves = (source_path & leaving) != 0
-    top = _rehang(tableau, leaving, cycle ^ leaving, simd.select(source_moves, reduced, 0 - reduced))
-    # The arcs from the subtree's old top down to its new one turn over. The subtree hangs by the
-    # entering arc as it did by the leaving one, from a source or from a sink, so that bit stays.
-    return rising ^ (simd.select(source_moves, source_path, sink_path) & (top ^ -1))
+    top = _move_subtree(tableau, leaving, cycle ^ leaving, simd.select(source_moves, reduced, 0 - reduced))
+    # The arcs from the subtree's old top down to its new one are reversed. The entering arc points
+    # the same way as the leaving one did, so that bit stays.
+    return upward ^ (simd.select(source_moves, source_path, sink_path) & (top ^ -1))
 
 
 @strict_step
-def solve(tableau: Tableau, tags: int) -> None:
+def run_simplex(tableau: Tableau, radix: int) -> None:
     """From `costs` and `ends`, find optimal `potentials`.
 
     The two totals must be equal, and no other set of supplies may add up to a set of demands. Costs times
-    `tags` must fit the number type, since a path has up to `tags` arcs each way.
+    `radix` must fit the number type, since a path has up to `radix` arcs each way.
     """
-    rising = _start_at_north_west_corner(tableau, tags)
+    upward = _start_at_north_west_corner(tableau, radix)
     while True:
         lowest, source_path = _most_violated_arc(tableau)
         if not simd.bitmask(lowest < 0):
             return
-        sink_path = _path_of_sink(tableau, lowest & (tags - 1))
-        rising = _pivot(tableau, rising, lowest & -tags, source_path, sink_path)
+        sink_path = _path_of_sink(tableau, lowest & (radix - 1))
+        upward = _pivot(tableau, upward, lowest & -radix, source_path, sink_path)

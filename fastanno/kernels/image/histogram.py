@@ -1,6 +1,6 @@
 """The colour and gradient histograms of Guo et al. (2011), section IV-B.
 
-Each pixel's bins are written to byte planes, and each bin is then counted by comparing whole vectors.
+Each pixel's bins are written to byte channels, and each bin is then counted by comparing whole vectors.
 Colour bins are found in integers, so no pixel depends on rounding.
 """
 
@@ -45,7 +45,7 @@ def _hue(red: Any, green: Any, blue: Any, value: Any, chroma: Any) -> Any:
 
 @strict_step
 def _bin_colours(pixels: np.ndarray, bins: np.ndarray, grey: np.ndarray) -> None:
-    """Fill the six planes of `bins` for R, G, B, H, S and V, and `grey` with R + G + B."""
+    """Fill the six channels of `bins` for R, G, B, H, S and V, and `grey` with R + G + B."""
     size = bins.shape[1]
     for at in range(0, size, _LANES):
         rgb = simd.load(pixels, 3 * at, 96)
@@ -65,19 +65,19 @@ def _bin_colours(pixels: np.ndarray, bins: np.ndarray, grey: np.ndarray) -> None
 
 
 @strict_step
-def _count_colours(bins: np.ndarray, plane: int, pixels: int, out: np.ndarray) -> None:
-    """One plane's histogram, as a third of its block."""
+def _count_colours(bins: np.ndarray, channel: int, pixels: int, out: np.ndarray) -> None:
+    """One channel's histogram, as a third of its block."""
     size = bins.shape[1]
     for at in range(pixels, size):
-        bins[plane, at] = _NO_BIN
+        bins[channel, at] = _NO_BIN
     for wanted in range(COLOUR_BINS):
         count = 0
         for start in range(0, size, 255 * _RUN):  # a byte counts to 255
             counts = simd.splat(np.uint8(0), _RUN)
             for at in range(start, min(start + 255 * _RUN, size), _RUN):
-                counts += simd.convert(simd.load(bins, plane * size + at, _RUN) == wanted, np.uint8)
+                counts += simd.convert(simd.load(bins, channel * size + at, _RUN) == wanted, np.uint8)
             count += simd.total(simd.convert(counts, np.uint16))
-        out[plane * COLOUR_BINS + wanted] = count / (3 * pixels)
+        out[channel * COLOUR_BINS + wanted] = count / (3 * pixels)
 
 
 @strict_step
@@ -125,7 +125,7 @@ def _sum_gradients(directions: np.ndarray, magnitudes: np.ndarray, out: np.ndarr
 
 
 @strict_step
-def _padded(count: int) -> int:
+def _whole_runs(count: int) -> int:
     return (count + _RUN - 1) // _RUN * _RUN
 
 
@@ -134,15 +134,15 @@ def fill_histogram(rgb: np.ndarray, width: int, out: np.ndarray) -> None:
     """Write to `out` the 64 values of a photo, given as its flat uint8 RGB pixels and its width."""
     count = len(rgb) // 3
     inner_rows = max(count // width - 2, 0)
-    pixels, bins = np.empty(3 * _padded(count), np.uint8), np.empty((6, _padded(count)), np.uint8)
-    grey = np.empty(_padded(count) + _RUN, np.int16)
-    directions = np.empty(_padded(inner_rows * width), np.uint8)
+    pixels, bins = np.empty(3 * _whole_runs(count), np.uint8), np.empty((6, _whole_runs(count)), np.uint8)
+    grey = np.empty(_whole_runs(count) + _RUN, np.int16)
+    directions = np.empty(_whole_runs(inner_rows * width), np.uint8)
     magnitudes = np.empty(len(directions), np.float32)
     for at in range(len(rgb)):
         pixels[at] = rgb[at]
     _bin_colours(pixels, bins, grey)
-    for plane in range(6):
-        _count_colours(bins, plane, count, out)
+    for channel in range(6):
+        _count_colours(bins, channel, count, out)
     _bin_gradients(grey, width, directions, magnitudes)
     _drop_edges(directions, inner_rows, width)
     _sum_gradients(directions, magnitudes, out)

@@ -9,7 +9,7 @@ CLUSTERS = 16
 ROUNDS = 12
 _BLOCK = 4 * simd.NATIVE_LANES  # points taken at once
 _COPIES = 8  # of the sums: neighbouring pixels share a cluster, and would wait for each other's additions
-_GOLDEN = 0.6180339887498949  # its multiples, modulo 1, are the draws
+_GOLDEN = 0.6180339887498949  # its multiples modulo 1 are evenly spread, and stand in for random numbers
 
 
 @strict_kernel
@@ -22,17 +22,17 @@ def copy_grid(photo: np.ndarray, stride: int, out: np.ndarray) -> None:
 
 
 @strict_step
-def _lay_out(colours: np.ndarray, planes: np.ndarray, points: np.ndarray) -> None:
-    """The colours as `(3, padded)` planes padded with the first, and as `(1, L, a, b)` padded with 0."""
+def _lay_out(colours: np.ndarray, by_axis: np.ndarray, points: np.ndarray) -> None:
+    """The colours as `(3, padded)`, padded with the first, and as `(1, L, a, b)` padded with 0."""
     count = colours.shape[1]
     for at in range(count):
         points[at, 0] = 1
         for axis in range(3):
-            planes[axis, at] = points[at, axis + 1] = colours[axis, at]
+            by_axis[axis, at] = points[at, axis + 1] = colours[axis, at]
     for at in range(count, len(points)):
         simd.store(points, 4 * at, simd.splat(np.float32(0), 4))
         for axis in range(3):
-            planes[axis, at] = colours[axis, 0]
+            by_axis[axis, at] = colours[axis, 0]
 
 
 @strict_step
@@ -54,37 +54,37 @@ def _draw(weights: np.ndarray, block_totals: np.ndarray, draw: float) -> int:
 
 
 @strict_step
-def _seed(planes: np.ndarray, first: int, clusters: np.ndarray) -> None:
+def _seed(by_axis: np.ndarray, first: int, clusters: np.ndarray) -> None:
     """Draw each centre with odds in proportion to the squared distance from the nearest one so far."""
-    size, chosen = planes.shape[1], first
-    gaps, block_totals = np.empty(size, np.float32), np.empty(size // _BLOCK, np.float32)
+    size, chosen = by_axis.shape[1], first
+    squares, block_totals = np.empty(size, np.float32), np.empty(size // _BLOCK, np.float32)
     for cluster in range(CLUSTERS):
         for axis in range(3):
-            clusters[cluster, axis + 1] = planes[axis, chosen]
+            clusters[cluster, axis + 1] = by_axis[axis, chosen]
         for at in range(0, size, _BLOCK):
-            x = simd.load(planes, at, _BLOCK) - planes[0, chosen]
-            y = simd.load(planes, size + at, _BLOCK) - planes[1, chosen]
-            z = simd.load(planes, 2 * size + at, _BLOCK) - planes[2, chosen]
-            gap = simd.fma(x, x, simd.fma(y, y, z * z))
+            x = simd.load(by_axis, at, _BLOCK) - by_axis[0, chosen]
+            y = simd.load(by_axis, size + at, _BLOCK) - by_axis[1, chosen]
+            z = simd.load(by_axis, 2 * size + at, _BLOCK) - by_axis[2, chosen]
+            square = simd.fma(x, x, simd.fma(y, y, z * z))
             if cluster:
-                gap = simd.minimum(gap, simd.load(gaps, at, _BLOCK))
-            simd.store(gaps, at, gap)
-            block_totals[at // _BLOCK] = simd.total(gap)
-        chosen = _draw(gaps, block_totals, (cluster + 1) * _GOLDEN % 1.0)
+                square = simd.minimum(square, simd.load(squares, at, _BLOCK))
+            simd.store(squares, at, square)
+            block_totals[at // _BLOCK] = simd.total(square)
+        chosen = _draw(squares, block_totals, (cluster + 1) * _GOLDEN % 1.0)
 
 
 @strict_step
-def _assign(planes: np.ndarray, clusters: np.ndarray, terms: np.ndarray, labels: np.ndarray) -> None:
+def _assign(by_axis: np.ndarray, clusters: np.ndarray, terms: np.ndarray, labels: np.ndarray) -> None:
     """Label each point x with the centre c of least |c|² − 2 c·x. The lowest bits of that carry the label."""
-    size = planes.shape[1]
+    size = by_axis.shape[1]
     for cluster in range(CLUSTERS):
         terms[cluster, 0] = 0
         for axis in range(1, 4):
             terms[cluster, 0] += clusters[cluster, axis] * clusters[cluster, axis]
             terms[cluster, axis] = -2 * clusters[cluster, axis]
     for at in range(0, size, _BLOCK):
-        x, y = simd.load(planes, at, _BLOCK), simd.load(planes, size + at, _BLOCK)
-        z = simd.load(planes, 2 * size + at, _BLOCK)
+        x, y = simd.load(by_axis, at, _BLOCK), simd.load(by_axis, size + at, _BLOCK)
+        z = simd.load(by_axis, 2 * size + at, _BLOCK)
         least = simd.splat(np.float32(np.inf), _BLOCK)
         for cluster in range(CLUSTERS):
             score = simd.fma(x, terms[cluster, 1], terms[cluster, 0])
@@ -118,13 +118,13 @@ def cluster_colours(colours: np.ndarray, clusters: np.ndarray) -> None:
     """Fill `(CLUSTERS, 4)` float32 with the `(share, L, a, b)` of the clusters of `(3, n)` colours."""
     count = colours.shape[1]
     size = -(-count // _BLOCK) * _BLOCK
-    planes, points = np.empty((3, size), np.float32), np.empty((size, 4), np.float32)
+    by_axis, points = np.empty((3, size), np.float32), np.empty((size, 4), np.float32)
     terms, sums = np.empty((CLUSTERS, 4), np.float32), np.empty((_COPIES * CLUSTERS, 4), np.float32)
     labels = np.empty(size, np.uint32)
-    _lay_out(colours, planes, points)
-    _seed(planes, count // 2, clusters)
+    _lay_out(colours, by_axis, points)
+    _seed(by_axis, count // 2, clusters)
     for _ in range(ROUNDS):
-        _assign(planes, clusters, terms, labels)
+        _assign(by_axis, clusters, terms, labels)
         _move_centres(points, labels, sums, clusters)
     for cluster in range(CLUSTERS):
         clusters[cluster, 0] /= count

@@ -49,7 +49,7 @@ def _response(red: Any, green: Any, blue: Any, shares: tuple[float, float]) -> A
 
 @strict_kernel
 def fill_lab(rgb: np.ndarray, lab: np.ndarray) -> None:
-    """Fill the start of `lab` with the three planes of a photo of 64 pixels or more."""
+    """Fill the start of `lab` with the three channels of a photo of 64 pixels or more."""
     pixels = rgb.size // 3
     for start in range(0, pixels, _LANES):
         at = min(start, pixels - _LANES)
@@ -63,17 +63,17 @@ def fill_lab(rgb: np.ndarray, lab: np.ndarray) -> None:
         simd.store(lab, at + 2 * pixels, 200 * (y - _response(red, green, blue, _Z)))
 
 
-def plain(rgb: np.ndarray) -> np.ndarray:
+def writable(rgb: np.ndarray) -> np.ndarray:
     """Contiguous and writable, as a decoder gives it, so that kernels are compiled for one kind of photo."""
     return rgb if rgb.flags.carray else rgb.copy()
 
 
-def lab_planes(rgb: np.ndarray) -> np.ndarray:
+def to_lab(rgb: np.ndarray) -> np.ndarray:
     """`(3, height, width)` float32 L, a and b of `(height, width, 3)` uint8 sRGB."""
     height, width, _ = rgb.shape
     lab = np.empty((3, height, width), np.float32)
     if height * width >= _LANES:
-        fill_lab(plain(rgb), lab)
+        fill_lab(writable(rgb), lab)
     else:
-        lab[:] = lab_planes(np.tile(rgb, (1, _LANES, 1)))[:, :, :width]
+        lab[:] = to_lab(np.tile(rgb, (1, _LANES, 1)))[:, :, :width]
     return lab

@@ -49,7 +49,7 @@ def _samples(pixels: np.ndarray, position: int) -> Any:
 
 
 @strict_step
-def _interleave(band: np.ndarray, position: int, a: Any, b: Any, c: Any, d: Any) -> None:
+def _store_zipped(band: np.ndarray, position: int, a: Any, b: Any, c: Any, d: Any) -> None:
     """Store a0 b0 c0 d0 a1 b1 c1 d1 and so on."""
     ac_low, ac_high = shuffle(a, c, _ZIP_LOW), shuffle(a, c, _ZIP_HIGH)
     bd_low, bd_high = shuffle(b, d, _ZIP_LOW), shuffle(b, d, _ZIP_HIGH)
@@ -72,7 +72,7 @@ def _filter_down(pixels: np.ndarray, tops: np.ndarray, weights: np.ndarray, y: i
             b = fma(_samples(pixels, (top_b + tap) * stride + at), _weight(weights, y + 1, tap), b)
             c = fma(_samples(pixels, (top_c + tap) * stride + at), _weight(weights, y + 2, tap), c)
             d = fma(_samples(pixels, (top_d + tap) * stride + at), _weight(weights, y + 3, tap), d)
-        _interleave(band, BAND * at, a, b, c, d)
+        _store_zipped(band, BAND * at, a, b, c, d)
 
 
 @strict_step

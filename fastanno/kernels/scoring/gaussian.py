@@ -17,16 +17,18 @@ from fastanno.kernels.core.jit import kernel, step, strict_kernel, strict_step
 from fastanno.kernels.core.product import GROUP, TILE_ROWS, add_product, aligned_zeros
 from fastanno.kernels.scoring.logsumexp import NEVER
 
-_BLOCK = 2 * TILE_ROWS
+_PHOTOS_A_BLOCK = 2 * TILE_ROWS
 #: Kernel values are held times 2^_HEADROOM, so they can be as small as 2^−1980 and their sums still fit.
 _HEADROOM = 960
 _LEAST_EXPONENT = -1022 - _HEADROOM
 _ROUNDER = 1.5 * 2**23 + 1022 + _HEADROOM  # adding it leaves a float64's exponent, less 1, in the low bits
 _FRACTION_BITS = 20  # in the upper half of a float64
 _EXP2 = tuple(2**_FRACTION_BITS * c for c in (0.0135341679, 0.0520114606, 0.241442757, 0.693003834, 1.00000259))
-#: In bandwidths, a word's photos lie within |t| ≤ |q| + √(−2 log sum) of the origin. The sum is trusted if
-#: that bounds |t|, and |q| |t| √values, by these: float32's rounding then adds up to under 10⁻³.
+#: The product's rounding error grows with |t|² and with |q| |t| √values, in units of the bandwidth. While |t| and
+#: |q| |t| √values are below these limits, it is under 10⁻³. The photos that matter to a word's sum have
+#: |t| ≤ |q| + √(−2 log sum), so the sum itself shows whether it can be trusted.
 _TRUSTED_LENGTH, _TRUSTED_PRODUCT = 50.0, 8000.0
+_NEGLIGIBLE = 30  # a term below e⁻³⁰ of the greatest is skipped
 _FARTHEST = 1e15  # standard deviations, whose squares still sum in float32
 
 
@@ -80,8 +82,8 @@ def _add_kernels(
 ) -> None:
     """Add 2^(packed·t − offset − rate |t|²/2) of each training photo t to its words' rows of `sums`."""
     points, half_squares, starts, words, _, _ = training
-    for first in range(0, len(points), _BLOCK):
-        block = points[first : first + _BLOCK]
+    for first in range(0, len(points), _PHOTOS_A_BLOCK):
+        block = points[first : first + _PHOTOS_A_BLOCK]
         for row in range(len(block)):
             simd.store(products, row * GROUP, simd.splat(np.float32(0), GROUP))
         add_product(block, packed, products)
@@ -105,13 +107,13 @@ def _exact_log_sum(query: np.ndarray, points: np.ndarray, photos: np.ndarray, ra
         exponent = -0.5 * rate * square
         if exponent > peak:
             peak, total = exponent, total * math.exp(peak - exponent) + 1
-        elif exponent > peak - 30:
+        elif exponent > peak - _NEGLIGIBLE:
             total += math.exp(exponent - peak)
     return peak + math.log(total)
 
 
 @step
-def _pack(queries: np.ndarray, rate: float, packed: np.ndarray, offsets: np.ndarray) -> None:
+def _pack_queries(queries: np.ndarray, rate: float, packed: np.ndarray, offsets: np.ndarray) -> None:
     for lane in range(len(queries)):
         square = 0.0
         for value in range(queries.shape[1]):
@@ -121,10 +123,10 @@ def _pack(queries: np.ndarray, rate: float, packed: np.ndarray, offsets: np.ndar
 
 
 @strict_step
-def _mend(
+def _redo_inexact_sums(
     query: np.ndarray, offset: float, training: Training, rate: float, exact: np.ndarray, row: np.ndarray
 ) -> None:
-    """Take a row's untrusted sums again, and bring its greatest to 0 before it is rounded to float32."""
+    """Recompute a row's untrusted sums in float64, and subtract its maximum before rounding to float32."""
     length = math.sqrt(2 * LN_2 * offset)
     spare = min(_TRUSTED_LENGTH, _TRUSTED_PRODUCT / (length * math.sqrt(len(query) + 8))) - length
     least = np.float32(-spare * spare / 2 if spare > 0 else np.inf)
@@ -155,10 +157,10 @@ def _fill_log_sums(
     out: np.ndarray,
 ) -> None:
     rate, words = 1 / bandwidth**2, out.shape[1]
-    offsets, exact = products[_BLOCK], np.empty(words)
+    offsets, exact = products[_PHOTOS_A_BLOCK], np.empty(words)
     for first in range(0, len(queries), GROUP):
         group = queries[first : first + GROUP]
-        _pack(group, rate * LOG2_E, packed, offsets)
+        _pack_queries(group, rate * LOG2_E, packed, offsets)
         for at in range(0, sums.size, GROUP):
             simd.store(sums, at, simd.splat(0.0, GROUP))
         _add_kernels(training, packed, offsets, np.float32(rate * LOG2_E), products, sums)
@@ -167,7 +169,7 @@ def _fill_log_sums(
             for lane in range(len(group)):
                 out[np.uintp(first + lane), word] = products[0, lane]
         for lane in range(len(group)):
-            _mend(group[lane], offsets[lane], training, rate, exact, out[first + lane])
+            _redo_inexact_sums(group[lane], offsets[lane], training, rate, exact, out[first + lane])
 
 
 def gaussian_log_sums(queries: np.ndarray, training: Training, bandwidth: float) -> np.ndarray:
@@ -176,7 +178,7 @@ def gaussian_log_sums(queries: np.ndarray, training: Training, bandwidth: float)
     `queries` is `(n, values)` float64, standardised like the training rows.
     """
     words = len(training.word_starts) - 1
-    packed, products = aligned_zeros((1, queries.shape[1], GROUP)), aligned_zeros((_BLOCK + 1, GROUP))
+    packed, products = aligned_zeros((1, queries.shape[1], GROUP)), aligned_zeros((_PHOTOS_A_BLOCK + 1, GROUP))
     sums, out = (aligned_zeros((words, 2 * GROUP)).view(np.float64), np.empty((len(queries), words), np.float32))
     _fill_log_sums(queries, training, bandwidth, packed, products, sums, out)
     return out

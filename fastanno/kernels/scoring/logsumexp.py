@@ -8,7 +8,7 @@ import numpy as np
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.exponential import LOG2_E, exp, exp2, log
 from fastanno.kernels.core.jit import frozen, strict_kernel
-from fastanno.kernels.tamura.padding import LANES, put
+from fastanno.kernels.tamura.padding import LANES, store_clipped
 
 #: The least log-probability, which is that of a word without photos. Sums of a few stay finite in float32.
 NEVER = -1e30
@@ -53,8 +53,8 @@ def word_log_sums(distances: np.ndarray, starts: np.ndarray, photos: np.ndarray,
 
 
 @strict_kernel
-def normalise(log_sums: np.ndarray, logarithms: bool, out: np.ndarray) -> None:
-    """Fill `out`, `(n, words)`, with each row's shares of its total, or with their logarithms."""
+def fill_softmax(log_sums: np.ndarray, logarithms: bool, out: np.ndarray) -> None:
+    """Fill `out`, `(n, words)`, with each row's softmax, exp(x) / Σ exp(x), or with its logarithm."""
     words = log_sums.shape[1]
     row = np.empty(words + LANES, np.float32)
     for query in range(len(log_sums)):
@@ -70,4 +70,4 @@ def normalise(log_sums: np.ndarray, logarithms: bool, out: np.ndarray) -> None:
         log_total = log(simd.splat(simd.total(total), LANES))
         for at in range(0, words, LANES):
             shares = simd.load(row, at, LANES) - peak - log_total
-            put(out, query, at, shares if logarithms else exp(shares))
+            store_clipped(out, query, at, shares if logarithms else exp(shares))

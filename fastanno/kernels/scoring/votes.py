@@ -9,7 +9,7 @@ import numpy as np
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import strict_kernel, strict_step
 
-_NUDGE = 2.0**-22  # the least relative change that float32 always keeps
+_TIE_BREAK = 2.0**-22  # the least relative change that float32 always keeps
 
 
 @strict_step
@@ -31,11 +31,11 @@ def equal_votes(
 ) -> None:
     """Each word's share of the k votes, or its `floor` if it has none.
 
-    Words with equal votes are nudged apart in the order in which they are met. The nudge is upwards, so that
-    2 votes of 5 still reach 0.4, except that nothing exceeds 1.
+    Ties are broken by a few units of the last place, in favour of the word with the nearer voter. Shares are raised,
+    so that 2 votes of 5 still reach 0.4, except that nothing exceeds 1.
     """
     k = neighbours.shape[1]
-    votes, met = np.zeros(len(floor), np.int32), np.empty(len(floor) + 1, np.int32)
+    votes, voted = np.zeros(len(floor), np.int32), np.empty(len(floor) + 1, np.int32)
     tied = np.zeros(k + 1, np.int32)  # how many words have each number of votes
     for query in range(len(neighbours)):
         _prepare(neighbours, query, starts, keywords, floor, out)
@@ -44,19 +44,19 @@ def equal_votes(
             photo = neighbours[query, rank]
             if photo >= 0:
                 for at in range(starts[photo], starts[photo + 1]):
-                    met[count] = keywords[at]
+                    voted[count] = keywords[at]
                     count += int(votes[keywords[at]] == 0)
                     votes[keywords[at]] += 1
         for at in range(count):
-            tied[votes[met[at]]] += 1
+            tied[votes[voted[at]]] += 1
         unanimous = tied[k]
         for at in range(count):
-            word = met[at]
+            word = voted[at]
             given = votes[word]
-            nudges = tied[given] - unanimous * (given == k)
+            steps = tied[given] - unanimous * (given == k)
             votes[word] = 0
             tied[given] -= 1
-            out[query, word] = given / k * (1 + nudges * _NUDGE)
+            out[query, word] = given / k * (1 + steps * _TIE_BREAK)
 
 
 @strict_kernel

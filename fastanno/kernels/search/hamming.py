@@ -33,7 +33,7 @@ def _differing_bits(queries: np.ndarray, query: int, groups: np.ndarray, group: 
 
 
 @strict_kernel
-def _scan(queries: np.ndarray, groups: np.ndarray, photos: int, heaps: np.ndarray) -> None:
+def _scan_codes(queries: np.ndarray, groups: np.ndarray, photos: int, heaps: np.ndarray) -> None:
     size = _GROUP * queries.shape[1]
     stride = max(_CACHED_WORDS // size, 1)
     for start in range(0, len(groups), stride):
@@ -52,5 +52,5 @@ def nearest_codes(queries: np.ndarray, groups: np.ndarray, photos: int, count: i
     """
     heaps = empty_heaps(len(queries), min(count, photos))
     if heaps.size:
-        _scan(frozen(queries), groups, photos, heaps)
+        _scan_codes(frozen(queries), groups, photos, heaps)
     return ranked(heaps, np.int32)

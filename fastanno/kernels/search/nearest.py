@@ -46,10 +46,10 @@ def offer(heaps: np.ndarray, query: int, key: int | np.int64) -> None:
 @strict_step
 def offer_lanes(heaps: np.ndarray, query: int, distances: simd.Vector, first: int, end: int) -> None:
     """Offer a vector of integer distances, of the positions from `first` on that are before `end`."""
-    hopeful = simd.bitmask(distances <= heaps[query, 0] >> 32)
-    while hopeful:
-        lane = simd.lowest_bit(hopeful)
-        hopeful &= hopeful - np.uint64(1)
+    close_enough = simd.bitmask(distances <= heaps[query, 0] >> 32)
+    while close_enough:
+        lane = simd.lowest_bit(close_enough)
+        close_enough &= close_enough - np.uint64(1)
         if first + lane < end:
             offer(heaps, query, np.int64(simd.lane(distances, lane)) << 32 | first + lane)
 
@@ -89,7 +89,7 @@ def _tile_distances(queries: np.ndarray, query: int, tile: np.ndarray, squared: 
 
 
 @strict_kernel
-def _scan(queries: np.ndarray, rows: np.ndarray, squared: bool, tile: np.ndarray, heaps: np.ndarray) -> None:
+def _scan_rows(queries: np.ndarray, rows: np.ndarray, squared: bool, tile: np.ndarray, heaps: np.ndarray) -> None:
     for first in range(0, len(rows), _TILE):
         _transpose(rows, first, tile)
         for query in range(len(queries)):
@@ -106,6 +106,6 @@ def nearest_rows(
     """
     heaps = empty_heaps(len(queries), min(count, len(rows)))
     if heaps.size:
-        _scan(frozen(queries), frozen(rows), euclidean, aligned_zeros((rows.shape[1] * _TILE,)), heaps)
+        _scan_rows(frozen(queries), frozen(rows), euclidean, aligned_zeros((rows.shape[1] * _TILE,)), heaps)
     positions, distances = ranked(heaps)
     return positions, np.sqrt(distances) if euclidean else distances

@@ -1,7 +1,7 @@
 """The inverted index from code to photos: a hash table for each level, in three flat arrays.
 
 Bucket b of a level holds the postings `starts[level, b]` to `starts[level, b + 1]` of that level's row of
-`photos` and of `tags`. A tag is a 64-bit code of the posting's photo. Each row ends in SLACK spare postings,
+`photos` and of `tags`. A tag is a 64-bit code of the posting's photo. Each row ends in SPARE_POSTINGS spare postings,
 so that whole vectors can be read.
 """
 
@@ -12,7 +12,7 @@ from fastanno.kernels.core.jit import frozen, strict_kernel, strict_step
 from fastanno.kernels.search.nearest import offer_lanes
 from fastanno.parallel import map_threads
 
-SLACK = 16
+SPARE_POSTINGS = 16
 _AHEAD = 32  # photos between fetching a bucket and using it
 
 
@@ -24,8 +24,10 @@ def bucket_of(code: np.uint64, starts: np.ndarray) -> np.intp:
 
 
 @strict_kernel
-def _fill_level(codes: np.ndarray, marks: np.ndarray, starts: np.ndarray, photos: np.ndarray, tags: np.ndarray) -> None:
-    """Sort one level's photos into buckets by their `codes`, tagged with their `marks`. `starts` is zeros."""
+def _fill_level(
+    codes: np.ndarray, photo_tags: np.ndarray, starts: np.ndarray, photos: np.ndarray, tags: np.ndarray
+) -> None:
+    """Sort one level's photos into buckets by their `codes`, tagged with their `photo_tags`. `starts` is zeros."""
     for code in codes:
         starts[bucket_of(code, starts)] += 1
     for at in range(1, len(starts)):
@@ -36,19 +38,22 @@ def _fill_level(codes: np.ndarray, marks: np.ndarray, starts: np.ndarray, photos
         simd.prefetch(tags, soon)
         bucket = bucket_of(codes[photo], starts)
         starts[bucket] -= 1
-        photos[starts[bucket]], tags[starts[bucket]] = photo, marks[photo]
+        photos[starts[bucket]], tags[starts[bucket]] = photo, photo_tags[photo]
 
 
 def inverted_index(
-    codes: np.ndarray, marks: np.ndarray, buckets: int, workers: int | None = 1
+    codes: np.ndarray, photo_tags: np.ndarray, buckets: int, workers: int | None = 1
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`starts`, `photos` and `tags` for `(levels, n)` codes. `marks[level, photo]` becomes the tag."""
+    """`starts`, `photos` and `tags` for `(levels, n)` codes. `photo_tags[level, photo]` becomes the tag."""
     levels, count = codes.shape
     starts = np.zeros((levels, buckets + 1), np.int32)
-    photos, tags = np.zeros((levels, count + SLACK), np.int32), np.zeros((levels, count + SLACK), np.uint64)
+    photos, tags = (
+        np.zeros((levels, count + SPARE_POSTINGS), np.int32),
+        np.zeros((levels, count + SPARE_POSTINGS), np.uint64),
+    )
 
     def fill(level: int) -> None:
-        _fill_level(frozen(codes[level]), frozen(marks[level]), starts[level], photos[level], tags[level])
+        _fill_level(frozen(codes[level]), frozen(photo_tags[level]), starts[level], photos[level], tags[level])
 
     list(map_threads(fill, range(levels), workers))
     return frozen(starts), frozen(photos), frozen(tags)
@@ -60,7 +65,7 @@ def most_shared(codes: np.ndarray, starts: np.ndarray, photos: np.ndarray, tags:
 
     This is the search of Guo et al. (2011), section III-C. Each posting's tag must be its own code.
     """
-    levels, count = len(starts), photos.shape[1] - SLACK
+    levels, count = len(starts), photos.shape[1] - SPARE_POSTINGS
     missed = np.empty(count + 64, np.uint8)
     for query in range(len(codes)):
         for photo in range(len(missed)):

@@ -8,7 +8,7 @@ import numpy as np
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import strict_kernel, strict_step
 from fastanno.kernels.search.nearest import offer
-from fastanno.kernels.search.postings import SLACK, bucket_of
+from fastanno.kernels.search.postings import SPARE_POSTINGS, bucket_of
 
 LINE = 64  # bytes of a cache line, and of one vector of distances or of a coarse row
 _FAR = 255  # more than any Hamming distance
@@ -72,17 +72,17 @@ def _read_lists(
     photos: np.ndarray,
     tags: np.ndarray,
     code: int,
-    met: np.ndarray,
+    found: np.ndarray,
     distances: np.ndarray,
 ) -> int:
-    """Copy the lists' photos to `met`, with their tags' Hamming distances from `code`. Returns how many."""
+    """Copy the lists' photos to `found`, with their tags' Hamming distances from `code`. Returns how many."""
     count = 0
     for which in range(len(sizes)):
-        for offset in range(0, sizes[which], SLACK):
+        for offset in range(0, sizes[which], SPARE_POSTINGS):
             at = firsts[which] + offset
-            differing = simd.popcount(simd.load(tags, at, SLACK) ^ code)
+            differing = simd.popcount(simd.load(tags, at, SPARE_POSTINGS) ^ code)
             simd.store(distances, count + offset, simd.convert(differing, np.uint8))
-            simd.store(met, count + offset, simd.load(photos, at, SLACK))
+            simd.store(found, count + offset, simd.load(photos, at, SPARE_POSTINGS))
         count += sizes[which]
     simd.store(distances, count, simd.splat(np.uint8(_FAR), LINE))
     return count
@@ -106,7 +106,7 @@ def _radius(distances: np.ndarray, count: int, wanted: int) -> int:
 
 @strict_step
 def _take_nearest(
-    met: np.ndarray, distances: np.ndarray, count: int, wanted: int, seen: np.ndarray, out: np.ndarray, first: int
+    found: np.ndarray, distances: np.ndarray, count: int, wanted: int, seen: np.ndarray, out: np.ndarray, first: int
 ) -> int:
     """Write the distinct photos within the least radius that holds `wanted` to `out[first:end]`."""
     end, examined, radius = first, 0, -1
@@ -115,7 +115,7 @@ def _take_nearest(
         for at in range(0, count, LINE):
             ring = simd.bitmask(simd.load(distances, at, LINE) - inner <= radius - inner)
             while ring:
-                photo = met[np.uintp(at + simd.lowest_bit(ring))]
+                photo = found[np.uintp(at + simd.lowest_bit(ring))]
                 out[np.uintp(end)] = photo
                 ring &= ring - np.uint64(1)
                 byte, bit = np.uintp(photo >> 3), 1 << (photo & 7)
@@ -146,7 +146,7 @@ def fill_shortlists(
     """
     lists = probes.shape[1] * probes.shape[2]
     firsts, sizes = np.empty(lists, np.int64), np.empty(lists, np.int32)
-    met, distances = np.empty(budget + SLACK, np.int32), np.empty(budget + LINE, np.uint8)
+    found, distances = np.empty(budget + SPARE_POSTINGS, np.int32), np.empty(budget + LINE, np.uint8)
     seen = np.zeros(photos.shape[1] // 8 + 1, np.uint8)
     bounds[0] = 0
     for query in range(len(probes)):
@@ -154,8 +154,8 @@ def fill_shortlists(
         _fetch_buckets(probes, min(query + 1, len(probes) - 1), starts)
         _keep_shortest(sizes, budget)
         _fetch_lists(firsts, sizes, photos, tags)
-        count = _read_lists(firsts, sizes, photos, tags, finest[query], met, distances)
-        bounds[query + 1] = _take_nearest(met, distances, count, wanted, seen, candidates, bounds[query])
+        count = _read_lists(firsts, sizes, photos, tags, finest[query], found, distances)
+        bounds[query + 1] = _take_nearest(found, distances, count, wanted, seen, candidates, bounds[query])
 
 
 @strict_kernel

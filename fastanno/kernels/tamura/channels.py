@@ -11,12 +11,12 @@ from fastanno.kernels.tamura.padding import empty_aligned
 
 
 @strict_kernel
-def fill_channel_moments(rgb: np.ndarray, photo: int, wholes: np.ndarray, tileds: np.ndarray) -> None:
-    """Fill `wholes[photo]`, `(2, 3, 4)`, and `tileds[photo]`, `(2, 9, 3, 2)`: texture first, then colour."""
+def fill_channel_moments(rgb: np.ndarray, photo: int, whole: np.ndarray, tiled: np.ndarray) -> None:
+    """Fill `whole[photo]`, `(2, 3, 4)`, and `tiled[photo]`, `(2, 9, 3, 2)`: texture first, then colour."""
     height, width, _ = rgb.shape
-    planes = empty_aligned(rgb.size).view(np.float32).reshape(3, height, width)
-    fill_lab(rgb, planes)
-    fill_moments(planes, wholes[photo, 1], tileds[photo, 1])
-    fill_maps(planes[0], 0, 0, planes)  # it copies the lightness first
-    count_directions(planes[2])
-    fill_moments(planes, wholes[photo, 0], tileds[photo, 0])
+    channels = empty_aligned(rgb.size).view(np.float32).reshape(3, height, width)
+    fill_lab(rgb, channels)
+    fill_moments(channels, whole[photo, 1], tiled[photo, 1])
+    fill_maps(channels[0], 0, 0, channels)  # it copies the lightness first
+    count_directions(channels[2])
+    fill_moments(channels, whole[photo, 0], tiled[photo, 0])

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import strict_step
-from fastanno.kernels.tamura.padding import ABOVE, BESIDE, LANES, put, stride_of
+from fastanno.kernels.tamura.padding import LANES, SIDE_MARGIN, TOP_MARGIN, store_clipped, stride_of
 
 _SCALES = 5
 #: Lightness is summed as whole multiples of 2⁻¹⁴, so that sums are exact and ties are true ties. The sums
@@ -15,7 +15,7 @@ _SCALES = 5
 _UNIT = 2.0**14
 #: A run of pixels is done at once, from aligned loads that reach the margin's width to either side of it.
 _RUN = 64
-_WIDE = _RUN + 2 * BESIDE
+_WIDE = _RUN + 2 * SIDE_MARGIN
 _LAST_LANE = (LANES - 1,) * LANES
 _FIRST_LANES = tuple(range(LANES))
 
@@ -49,21 +49,21 @@ def _summed_areas(padded: np.ndarray, stride: int) -> np.ndarray:
 def _scale(k: int) -> Callable[..., tuple[Any, Any]]:
     """The step that tries boxes of side 2^k. It is made for each k, since lanes move by constants only."""
     side, half = 2**k, 2 ** (k - 1)
-    far_left, left, right, far_right = BESIDE - side, BESIDE - half, BESIDE + half, BESIDE + side
+    far_left, left, right, far_right = SIDE_MARGIN - side, SIDE_MARGIN - half, SIDE_MARGIN + half, SIDE_MARGIN + side
 
     @strict_step
-    def try_scale(sums: np.ndarray, at: int, stride: int, best: Any, widest: Any) -> tuple[Any, Any]:
+    def try_scale(sums: np.ndarray, at: int, stride: int, best: Any, greatest: Any) -> tuple[Any, Any]:
         band = simd.load(sums, at + half * stride, _WIDE) - simd.load(sums, at - half * stride, _WIDE)
         ends = simd.slide(band, band, far_left) + simd.slide(band, band, far_right)
-        sideways = ends - 2 * simd.slide(band, band, BESIDE)
+        horizontal = ends - 2 * simd.slide(band, band, SIDE_MARGIN)
 
         ends = simd.load(sums, at + side * stride, _WIDE) + simd.load(sums, at - side * stride, _WIDE)
         step = ends - 2 * simd.load(sums, at, _WIDE)
-        upright = simd.slide(step, step, right) - simd.slide(step, step, left)
+        vertical = simd.slide(step, step, right) - simd.slide(step, step, left)
 
-        gap = simd.maximum(simd.maximum(sideways, 0 - sideways), simd.maximum(upright, 0 - upright))
+        gap = simd.maximum(simd.maximum(horizontal, 0 - horizontal), simd.maximum(vertical, 0 - vertical))
         gap <<= 2 * (_SCALES - k)
-        return simd.select(gap > widest, k, best), simd.maximum(gap, widest)
+        return simd.select(gap > greatest, k, best), simd.maximum(gap, greatest)
 
     return try_scale
 
@@ -75,21 +75,21 @@ _try_2, _try_4, _try_8, _try_16, _try_32 = (_scale(k) for k in range(1, _SCALES 
 def fill_coarseness(padded: np.ndarray, out: np.ndarray) -> None:
     """The k in 1…5 at which neighbouring boxes of side 2^k differ most in mean; the least k wins a tie.
 
-    This uses up `padded`.
+    This overwrites `padded` with its summed-area table.
     """
     height, width = out.shape
     stride = stride_of(width)
     sums = _summed_areas(padded, stride)
     for y in range(height):
         for x in range(0, width, _RUN):
-            at = (y + ABOVE - 1) * stride + x
-            best, widest = simd.splat(np.float32(1), _WIDE), simd.splat(np.int32(0), _WIDE)
-            best, widest = _try_2(sums, at, stride, best, widest)
-            best, widest = _try_4(sums, at, stride, best, widest)
-            best, widest = _try_8(sums, at, stride, best, widest)
-            best, widest = _try_16(sums, at, stride, best, widest)
-            best, widest = _try_32(sums, at, stride, best, widest)
-            put(out, y, x, simd.shuffle(best, best, _FIRST_LANES))
-            put(out, y, x + 16, simd.shuffle(simd.slide(best, best, 16), best, _FIRST_LANES))
-            put(out, y, x + 32, simd.shuffle(simd.slide(best, best, 32), best, _FIRST_LANES))
-            put(out, y, x + 48, simd.shuffle(simd.slide(best, best, 48), best, _FIRST_LANES))
+            at = (y + TOP_MARGIN - 1) * stride + x
+            best, greatest = simd.splat(np.float32(1), _WIDE), simd.splat(np.int32(0), _WIDE)
+            best, greatest = _try_2(sums, at, stride, best, greatest)
+            best, greatest = _try_4(sums, at, stride, best, greatest)
+            best, greatest = _try_8(sums, at, stride, best, greatest)
+            best, greatest = _try_16(sums, at, stride, best, greatest)
+            best, greatest = _try_32(sums, at, stride, best, greatest)
+            store_clipped(out, y, x, simd.shuffle(best, best, _FIRST_LANES))
+            store_clipped(out, y, x + 16, simd.shuffle(simd.slide(best, best, 16), best, _FIRST_LANES))
+            store_clipped(out, y, x + 32, simd.shuffle(simd.slide(best, best, 32), best, _FIRST_LANES))
+            store_clipped(out, y, x + 48, simd.shuffle(simd.slide(best, best, 48), best, _FIRST_LANES))

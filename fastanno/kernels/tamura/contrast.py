@@ -12,7 +12,16 @@ import numpy as np
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.exponential import polynomial
 from fastanno.kernels.core.jit import strict_step
-from fastanno.kernels.tamura.padding import ABOVE, BESIDE, LANES, REACH, WINDOW, empty_aligned, put, stride_of
+from fastanno.kernels.tamura.padding import (
+    LANES,
+    RADIUS,
+    SIDE_MARGIN,
+    TOP_MARGIN,
+    WINDOW,
+    empty_aligned,
+    store_clipped,
+    stride_of,
+)
 
 _WIDE = 2 * LANES  # a block's windows cover 25 columns
 _LOW_HALF = tuple(range(LANES))
@@ -58,8 +67,8 @@ def _fill_block(padded: np.ndarray, top: int, left: int, work: np.ndarray, out: 
     """`work` first holds each window's sums above the middle row, and then its means. The roots have a loop
     of their own, since the CPU overlaps short loops better."""
     stride = stride_of(out.shape[1])
-    middle_row = (top + ABOVE + REACH) * stride + left + BESIDE - REACH
-    pivot = padded[middle_row + 2 * REACH]
+    middle_row = (top + TOP_MARGIN + RADIUS) * stride + left + SIDE_MARGIN - RADIUS
+    pivot = padded[middle_row + 2 * RADIUS]
     zero, rows = simd.splat(np.float32(0), _WIDE), min(WINDOW, len(out) - top)
 
     sums: tuple[Any, ...] = (zero, zero, zero, zero)
@@ -82,7 +91,7 @@ def _fill_block(padded: np.ndarray, top: int, left: int, work: np.ndarray, out: 
         mean, squares = simd.load(work, at, LANES), simd.load(work, at + _WIDE, LANES)
         cubes, fourths = simd.load(work, at + 2 * _WIDE, LANES), simd.load(work, at + 3 * _WIDE, LANES)
         contrast = _contrast(mean, squares, cubes, fourths)
-        put(out, top + down, left, contrast)  # the next block overwrites the three spare lanes
+        store_clipped(out, top + down, left, contrast)  # the next block overwrites the three spare lanes
 
 
 @strict_step

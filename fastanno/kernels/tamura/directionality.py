@@ -13,9 +13,19 @@ from fastanno.kernels.core import simd
 from fastanno.kernels.core.exponential import exp
 from fastanno.kernels.core.jit import strict_kernel, strict_step
 from fastanno.kernels.tamura.entropy import entropy
-from fastanno.kernels.tamura.padding import ABOVE, BESIDE, LANES, REACH, WINDOW, empty_aligned, put, stride_of
+from fastanno.kernels.tamura.padding import (
+    LANES,
+    RADIUS,
+    SIDE_MARGIN,
+    TOP_MARGIN,
+    WINDOW,
+    empty_aligned,
+    store_clipped,
+    stride_of,
+)
 
-_THRESHOLD = 4.7
+#: A weaker (|dx| + |dy|) / 2 is noise. This is Tamura's threshold of 12 on a scale of 255, in units of L.
+_LEAST_GRADIENT = 4.7
 _SLOPES = tuple(math.tan(edge * math.pi / 16) for edge in (1, 2, 3))
 _EVEN_BINS = 0x0F0F0F0F
 
@@ -35,7 +45,7 @@ def _votes(dx: Any, dy: Any) -> tuple[Any, Any]:
     The angle θ, modulo π, is turned back by π/2 and by π/4 if it can be, and its slope then compared.
     """
     run, rise = simd.absolute(dx), simd.absolute(dy)
-    vote = simd.convert(run + rise >= 2 * _THRESHOLD, np.int32)
+    vote = simd.convert(run + rise >= 2 * _LEAST_GRADIENT, np.int32)
     obtuse = (dx * dy <= 0) & (rise > 0)
     run, rise = simd.select(obtuse, rise, run), simd.select(obtuse, run, rise)
     steep = rise >= run
@@ -88,12 +98,12 @@ def _slide_down(votes: np.ndarray, oldest: np.ndarray, windows: np.ndarray) -> N
 
 
 @strict_step
-def _put_entropies(windows: np.ndarray, out: np.ndarray, y: int) -> None:
+def _store_entropies(windows: np.ndarray, out: np.ndarray, y: int) -> None:
     for x in range(0, out.shape[1], LANES):
         at = 4 * x
         first, second = simd.load(windows, at, LANES), simd.load(windows, at + LANES, LANES)
         third, fourth = simd.load(windows, at + 2 * LANES, LANES), simd.load(windows, at + 3 * LANES, LANES)
-        put(out, y, x, entropy((first, second, third, fourth)))
+        store_clipped(out, y, x, entropy((first, second, third, fourth)))
 
 
 @strict_step
@@ -105,12 +115,12 @@ def fill_directionality(padded: np.ndarray, out: np.ndarray) -> None:
     for at in range(0, len(counts), LANES):
         simd.store(counts, at, simd.splat(np.int32(0), LANES))
     windows, last_rows = counts[: 4 * span], counts[4 * span :]
-    for y in range(height + 2 * REACH):
-        _vote_along_row(padded, (y + ABOVE - REACH) * stride + BESIDE + REACH - LANES, stride, votes)
+    for y in range(height + 2 * RADIUS):
+        _vote_along_row(padded, (y + TOP_MARGIN - RADIUS) * stride + SIDE_MARGIN + RADIUS - LANES, stride, votes)
         oldest = y % WINDOW * 2 * span
         _slide_down(votes, last_rows[oldest : oldest + 2 * span], windows)
-        if y >= 2 * REACH:
-            _put_entropies(windows, out, y - 2 * REACH)
+        if y >= 2 * RADIUS:
+            _store_entropies(windows, out, y - 2 * RADIUS)
 
 
 @strict_kernel

@@ -1,4 +1,4 @@
-"""What the kernels of Tamura's maps share: a plane with margins to read, and rows to write."""
+"""Padding an image by repeating its edges, so that Tamura's windows need no checks of bounds."""
 
 from typing import Any
 
@@ -8,10 +8,10 @@ from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import strict_step
 
 LANES = 16
-#: The side of the window of contrast and directionality, and how far it reaches from its middle.
-WINDOW, REACH = 13, 6
-#: The margins of a padded plane. Pixel (0, 0) is at row ABOVE and column BESIDE.
-ABOVE, BESIDE = 33, 32
+#: The side of the window of contrast and directionality, and its radius.
+WINDOW, RADIUS = 13, 6
+#: The margins of a padded image. Pixel (0, 0) is at row TOP_MARGIN and column SIDE_MARGIN.
+TOP_MARGIN, SIDE_MARGIN = 33, 32
 
 
 @strict_step
@@ -25,7 +25,7 @@ def empty_aligned(count: int) -> np.ndarray:
 @strict_step
 def stride_of(width: int) -> int:
     """The length of a padded row: whole groups of four vectors, both margins, and one vector more."""
-    return (width + 63) // 64 * 64 + 2 * BESIDE + LANES
+    return (width + 63) // 64 * 64 + 2 * SIDE_MARGIN + LANES
 
 
 @strict_step
@@ -33,10 +33,10 @@ def pad(image: np.ndarray, top: int, left: int, height: int, width: int) -> np.n
     """A part of an image with what lies around it, or else its edge pixels, as one flat array."""
     rows, columns = image.shape
     stride = stride_of(width)
-    padded = empty_aligned((height + 2 * ABOVE) * stride).view(np.float32)
-    first, last = max(left - BESIDE, 0), min(left - BESIDE + stride, columns)
-    for y in range(height + 2 * ABOVE):
-        row, start = min(max(top + y - ABOVE, 0), rows - 1), y * stride + BESIDE - left
+    padded = empty_aligned((height + 2 * TOP_MARGIN) * stride).view(np.float32)
+    first, last = max(left - SIDE_MARGIN, 0), min(left - SIDE_MARGIN + stride, columns)
+    for y in range(height + 2 * TOP_MARGIN):
+        row, start = min(max(top + y - TOP_MARGIN, 0), rows - 1), y * stride + SIDE_MARGIN - left
         for at in range(y * stride, start + first, LANES):
             simd.store(padded, at, simd.splat(image[row, 0], LANES))
         for at in range((y + 1) * stride, start + last, -LANES):
@@ -50,11 +50,11 @@ def pad(image: np.ndarray, top: int, left: int, height: int, width: int) -> np.n
 
 
 @strict_step
-def put(plane: np.ndarray, y: int, x: int, values: Any) -> None:
+def store_clipped(image: np.ndarray, y: int, x: int, values: Any) -> None:
     """Write 16 lanes into row `y` from column `x` on, as far as the row goes."""
-    width = plane.shape[1]
+    width = image.shape[1]
     if x + LANES <= width:
-        simd.store(plane, y * width + x, values)
+        simd.store(image, y * width + x, values)
     else:
         for lane in range(width - x):
-            plane[y, np.uintp(x + lane)] = simd.lane(values, lane)
+            image[y, np.uintp(x + lane)] = simd.lane(values, lane)

@@ -12,7 +12,7 @@ import numpy as np
 
 from fastanno.errors import InputError
 from fastanno.kernels.core.jit import frozen
-from fastanno.kernels.scoring.logsumexp import normalise, word_log_sums
+from fastanno.kernels.scoring.logsumexp import fill_softmax, word_log_sums
 from fastanno.kernels.search.nearest import smallest
 from fastanno.models.common.base import HeldOut, Model, State
 from fastanno.models.common.duplicates import group_near_duplicates
@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 LEAST_BANDWIDTH, GREATEST_BANDWIDTH = 1e-6, 1e6
-#: The kernel scales that are tried, in units of the usual gap between the nearest photo and the _CROWD-th.
+#: The kernel scales that are tried, in units of the median gap between the nearest photo and the _GAP_RANK-th.
 _GRID = 2 ** (np.arange(-11, 5) / 2)
-_CROWD = 10
+_GAP_RANK = 10
 _PILOT = 96  # withheld photos that place the grid
 _BLOCK_CELLS = 2_000_000  # distances that a worker holds
 _TUNING_CELLS = 2_000_000  # withheld photos × words, for each bandwidth
@@ -59,9 +59,9 @@ def _checked(name: str, bandwidth: Any) -> float | None:
     )
 
 
-def _normalised(log_sums: np.ndarray, *, logarithms: bool) -> np.ndarray:
+def _softmax(log_sums: np.ndarray, *, logarithms: bool) -> np.ndarray:
     out = np.empty_like(log_sums)
-    normalise(log_sums, logarithms, out)
+    fill_softmax(log_sums, logarithms, out)
     return out
 
 
@@ -71,9 +71,9 @@ def withheld_for(labels: "csr_array", pairs: int) -> np.ndarray:
     return withhold(photos, words, max(min(pairs // photos, _TUNING_CELLS // words), _FEWEST_WITHHELD))
 
 
-def _usual_gap(distances: np.ndarray) -> float:
-    """How much farther the _CROWD-th nearest photo usually is than the nearest; 1 if none is farther."""
-    gaps = [np.ptp(near) for row in smallest(distances, _CROWD)[1] if len(near := row[np.isfinite(row)])]
+def _median_gap(distances: np.ndarray) -> float:
+    """How much farther the _GAP_RANK-th nearest photo usually is than the nearest; 1 if none is farther."""
+    gaps = [np.ptp(near) for row in smallest(distances, _GAP_RANK)[1] if len(near := row[np.isfinite(row)])]
     return float(np.median(wide)) if (wide := [gap for gap in gaps if gap > 0]) else 1.0
 
 
@@ -140,7 +140,7 @@ class DensityModel(Model):
         out = np.empty((len(queries), len(self._word_starts) - 1), np.float32)
 
         def predict(span: slice) -> None:
-            normalise(log_sums(queries[span], bandwidth), logarithms, out[span])
+            fill_softmax(log_sums(queries[span], bandwidth), logarithms, out[span])
 
         run_blocks(predict, len(queries), self.BATCH, workers)
         return out
@@ -175,7 +175,7 @@ class DensityModel(Model):
         def scores(trial: int) -> tuple[float, ...]:
             sums = log_sums[trial].take(order, axis=1)
             given = annotation_scores(sums, truth)
-            ranked = one_word_map(_normalised(sums, logarithms=True), truth)
+            ranked = one_word_map(_softmax(sums, logarithms=True), truth)
             return bandwidths[trial], given.precision, given.recall, given.f1, ranked
 
         trials = range(0 if self.bandwidth and self.retrieval_bandwidth else len(_GRID))
@@ -188,9 +188,7 @@ class DensityModel(Model):
         )
         self._in_force = [bandwidths[annotation], bandwidths[retrieval]]
         self.held_out = HeldOut(
-            withheld,
-            _normalised(log_sums[annotation], logarithms=False),
-            _normalised(log_sums[retrieval], logarithms=True),
+            withheld, _softmax(log_sums[annotation], logarithms=False), _softmax(log_sums[retrieval], logarithms=True)
         )
 
     def _try_bandwidths(
@@ -211,7 +209,7 @@ class DensityModel(Model):
         pilot = list(map_threads(measure, blocks[: _PILOT // size], workers))
         if len(bandwidths) < 2:
             distinct = np.unique(groups, return_index=True)[1]  # the gaps within a burst would be tiny
-            grid = (_usual_gap(np.concatenate([known[:, distinct] for known in pilot])) * _GRID) ** (1 / self.POWER)
+            grid = (_median_gap(np.concatenate([known[:, distinct] for known in pilot])) * _GRID) ** (1 / self.POWER)
             bandwidths = grid.clip(LEAST_BANDWIDTH, GREATEST_BANDWIDTH).tolist() + bandwidths
         scales = np.array(bandwidths) ** self.POWER
         log_sums = np.empty((len(scales), len(withheld), len(self._word_starts) - 1), np.float32)

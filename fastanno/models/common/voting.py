@@ -22,10 +22,12 @@ CHOICES, TOLERANCE = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50), 0.02
 RANKING_NEIGHBOURS = 64  # ranking needs finer scores than a few equal votes give
 _SPARE = 32  # neighbours found for a withheld photo in case some are its near-duplicates
 _BATCH = 256
+#: Tuning withholds the photos that give this many pairs, within the limits, so that its time stays near linear.
+_TUNING_PAIRS, _WITHHELD = 200_000_000, (1000, 5000)
 
 
-def _ballots(labels: Any) -> State:
-    """Each photo's keywords, commonest first, and each word's frequency, nudged apart from its equals."""
+def _keyword_table(labels: Any) -> State:
+    """Each photo's keywords, commonest first, and each word's smoothed frequency, with ties broken."""
     photos, words = labels.shape
     owners = np.repeat(np.arange(photos), np.diff(labels.indptr))
     counts = np.bincount(labels.indices, minlength=words)
@@ -47,7 +49,7 @@ def vote_shares(state: State, neighbours: np.ndarray, out: np.ndarray) -> np.nda
     return out
 
 
-def _log_relevance(state: State, neighbours: np.ndarray, out: np.ndarray) -> np.ndarray:
+def _log_weighted_votes(state: State, neighbours: np.ndarray, out: np.ndarray) -> np.ndarray:
     """The neighbour of rank r, from 0, weighs 1 / (r + 2). The words' frequencies weigh as the last does."""
     weights = 1 / (np.arange(neighbours.shape[1] + 1, dtype=np.float32) + 2)
     weights /= weights.sum() * (1 + 1e-4)  # so that rounding cannot pass 1
@@ -93,8 +95,8 @@ class Voting(Model):
         points = as_rows(rows)
         labels = as_labels(labels, len(points))
         photos, words = labels.shape
-        common = _ballots(labels) | {"photos": photos, "values": points.shape[1]}
-        withheld = withhold(photos, words, most=int(np.clip(200_000_000 // photos, 1000, 5000)))
+        common = _keyword_table(labels) | {"photos": photos, "values": points.shape[1]}
+        withheld = withhold(photos, words, most=int(np.clip(_TUNING_PAIRS // photos, *_WITHHELD)))
         truth = labels[withheld].toarray().astype(bool)
         trials = (
             self._try(common | index, points, withheld, truth, workers) for index in self._indexes(points, workers)
@@ -103,7 +105,7 @@ class Voting(Model):
         self.held_out = HeldOut(
             withheld,
             vote_shares(self._state, found[:, : self._state["neighbours"]], np.empty(truth.shape, np.float32)),
-            _log_relevance(self._state, found[:, : self._ranking_neighbours()], np.empty(truth.shape, np.float32)),
+            _log_weighted_votes(self._state, found[:, : self._ranking_neighbours()], np.empty(truth.shape, np.float32)),
         )
         return self
 
@@ -137,7 +139,7 @@ class Voting(Model):
         return self._predict(rows, self.state()["neighbours"], vote_shares, workers)
 
     def predict_log_relevance(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
-        return self._predict(rows, self._ranking_neighbours(), _log_relevance, workers)
+        return self._predict(rows, self._ranking_neighbours(), _log_weighted_votes, workers)
 
     def voters(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
         """`(n, neighbours)` positions of the training photos that vote for each row, nearest first."""

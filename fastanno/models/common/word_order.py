@@ -1,4 +1,4 @@
-"""An order of the words that owes nothing to their order in the vocabulary."""
+"""An order of the words that does not depend on their order in the vocabulary."""
 
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def commonest_first(labels: "csr_array") -> np.ndarray:
-    """The columns of `(photos, words)` labels. Equally common words are ordered by their photos."""
+    """The columns of `(photos, words)` labels. Ties go by Σ √position over the photos that carry the word."""
     photos, words = labels.shape
     roots = np.repeat(np.sqrt(np.arange(photos)), np.diff(labels.indptr))
     counts = np.bincount(labels.indices, minlength=words)

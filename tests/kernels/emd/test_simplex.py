@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from fastanno.kernels.core.jit import strict_kernel
-from fastanno.kernels.emd.simplex import LANES, Tableau, solve
+from fastanno.kernels.emd.simplex import LANES, Tableau, run_simplex
 
-run = strict_kernel(solve.py_func)
+run = strict_kernel(run_simplex.py_func)
 TAGS = 16
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csc_array
 
-from fastanno.kernels.scoring.logsumexp import NEVER, normalise, word_log_sums
+from fastanno.kernels.scoring.logsumexp import NEVER, fill_softmax, word_log_sums
 from tests.naive.kde import log_posteriors
 
 
@@ -15,7 +15,7 @@ def log_sums(distances, labels, scales):
 
 def normalised(sums, logarithms):
     out = np.empty_like(sums)
-    normalise(sums, logarithms, out)
+    fill_softmax(sums, logarithms, out)
     return out
 
 

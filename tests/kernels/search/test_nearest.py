@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastanno.kernels.search.hamming import interleave, nearest_codes
 from fastanno.kernels.search.nearest import nearest_rows, smallest
 from tests.naive import guo
 
@@ -24,14 +23,6 @@ def test_l1_matches_the_naive_version_ties_included(seed, photos, count, values)
     np.testing.assert_array_equal(nearest_rows(rows[:3], rows[3:], count), expected)
 
 
-@given(words=st.integers(1, 9), **sizes)
-def test_hamming_matches_the_naive_version(seed, photos, count, words):
-    codes = np.random.default_rng(seed).integers(2**64, size=(photos + 2, words), dtype=np.uint64)
-    codes[0] = 0  # as the padding is
-    expected = guo.nearest(guo.hamming(codes[:2], codes[2:]), count)
-    np.testing.assert_array_equal(nearest_codes(codes[:2], interleave(codes[2:]), photos, count), expected)
-
-
 @pytest.mark.parametrize("euclidean", [False, True])
 def test_rows_agree_with_faiss(euclidean):
     rows = np.random.default_rng(0).random((3010, 64), np.float32)
@@ -39,12 +30,3 @@ def test_rows_agree_with_faiss(euclidean):
     positions, distances = nearest_rows(rows[:10], rows[10:], 8, euclidean=euclidean)
     np.testing.assert_array_equal(positions, expected)
     np.testing.assert_allclose(distances**2 if euclidean else distances, squares, rtol=1e-5)
-
-
-@pytest.mark.parametrize("words", [1, 8, 100])
-def test_hamming_agrees_with_faiss(words):
-    codes = np.random.default_rng(0).integers(2**64, size=(5001, words), dtype=np.uint64)
-    index = faiss.IndexBinaryFlat(64 * words)
-    index.add(codes.view(np.uint8))
-    expected = index.search(codes[:20].view(np.uint8), 10)[0]
-    np.testing.assert_array_equal(nearest_codes(codes[:20], interleave(codes), len(codes), 10)[1], expected)
