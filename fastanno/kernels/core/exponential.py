@@ -37,8 +37,8 @@ def polynomial(x: Any, coefficients: tuple[float, ...]) -> Any:
 def exp2(x: Any) -> Any:
     """2^x for x < 128, to 3 parts in 10⁷. Exactly 1 at 0, and exactly 0 from −∞ to −125."""
     rounded = x + _ROUNDER
-    mantissa = polynomial(x - (rounded - _ROUNDER), _EXP2)
-    bits = simd.reinterpret(mantissa, np.int32) + (simd.reinterpret(rounded, np.int32) << 23)
+    fraction = polynomial(x - (rounded - _ROUNDER), _EXP2)
+    bits = simd.reinterpret(fraction, np.int32) + (simd.reinterpret(rounded, np.int32) << 23)
     return simd.select(x > _LEAST_EXPONENT, simd.reinterpret(bits, np.float32), 0)
 
 
@@ -63,8 +63,13 @@ def log(x: Any) -> Any:
 
 
 @strict_step
+def mantissa(x: Any) -> Any:
+    """The m in [1, 2) for which |x| = m 2^e."""
+    return simd.reinterpret((simd.reinterpret(x, np.int32) & _MANTISSA) | _ONE_BITS, np.float32)
+
+
+@strict_step
 def rough_log2(x: Any) -> Any:
     """`log2` to within 3·10⁻⁵, in half the operations: a float's bits, read as an integer, are nearly it."""
-    bits = simd.reinterpret(x, np.int32)
-    mantissa = simd.reinterpret((bits & _MANTISSA) | _ONE_BITS, np.float32)
-    return simd.fma(simd.convert(bits, np.float32), 2.0**-23, polynomial(mantissa, _ROUGH_LOG2))
+    bits = simd.convert(simd.reinterpret(x, np.int32), np.float32)
+    return simd.fma(bits, 2.0**-23, polynomial(mantissa(x), _ROUGH_LOG2))

@@ -103,7 +103,7 @@ def _store_entropies(windows: np.ndarray, out: np.ndarray, y: int) -> None:
         at = 4 * x
         first, second = simd.load(windows, at, LANES), simd.load(windows, at + LANES, LANES)
         third, fourth = simd.load(windows, at + 2 * LANES, LANES), simd.load(windows, at + 3 * LANES, LANES)
-        store_clipped(out, y, x, entropy((first, second, third, fourth)))
+        store_clipped(out, y, x, entropy(first, second, third, fourth))
 
 
 @strict_step
