@@ -1,21 +1,41 @@
 """From a photo's file to upright sRGB pixels at the working size."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 import numpy as np
-import simplejpeg
 import xxhash
 
 from fastanno.errors import PhotoError
 from fastanno.photos.disk import read_file
+from fastanno.photos.formats import jpeg, jxl
 from fastanno.photos.formats.containers import TRUNCATED, Metadata, Parts, raw_metadata, split_file, split_jpeg
 from fastanno.photos.names import RAW, extension
 from fastanno.photos.sizes import MAX_BYTES, WORKING_AREA, Draft, block_size, check_size, draft_area, working_size
 
-_END_OF_JPEG = b"\xff\xd9"
-# What libjpeg says when pixels are lost. Its other warnings are about harmless oddities.
-_LOSSES = ("premature end of data segment", "bad Huffman code", "bad arithmetic code", "instead of RST")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def blaming_the_file(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """`read`, raising only `PhotoError`. On a damaged file, decoders raise errors of almost any class."""
+
+    @wraps(read)
+    def guarded(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        try:
+            return read(*arguments, **options)
+        except PhotoError:
+            raise
+        except MemoryError as error:
+            raise PhotoError("too large for the free memory") from error
+        except Exception as error:
+            complaint = " ".join(str(error).split()) or type(error).__name__
+            raise PhotoError(TRUNCATED if "truncated" in complaint.lower() else f"damaged: {complaint}") from error
+
+    return guarded
 
 
 class Photo:
@@ -23,6 +43,7 @@ class Photo:
 
     __slots__ = ("_data", "_is_raw", "_parts")
 
+    @blaming_the_file
     def __init__(self, data: bytes, *, is_raw: bool = False) -> None:
         if not data:
             raise PhotoError("the file is empty")
@@ -38,12 +59,15 @@ class Photo:
         return hasher.intdigest()
 
     @property
+    @blaming_the_file
     def metadata(self) -> Metadata:
         """The blocks that may hold embedded keywords."""
         if self._parts.metadata is not None:
             return self._parts.metadata
         if self._is_raw:
             return raw_metadata(self._data)
+        if self._data.startswith(jxl.SIGNATURES):
+            return jxl.read_metadata(self._data)
         from fastanno.photos.formats import pillow
 
         return pillow.read_metadata(self._data)
@@ -57,12 +81,20 @@ class Photo:
         drafts: dict[int, Draft] = {}
         pixels = {}
         for area in set(areas):
-            if (base := draft_area(area)) not in drafts:
-                drafts[base] = _draft_raw(self._data, base) if self._is_raw else _draft(self._data, self._parts, base)
-            pixels[area] = _finish(drafts[base], area)
+            for decoded_for in draft_area(area), area:  # the second only if a preview is too small
+                if decoded_for not in drafts:
+                    drafts[decoded_for] = self._draft(decoded_for)
+                if drafts[decoded_for].serves(area):
+                    break
+            pixels[area] = _finish(drafts[decoded_for], area)
         return pixels
 
+    @blaming_the_file
+    def _draft(self, area: int) -> Draft:
+        return _draft_raw(self._data, area) if self._is_raw else _draft(self._data, self._parts, area)
 
+
+@blaming_the_file
 def open_photo(path: str | os.PathLike[str]) -> Photo:
     """Read a photo's file. This and all that a `Photo` does raise `PhotoError` with the reason."""
     return Photo(read_file(path, MAX_BYTES), is_raw=extension(os.fspath(path)) in RAW)
@@ -75,34 +107,40 @@ def load_photo(path: str | os.PathLike[str], area: int = WORKING_AREA) -> np.nda
 
 def _draft(data: bytes, parts: Parts, area: int) -> Draft:
     if parts.frame is not None:
-        height, width, channels = parts.frame
-        check_size(height, width)
-        block = block_size(height, width, area)
-        factor = 8 if block >= 8 else 4 if block >= 4 else 2 if block >= 2 else 1  # libjpeg's quick scales
-        if channels == 3 or (channels == 1 and not parts.profile):
-            pixels = _decode_jpeg(data, -(-height // factor), -(-width // factor))
-            if pixels is not None:
-                return Draft(pixels, (height, width), factor, parts.orientation, parts.profile)
+        return _draft_preview(data, parts, parts.frame, area) or _draft_jpeg(data, parts, parts.frame, area)
     from fastanno.photos.formats import pillow
 
-    return pillow.draft(data, parts, area)
+    if not data.startswith(jxl.SIGNATURES):
+        return pillow.draft(data, parts, area)
+    if original := jxl.original_jpeg(data):
+        return _draft(original, split_jpeg(original), area)
+    return pillow.draft_pixels(jxl.decode(data), area)
 
 
-def _decode_jpeg(data: bytes, height: int, width: int) -> np.ndarray | None:
-    """The pixels at this size, or None if the file is odd and needs a more lenient decoder."""
+def _draft_jpeg(data: bytes, parts: Parts, frame: tuple[int, int, int], area: int) -> Draft:
+    height, width, channels = frame
+    check_size(height, width)
+    block = block_size(height, width, area)
+    factor = 8 if block >= 8 else 4 if block >= 4 else 2 if block >= 2 else 1  # libjpeg's quick scales
+    if channels == 3 or (channels == 1 and not parts.profile):
+        pixels = jpeg.decode(data, -(-height // factor), -(-width // factor))
+        if pixels is not None:
+            return Draft(pixels, (height, width), (height / factor, width / factor), parts.orientation, parts.profile)
+    from fastanno.photos.formats import pillow
+
     try:
-        return simplejpeg.decode_jpeg(data, min_height=height, min_width=width)
-    except KeyError:  # unusual subsampling
-        return None
-    except ValueError as error:
-        complaint = str(error)
-    if "Premature end of JPEG file" in complaint:
-        try:  # some cameras and programs leave out only the end marker
-            return simplejpeg.decode_jpeg(data + _END_OF_JPEG, min_height=height, min_width=width)
-        except ValueError:
-            raise PhotoError(TRUNCATED) from None
-    if any(loss in complaint for loss in _LOSSES):
-        raise PhotoError(f"damaged: {complaint.removeprefix('Corrupt JPEG data: ')}")
+        return pillow.draft(data, parts, area)
+    except PhotoError:
+        if not jpeg.is_whole(closed := jpeg.closed(data), channels):  # Pillow would fill in what is missing
+            raise
+        return pillow.draft(closed, parts, area)
+
+
+def _draft_preview(data: bytes, parts: Parts, frame: tuple[int, int, int], area: int) -> Draft | None:
+    """From a camera's preview, which is stored as the photo is: unturned, and in its colour space."""
+    if block_size(frame[0], frame[1], area) > 1 and (found := jpeg.find_preview(data, frame, area)):
+        with suppress(PhotoError, OSError):  # the photo itself may be whole
+            return _draft_jpeg(found[0], parts, found[1], area)._replace(full_size=frame[:2])
     return None
 
 
@@ -111,18 +149,19 @@ def _draft_raw(data: bytes, area: int) -> Draft:
 
     preview, orientation = read_preview(data)
     if isinstance(preview, np.ndarray):
-        return Draft(preview, (preview.shape[0], preview.shape[1]), orientation=orientation)
+        size = preview.shape[0], preview.shape[1]
+        return Draft(preview, size, size, orientation)
     return _draft(preview, split_jpeg(preview), area)._replace(orientation=orientation)
 
 
 def _finish(draft: Draft, area: int) -> np.ndarray:
     """Resize first, so that converting and turning have little to do."""
-    pixels, (height, width), factor, orientation, profile = draft
+    pixels, (height, width), extent, orientation, profile = draft
     size = working_size(height, width, area)
     if pixels.shape[:2] != size:
         from fastanno.kernels.image.resample import resize
 
-        pixels = resize(pixels, size, (height / factor, width / factor))
+        pixels = resize(pixels, size, extent)
     if profile:
         from fastanno.photos.formats.profiles import rgb_to_srgb
 

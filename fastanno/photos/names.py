@@ -9,7 +9,7 @@ RAW = (
     *("pef", "srw", "3fr", "iiq", "erf", "kdc", "dcr", "mef", "mos", "mrw", "x3f"),
 )
 #: Every photo's extension. Of files that differ in nothing else, the earliest here owns `name.xmp`.
-PHOTO = (*JPEG, *HEIF, *RAW, "tif", "tiff", "png", "webp", "avif", "gif", "bmp")
+PHOTO = (*JPEG, *HEIF, *RAW, "tif", "tiff", "png", "webp", "avif", "gif", "bmp", "jxl")
 RANK = {ending: rank for rank, ending in enumerate(PHOTO)}
 
 

@@ -15,16 +15,23 @@ MAX_BYTES = 2_000_000_000
 SHORTEST_SIDE = 32
 #: Averaging blocks is quick, but blurs and aliases. So it stops at this multiple of the working size.
 MARGIN = 2
+#: An iPhone's 320×240 thumbnail has 78% of the pixels that pretrained models ask for, and more than they take in.
+_LEAST_SHARE = 0.75
+_SHAPE_TOLERANCE = 0.01  # cameras round a preview's sides: Sony's is 1616×1080 for 3:2
 
 
 class Draft(NamedTuple):
-    """A decoded photo, perhaps reduced by a whole factor, and what remains to be done to it."""
+    """A decoded photo, perhaps reduced or from a preview, and what remains to be done to it."""
 
     pixels: np.ndarray  # (h, w, 3) uint8
-    full_size: tuple[int, int]  # height and width before that reduction
-    factor: float = 1
+    full_size: tuple[int, int]  # the photo's own height and width
+    extent: tuple[float, float]  # the same, measured in `pixels`, whose last row and column may be partial
     orientation: int = 1
     profile: bytes = b""
+
+    def serves(self, area: int) -> bool:
+        """Whether decoding again for `area` would show little more."""
+        return self.extent == self.full_size or self.extent[0] * self.extent[1] >= _LEAST_SHARE * area
 
 
 def check_size(height: int, width: int) -> None:
@@ -63,3 +70,10 @@ def block_size(height: int, width: int, area: int) -> int:
 def draft_area(area: int) -> int:
     """The area to decode for. The working size's draft, with its margin, has enough pixels for larger ones too."""
     return WORKING_AREA if area <= MARGIN**2 * WORKING_AREA else area
+
+
+def can_stand_in(preview: tuple[int, int], photo: tuple[int, int], area: int) -> bool:
+    """Whether a preview of this height and width has the photo's shape, and need not be enlarged to `area`."""
+    rows, columns = working_size(*photo, area)
+    stretch = preview[0] * photo[1] / (preview[1] * photo[0])
+    return abs(stretch - 1) <= _SHAPE_TOLERANCE and preview[0] >= rows and preview[1] >= columns

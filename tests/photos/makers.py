@@ -58,6 +58,15 @@ def with_segment(jpeg, marker, content):
     return jpeg[:2] + struct.pack(">BBH", 0xFF, marker, len(content) + 2) + content + jpeg[2:]
 
 
+def with_preview(jpeg, preview, kind=0x010001):
+    """With a second JPEG after it, listed in a Multi-Picture Format index as cameras do."""
+    size = len(jpeg) + 90  # with the index, whose offsets count from byte 10
+    index = b"II*\0" + struct.pack("<IH", 8, 3) + struct.pack("<HHI4s", 0xB000, 7, 4, b"0100")
+    index += struct.pack("<HHIIHHIII", 0xB001, 4, 1, 2, 0xB002, 7, 32, 50, 0)
+    index += struct.pack("<IIIHHIIIHH", 0xA0030000, size, 0, 2, 0, 0x40000000 | kind, len(preview), size - 10, 0, 0)
+    return with_segment(jpeg, 0xE2, b"MPF\0" + index) + preview
+
+
 def with_xmp(jpeg, packet):
     return with_segment(jpeg, 0xE1, b"http://ns.adobe.com/xap/1.0/\0" + packet)
 

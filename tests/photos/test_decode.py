@@ -163,16 +163,17 @@ def test_missing_extras_are_named_and_plain_jpegs_need_little(tmp_path):
     put(tmp_path / "a.jpg", encoded(scene((192, 128))))
     put(tmp_path / "a.dng", dng(scene()))
     put(tmp_path / "a.heic", b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
+    put(tmp_path / "a.jxl", b"\xff\x0a" + bytes(40))
     script = """
 import sys
-sys.modules["rawpy"] = sys.modules["pillow_heif"] = None
+sys.modules["rawpy"] = sys.modules["imagecodecs"] = sys.modules["pillow_heif"] = None
 from fastanno.photos import decode
 from fastanno.photos import find
 from fastanno.photos.metadata import keywords
 from fastanno.photos.labels import reader
 print(keywords.read_keywords(next(find.find_photos("a.jpg"))), decode.load_photo("a.jpg").shape)
 print([name for name in ("PIL", "lxml", "numba") if name in sys.modules])
-for name in "a.dng", "a.heic":
+for name in "a.dng", "a.heic", "a.jxl":
     try:
         decode.load_photo(name)
     except decode.PhotoError as error:
@@ -180,7 +181,7 @@ for name in "a.dng", "a.heic":
 """
     lines = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).splitlines()
     assert lines[:2] == ["() (128, 192, 3)", "[]"]
-    assert ".[raw]" in lines[2] and ".[heif]" in lines[3]
+    assert ".[raw]" in lines[2] and ".[heif]" in lines[3] and ".[jxl]" in lines[4]
 
 
 @pytest.mark.parametrize(
@@ -202,6 +203,17 @@ def test_harmless_oddities_change_nothing(oddity, size):
     assert error(decoded(oddity(data)), decoded(data)) < 0.1
 
 
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [("RGB", {}), ("RGB", {"progressive": True}), ("RGB", {"restart_marker_rows": 1}), ("CMYK", {})],
+)
+def test_a_jpeg_with_a_trailer_for_an_end_marker_is_whole(mode, options):
+    data, rng = encoded(scene().convert(mode), **options), np.random.default_rng(0)
+    videos = [b"\0\0\0\x18ftypmp42" + rng.bytes(3000) for _ in range(40)]
+    for trailer in bytes(5000), b"\xff" * 999, b"Image_UTC_Data SEFT" * 9, JPEG, *videos:
+        assert error(decoded(data[:-2] + trailer), decoded(data)) < 0.1
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "GIF", "BMP", "HEIF"])
 def test_a_truncated_photo_is_refused(kind):
     need(kind)
@@ -215,9 +227,15 @@ def test_a_truncated_photo_is_refused(kind):
 def test_a_jpeg_that_has_lost_its_second_half_is_refused(options):
     data = encoded(scene(), **options)
     half = data[: len(data) * 2 // 3]
-    for damaged in half, half + b"\xff\xd9", half + bytes(len(data)):
+    for damaged in half, half + b"\xff\xd9", half + bytes(len(data)), half + JPEG:
         with pytest.raises(PhotoError, match=r"truncated|damaged"):
             decoded(damaged)
+
+
+def test_a_cut_jpeg_is_refused_by_the_lenient_decoder_too():
+    for data in encoded(scene().convert("CMYK")), encoded(scene()).replace(b"\xff\xdb", b"stray\xff\xdb", 1):
+        with pytest.raises(PhotoError, match="truncated"):
+            decoded(data[: len(data) * 2 // 3])
 
 
 def test_too_many_pixels_are_refused_from_the_header():
@@ -312,3 +330,24 @@ def test_a_png_with_a_long_compressed_history_is_decoded():
 def test_an_endless_side_is_refused():
     with pytest.raises(PhotoError, match="limit for a side"):
         decoded(encoded(Image.new("1", (1_000_001, 1)), "PNG"))
+
+
+def test_panoramas_load_and_the_hosts_pillow_stays_as_it_was(tmp_path):
+    need("HEIF")
+    for kind in "PNG", "TIFF", "GIF", "BMP", "HEIF", "AVIF":
+        put(tmp_path / f"a.{kind}", encoded(scene((192, 128)), kind, speed=10))
+    put(tmp_path / "packed.tif", encoded(scene((192, 128)), "TIFF", compression="tiff_lzw"))
+    put(tmp_path / "cmyk.jpg", encoded(scene((192, 128)).convert("CMYK")))
+    script = """
+import os, warnings, numpy
+from PIL import Image, ImageFile, PngImagePlugin
+Image.init()
+Image.MAX_IMAGE_PIXELS = 1000  # so these small photos stand for panoramas
+warnings.simplefilter("error")
+def state():
+    return Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK, dict(Image.OPEN), list(warnings.filters)
+before = state()
+from fastanno.photos.decode import load_photo
+print({load_photo(name).shape for name in os.listdir()}, state() == before)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "{(128, 192, 3)} True\n"

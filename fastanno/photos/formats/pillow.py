@@ -1,81 +1,87 @@
-"""Decoding through Pillow: every format and variant but plain JPEG."""
+"""Decoding through Pillow: every format and variant but plain JPEG, RAW and JPEG XL.
 
-import warnings
+Each format's class is called directly. `Image.open` would need a plugin registered for HEIC, and its limit on pixels
+raised for panoramas, and both would also change how the calling program opens its own images.
+"""
+
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from io import BytesIO
+from pkgutil import resolve_name
 
 import numpy as np
-from PIL import Image, PngImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageFile
 
 from fastanno.errors import PhotoError
-from fastanno.photos.formats.containers import EXIF_PREFIX, TRUNCATED, Metadata, Parts, gather_metadata
+from fastanno.photos.formats.boxes import read_boxes
+from fastanno.photos.formats.containers import EXIF_PREFIX, Metadata, Parts, gather_metadata
 from fastanno.photos.formats.profiles import to_srgb
 from fastanno.photos.metadata.exif import read_orientation
-from fastanno.photos.sizes import MAX_PIXELS, Draft, block_size, check_size
+from fastanno.photos.sizes import MARGIN, Draft, block_size, check_size, working_size
 
 _SIGNATURES = {
-    b"\xff\xd8\xff": "JPEG",
-    b"\x89PNG": "PNG",
-    b"II": "TIFF",
-    b"MM": "TIFF",
-    b"RIFF": "WEBP",
-    b"GIF8": "GIF",
-    b"BM": "BMP",
+    b"\xff\xd8\xff": "Jpeg",
+    b"\x89PNG": "Png",
+    b"II": "Tiff",
+    b"MM": "Tiff",
+    b"RIFF": "WebP",
+    b"GIF8": "Gif",
+    b"BM": "Bmp",
 }
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
-_BITS_PER_SAMPLE = 258
-
-# Pillow's own limit, which is global, refuses real panoramas. It warns above this and refuses above twice it.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # an editor's history can exceed 1 MB
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")  # odd tags
-
-
-@cache
-def _add_heif() -> None:
-    try:
-        import pillow_heif
-    except ImportError:
-        raise PhotoError('HEIC files need the extra "heif": pip install ".[heif]" in the source folder') from None
-    pillow_heif.register_heif_opener()
+_WIDTH, _HEIGHT, _BITS_PER_SAMPLE = 256, 257, 258
+_THUMBNAIL_SCALES = (MARGIN, 1.5, 1)  # times the working size, in order of preference
 
 
 def _identify(data: bytes) -> str:
-    """Pillow's name for the format. It is asked for no other, as some of its plugins start programs."""
+    """The format, as the name of Pillow's class for it begins."""
     for signature, name in _SIGNATURES.items():
         if data.startswith(signature):
             return name
     if data.startswith(b"ftyp", 4):
         brands = data[8 : int.from_bytes(data[:4], "big")]
         if b"avif" in brands or b"avis" in brands:
-            return "AVIF"
+            return "Avif"
         if brands.startswith(_HEIF_BRANDS):
-            _add_heif()
-            return "HEIF"
+            return "Heif"
     raise PhotoError("not a photo in a format that fastanno reads")
 
 
+def _image_class(name: str) -> type[ImageFile.ImageFile]:
+    if name != "Heif":
+        return resolve_name(f"PIL.{name}ImagePlugin:{name}ImageFile")
+    try:
+        from pillow_heif import HeifImageFile
+    except ImportError:
+        raise PhotoError('HEIC files need the extra "heif": pip install ".[heif]" in the source folder') from None
+    return HeifImageFile
+
+
+def _without_packed_text(png: bytes) -> bytes:
+    """Pillow refuses a PNG with a text that unpacks to over 1 MB, as an editor's history can."""
+    pieces, kept_from, at = [], 0, 8
+    while at + 8 <= len(png):
+        size, kind = struct.unpack_from(">I4s", png, at)
+        if kind in (b"iTXt", b"zTXt"):
+            pieces.append(png[kept_from:at])
+            kept_from = at + size + 12
+        elif kind == b"IEND" or not kind.isalpha():
+            break
+        at += size + 12
+    return b"".join([*pieces, png[kept_from:]])
+
+
 @contextmanager
-def _opened(data: bytes) -> Iterator[Image.Image]:
+def _opened(data: bytes) -> Iterator[ImageFile.ImageFile]:
     name = _identify(data)
     try:
-        with Image.open(BytesIO(data), formats=[name]) as image:
+        with _image_class(name)(BytesIO(_without_packed_text(data) if name == "Png" else data)) as image:
             yield image
-    except PhotoError:
-        raise
-    except Image.DecompressionBombError as error:
-        raise PhotoError(f"too large: the limit is {MAX_PIXELS // 10**6} megapixels") from error
-    except MemoryError as error:
-        raise PhotoError("too large for the free memory") from error
-    except UnidentifiedImageError as error:
-        raise PhotoError(f"damaged, or a kind of {name} that Pillow cannot read") from error
-    except Exception as error:  # on a damaged file, the decoders raise errors of almost any class
-        complaint = " ".join(str(error).split())
-        raise PhotoError(TRUNCATED if "truncated" in complaint.lower() else f"damaged: {complaint}") from error
+    except Image.DecompressionBombError as error:  # WebP and GIF check for themselves
+        raise PhotoError(f"too large for Pillow's {name.upper()} decoder") from error
+    except SyntaxError as error:
+        raise PhotoError(f"damaged, or a kind of {name.upper()} that Pillow cannot read") from error
 
 
 def _exif(image: Image.Image) -> bytes:
@@ -89,23 +95,43 @@ def read_metadata(data: bytes) -> Metadata:
 
 
 def draft(data: bytes, parts: Parts, area: int) -> Draft:
-    """Decode the first frame, average blocks of it, and make it opaque RGB."""
+    """Decode the first frame or its thumbnail, average blocks of it, and make it opaque RGB."""
     with _opened(data) as opened:
-        check_size(opened.height, opened.width)
-        scale = 1.0
-        if parts.frame is not None:
-            block = block_size(opened.height, opened.width, area)
-            if drafted := opened.draft(None, (opened.width // block, opened.height // block)):
-                scale = parts.frame[1] / drafted[1][2]
+        height, width = full_size = opened.height, opened.width
+        check_size(height, width)
+        drafted = None
+        if opened.format == "JPEG":
+            block = block_size(height, width, area)
+            drafted = opened.draft(None, (width // block, height // block))
+        elif opened.format == "HEIF":
+            list(read_boxes(data))  # a file that is cut short may still have its thumbnail
+            rows, columns = working_size(height, width, area)
+            sizes = ((int(columns * scale), int(rows * scale)) for scale in _THUMBNAIL_SCALES)
+            drafted = next(filter(None, (opened.draft(None, size) for size in sizes)), None)
+        elif tags := getattr(opened, "tag_v2", None):  # TIFF applies Pillow's limit if it allocates the pixels
+            opened.im = Image.new(opened.mode, (tags[_WIDTH], tags[_HEIGHT]), None).im
         opened.load()  # the TIFF and HEIF decoders turn the photo themselves, and report no orientation
-        full_size = parts.frame[:2] if parts.frame else (opened.height, opened.width)
         orientation = read_orientation(_exif(opened)) if parts.metadata is None else parts.orientation
-        profile = opened.info.get("icc_profile") or b""
-        factor = block_size(opened.height, opened.width, area)
-        image = _on_white(_eight_bit(opened).reduce(factor))
-        if image.mode != "RGB":
-            image, profile = to_srgb(image, profile), b""
-        return Draft(np.array(image), full_size, scale * factor, orientation, profile)
+        if drafted:
+            return _reduced(opened, full_size, (drafted[1][3], drafted[1][2]), area, orientation)
+        return _reduced(opened, (opened.height, opened.width), (opened.height, opened.width), area, orientation)
+
+
+def draft_pixels(pixels: np.ndarray, area: int) -> Draft:
+    """The same for upright uint8 pixels from another decoder."""
+    image = Image.fromarray(pixels)
+    return _reduced(image, (image.height, image.width), (image.height, image.width), area, 1)
+
+
+def _reduced(
+    image: Image.Image, full_size: tuple[int, int], extent: tuple[float, float], area: int, orientation: int
+) -> Draft:
+    profile = image.info.get("icc_profile") or b""
+    factor = block_size(image.height, image.width, area)
+    image = _on_white(_eight_bit(image).reduce(factor))
+    if image.mode != "RGB":
+        image, profile = to_srgb(image, profile), b""
+    return Draft(np.array(image), full_size, (extent[0] / factor, extent[1] / factor), orientation, profile)
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

@@ -13,7 +13,7 @@ _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's number for each of LibRaw's `
 def read_preview(data: bytes) -> tuple[bytes | np.ndarray, int]:
     """The largest preview, as a JPEG file or `(h, w, 3)` uint8 pixels, and the orientation that it needs.
 
-    A file with no preview is developed, at half size.
+    A file with no usable preview is developed, at half size.
     """
     try:
         import rawpy
@@ -23,7 +23,7 @@ def read_preview(data: bytes) -> tuple[bytes | np.ndarray, int]:
         with rawpy.imread(BytesIO(data)) as raw:
             try:
                 preview = raw.extract_thumb().data
-            except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
+            except (rawpy.LibRawNonFatalError, NotImplementedError):  # none, or in H.265 or JPEG XL
                 check_size(raw.sizes.raw_height, raw.sizes.raw_width)
                 preview = raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0)
             orientation = _ORIENTATIONS[raw.sizes.flip % 8]
