@@ -65,12 +65,13 @@ def _leaves(points: np.ndarray, random: np.random.Generator) -> Iterator[np.ndar
         if len(rows) <= _LEAF:
             yield rows
             continue
-        sample = points[random.choice(rows, 32)]
+        sample = points[rows[:32]]  # they are still in their random order
         sample -= sample.mean(axis=0)
         direction = (sample @ sample[0]) @ sample
         along = np.concatenate([points[rows[at]] @ direction for at in spans(len(rows), 4096)])
-        half = len(rows) // 2
-        pending += np.split(rows[np.argpartition(along, half)], [half])
+        half, is_lower = len(rows) // 2, np.zeros(len(rows), bool)
+        is_lower[np.argpartition(along, half)[:half]] = True  # a mask, since argpartition's order varies with the CPU
+        pending += rows[is_lower], rows[~is_lower]
 
 
 def _links(points: np.ndarray, limits: _Limits) -> tuple[np.ndarray, np.ndarray]:

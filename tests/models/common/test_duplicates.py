@@ -44,3 +44,11 @@ def test_landmarks_cover_rare_words_and_prefer_new_groups():
     labels[:, 0], labels[[10, 500, 900], 1] = 1, 1
     landmarks = choose_landmarks(csr_array(labels), np.arange(1000), groups, 100)
     assert len(landmarks) == 100 and labels[landmarks, 1].sum() == 3 and len(set(groups[landmarks])) >= 97
+
+
+def test_groups_do_not_depend_on_the_order_within_a_partition(monkeypatch):
+    """NumPy's AVX2 and AVX-512 code give different orders."""
+    points = np.random.default_rng(0).normal(size=(3000, 6))
+    groups = group_near_duplicates(points)
+    monkeypatch.setattr(np, "argpartition", lambda values, kth: np.argsort(values))
+    assert groups.max() < 2990 and np.array_equal(group_near_duplicates(points), groups)
