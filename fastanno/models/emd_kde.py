@@ -8,7 +8,7 @@ from fastanno.kernels.core.jit import frozen
 from fastanno.kernels.emd.bounds import mark_needed, slices
 from fastanno.kernels.emd.distance import solve_pairs
 from fastanno.kernels.scoring.logsumexp import word_log_sums
-from fastanno.models.common.base import Rows, State, as_labels
+from fastanno.models.common.base import Rows, State
 from fastanno.models.common.density import DensityModel, withheld_for
 from fastanno.models.emd import all_distances, as_signatures, distances_among, nearest_signatures, solve_lowest
 
@@ -36,6 +36,7 @@ class EmdKDE(DensityModel):
     [0, 1]
     """
 
+    INPUT_AXES = 3
     POWER = 1
     BATCH = 8
 
@@ -43,9 +44,9 @@ class EmdKDE(DensityModel):
     _slices: np.ndarray
     _keyword_counts: np.ndarray  # float64: how many words' sums a photo's kernel value enters
 
-    def fit(self, rows: Rows, labels: Any, *, workers: int | None = None) -> Self:
+    def fit(self, rows: Rows, labels: Any, *, groups: Any = None, workers: int | None = None) -> Self:
         signatures = self._as_queries(rows)
-        labels = as_labels(labels, len(signatures))
+        labels, groups = self._start_fit(signatures.shape, labels, groups)
         self._signatures, self._slices = signatures, slices(signatures)
         self._keyword_counts = frozen(np.diff(labels.indptr).astype(np.float64))
         withheld = withheld_for(labels, _TUNING_PAIRS)
@@ -58,7 +59,7 @@ class EmdKDE(DensityModel):
             solve_pairs(frozen(signatures[positions]), signatures, wanted, found)
             return found.astype(np.float32)
 
-        self._tune(distances, withheld, self._slices.reshape(len(signatures), -1), labels, workers)
+        self._tune(distances, withheld, self._slices.reshape(len(signatures), -1), labels, groups, workers)
         return self
 
     def _as_queries(self, rows: Any) -> np.ndarray:
@@ -96,8 +97,11 @@ class EmdKDE(DensityModel):
         return nearest_signatures(queries, rows, count, workers)
 
     def state(self) -> State:
-        own = {"signatures": self._signatures, "slices": self._slices, "keyword_counts": self._keyword_counts}
-        return super().state() | own
+        return super().state() | {
+            "signatures": self._signatures,
+            "slices": self._slices,
+            "keyword_counts": self._keyword_counts,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:

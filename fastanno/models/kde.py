@@ -8,7 +8,7 @@ from fastanno.kernels.core.jit import frozen
 from fastanno.kernels.core.product import GROUP, pack, product
 from fastanno.kernels.scoring.gaussian import Training, centre_and_weigh, gaussian_log_sums
 from fastanno.kernels.search.nearest import nearest_rows
-from fastanno.models.common.base import Rows, State, as_labels, as_rows
+from fastanno.models.common.base import Rows, State, as_rows
 from fastanno.models.common.density import DensityModel, withheld_for
 from fastanno.parallel import run_blocks, spans
 
@@ -51,9 +51,9 @@ class GaussianKDE(DensityModel):
     _weights: np.ndarray  # 1 / standard deviation, or 0
     _training: Training
 
-    def fit(self, rows: Rows, labels: Any, *, workers: int | None = None) -> Self:
+    def fit(self, rows: Rows, labels: Any, *, groups: Any = None, workers: int | None = None) -> Self:
         rows = as_rows(rows)
-        labels = as_labels(labels, len(rows))
+        labels, groups = self._start_fit(rows.shape, labels, groups)
         self._centre = frozen(rows.mean(axis=0, dtype=np.float64))
         deviations, varies = _deviations(rows, self._centre), rows.min(axis=0) < rows.max(axis=0)
         self._weights = frozen(np.divide(1, deviations, out=np.zeros_like(deviations), where=varies))
@@ -66,7 +66,7 @@ class GaussianKDE(DensityModel):
             found += half_squares[positions, None]
             return np.maximum(found, 0, out=found)
 
-        self._tune(distances, withheld_for(labels, _TUNING_PAIRS), points, labels, workers)
+        self._tune(distances, withheld_for(labels, _TUNING_PAIRS), points, labels, groups, workers)
         order = _by_keywords(labels)
         labels, self._photos = labels[order], frozen(np.argsort(order).astype(np.int32)[self._photos])
         starts, words = labels.indptr.astype(np.int32), labels.indices.astype(np.int32)

@@ -38,11 +38,16 @@ class Lattice(Voting):
 
     def __init__(self, neighbours: int | None = None, bins: int | None = None) -> None:
         super().__init__(neighbours)
-        self.bins = None if bins is None else whole_number("bins", bins, 2, MAX_BINS)
+        self.bins = bins
+
+    def check_settings(self) -> Self:
+        if self.bins is not None:
+            whole_number("bins", self.bins, 2, MAX_BINS)
+        return super().check_settings()
 
     def _indexes(self, rows: np.ndarray, workers: int | None) -> Iterator[State]:
         low, high = np.quantile(rows[withhold(len(rows), 1, _SAMPLE)].astype(np.float64), _RANGE, axis=0)
-        for bins in [self.bins] if self.bins else BINS:
+        for bins in [int(self.bins)] if self.bins else BINS:
             cuts = frozen(np.linspace(low, high, bins + 1)[1:-1].astype(np.float32))
             yield {"cuts": cuts, "codes": interleave(lattice_codes(rows, cuts))}
 

@@ -119,9 +119,12 @@ class MultipleQuantization(Voting):
 
     def __init__(self, neighbours: int | None = None, rerank: bool = True) -> None:
         super().__init__(neighbours)
-        if rerank not in (True, False):
-            raise InputError(f"rerank must be true or false, not {rerank!r}")
-        self.rerank = bool(rerank)
+        self.rerank = rerank
+
+    def check_settings(self) -> Self:
+        if self.rerank not in (True, False):
+            raise InputError(f"rerank must be true or false, not {self.rerank!r}")
+        return super().check_settings()
 
     def _indexes(self, rows: np.ndarray, workers: int | None) -> Iterator[State]:
         if rows.shape[1] > MAX_VALUES:
@@ -129,7 +132,7 @@ class MultipleQuantization(Voting):
         sample = rows[withhold(len(rows), 1, _SAMPLE)]
         quantizer = Quantizer.learn(sample, (*INDEXED_LENGTHS, TAG_LENGTH) if self.rerank else PAPER_LENGTHS)
         codes = quantizer.codes(rows, workers)
-        state = quantizer._asdict() | {"rerank": self.rerank, "finest": interleave(codes[-1, :, None])}
+        state = quantizer._asdict() | {"rerank": bool(self.rerank), "finest": interleave(codes[-1, :, None])}
         if self.rerank:  # a photo in a bucket by chance is one more candidate, so buckets are many
             index = inverted_index(codes[:-1], np.broadcast_to(codes[-1], codes.shape), 2 * len(rows), workers)
             state |= _to_rank_by(rows, sample, workers)

@@ -147,7 +147,7 @@ def test_nearest_is_euclidean_in_standard_deviations(fitted):
 @pytest.mark.parametrize("bandwidth", [0, -1, np.nan, np.inf, "1"])
 def test_a_bad_bandwidth_is_refused(bandwidth):
     with pytest.raises(InputError, match="retrieval_bandwidth must be a number"):
-        GaussianKDE(retrieval_bandwidth=bandwidth)
+        GaussianKDE(retrieval_bandwidth=bandwidth).fit([[0], [1]], [0, 1])
 
 
 def test_bad_rows_and_an_unfitted_model_are_refused(fitted):

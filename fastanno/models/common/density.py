@@ -17,7 +17,7 @@ from fastanno.kernels.search.nearest import smallest
 from fastanno.models.common.base import HeldOut, Model, State
 from fastanno.models.common.duplicates import group_near_duplicates
 from fastanno.models.common.metrics import annotation_scores, one_word_map
-from fastanno.models.common.splits import withhold
+from fastanno.models.common.splits import merge_groups, withhold
 from fastanno.models.common.word_order import commonest_first
 from fastanno.parallel import map_threads, run_blocks
 
@@ -46,17 +46,6 @@ class Curve(NamedTuple):
     recall: np.ndarray
     f1: np.ndarray
     mean_average_precision: np.ndarray
-
-
-def _checked(name: str, bandwidth: Any) -> float | None:
-    if bandwidth is None:
-        return None
-    if isinstance(bandwidth, Real) and LEAST_BANDWIDTH <= float(bandwidth) <= GREATEST_BANDWIDTH:
-        return float(bandwidth)
-    raise InputError(
-        f"{name} must be a number from {LEAST_BANDWIDTH:g} to {GREATEST_BANDWIDTH:g}, not {bandwidth!r}. "
-        "Leave it out to have it tuned."
-    )
 
 
 def _softmax(log_sums: np.ndarray, *, logarithms: bool) -> np.ndarray:
@@ -97,14 +86,23 @@ class DensityModel(Model):
     BATCH: ClassVar[int]
 
     curve: Curve
+    _in_force: tuple[float, ...] = ()  # the two bandwidths
     #: Word w's training photos are `_photos[_word_starts[w] : _word_starts[w + 1]]`.
     _word_starts: np.ndarray
     _photos: np.ndarray
 
     def __init__(self, bandwidth: float | None = None, retrieval_bandwidth: float | None = None) -> None:
-        self.bandwidth = _checked("bandwidth", bandwidth)
-        self.retrieval_bandwidth = _checked("retrieval_bandwidth", retrieval_bandwidth)
-        self._in_force: list[float] = []
+        self.bandwidth = bandwidth
+        self.retrieval_bandwidth = retrieval_bandwidth
+
+    def check_settings(self) -> Self:
+        for name, given in ("bandwidth", self.bandwidth), ("retrieval_bandwidth", self.retrieval_bandwidth):
+            if given is not None and not (isinstance(given, Real) and LEAST_BANDWIDTH <= given <= GREATEST_BANDWIDTH):
+                raise InputError(
+                    f"{name} must be a number from {LEAST_BANDWIDTH:g} to {GREATEST_BANDWIDTH:g}, not {given!r}. "
+                    "Leave it out to have it tuned."
+                )
+        return self
 
     @abstractmethod
     def _log_sums(self, rows: np.ndarray, bandwidth: float) -> np.ndarray:
@@ -128,9 +126,9 @@ class DensityModel(Model):
             raise InputError(f"count must be 0 or more, not {count}")
         return self._nearest(self._as_queries(queries), self._as_queries(rows), count, workers)
 
-    def _bandwidths(self) -> list[float]:
+    def _bandwidths(self) -> tuple[float, ...]:
         if not self._in_force:
-            raise InputError(f"this {type(self).__name__} has not learned yet: call fit(rows, labels) first")
+            raise self._not_fitted()
         return self._in_force
 
     def _predict(
@@ -160,7 +158,13 @@ class DensityModel(Model):
         return dict(zip(("bandwidth", "retrieval_bandwidth"), self._bandwidths(), strict=True))
 
     def _tune(
-        self, distances: Distances, withheld: np.ndarray, points: np.ndarray, labels: "csr_array", workers: int | None
+        self,
+        distances: Distances,
+        withheld: np.ndarray,
+        points: np.ndarray,
+        labels: "csr_array",
+        groups: np.ndarray | None,
+        workers: int | None,
     ) -> None:
         """Learn the words' photos, the bandwidths, `curve` and `held_out`.
 
@@ -169,30 +173,30 @@ class DensityModel(Model):
         by_word = labels.tocsc()
         self._word_starts, self._photos = (frozen(a.astype(np.int32)) for a in (by_word.indptr, by_word.indices))
         order = commonest_first(labels)  # narrow kernels tie many words, and the earlier column wins
-        truth, groups = labels[withheld][:, order].astype(bool).toarray(), group_near_duplicates(points)
-        bandwidths, log_sums = self._try_bandwidths(distances, withheld, groups, workers)
+        truth, copies = labels[withheld][:, order].astype(bool).toarray(), group_near_duplicates(points)
+        bandwidths, log_sums = self._try_bandwidths(distances, withheld, copies, merge_groups(copies, groups), workers)
 
         def scores(trial: int) -> tuple[float, ...]:
             sums = log_sums[trial].take(order, axis=1)
-            given = annotation_scores(sums, truth)
+            given = annotation_scores(sums, truth, self._words_a_photo)
             ranked = one_word_map(_softmax(sums, logarithms=True), truth)
             return bandwidths[trial], given.precision, given.recall, given.f1, ranked
 
         trials = range(0 if self.bandwidth and self.retrieval_bandwidth else len(_GRID))
         self.curve = Curve(*np.reshape(list(map_threads(scores, trials, workers)), (-1, len(Curve._fields))).T)
-        annotation = bandwidths.index(self.bandwidth) if self.bandwidth else _peak(self.curve.f1)
+        annotation = bandwidths.index(float(self.bandwidth)) if self.bandwidth else _peak(self.curve.f1)
         retrieval = (
-            bandwidths.index(self.retrieval_bandwidth)
+            bandwidths.index(float(self.retrieval_bandwidth))
             if self.retrieval_bandwidth
             else _peak(self.curve.mean_average_precision)
         )
-        self._in_force = [bandwidths[annotation], bandwidths[retrieval]]
+        self._in_force = bandwidths[annotation], bandwidths[retrieval]
         self.held_out = HeldOut(
             withheld, _softmax(log_sums[annotation], logarithms=False), _softmax(log_sums[retrieval], logarithms=True)
         )
 
     def _try_bandwidths(
-        self, distances: Distances, withheld: np.ndarray, groups: np.ndarray, workers: int | None
+        self, distances: Distances, withheld: np.ndarray, copies: np.ndarray, groups: np.ndarray, workers: int | None
     ) -> tuple[list[float], np.ndarray]:
         """The grid if a bandwidth is to be tuned, then the user's; and `(bandwidths, n, words)` log-sums."""
         size = min(max(_BLOCK_CELLS // len(groups), 6), 24)
@@ -200,15 +204,15 @@ class DensityModel(Model):
         blocks = [order[start : start + size] for start in range(0, len(order), size)]
 
         def measure(block: np.ndarray) -> np.ndarray:
-            """A withheld photo is infinitely far from itself and from its near-duplicates."""
+            """A withheld photo is infinitely far from its own group."""
             found = distances(withheld[block])
             found[groups[withheld[block], None] == groups] = np.inf
             return found
 
-        bandwidths = [given for given in (self.bandwidth, self.retrieval_bandwidth) if given]
+        bandwidths = [float(given) for given in (self.bandwidth, self.retrieval_bandwidth) if given]
         pilot = list(map_threads(measure, blocks[: _PILOT // size], workers))
         if len(bandwidths) < 2:
-            distinct = np.unique(groups, return_index=True)[1]  # the gaps within a burst would be tiny
+            distinct = np.unique(copies, return_index=True)[1]  # the gaps within a burst would be tiny
             grid = (_median_gap(np.concatenate([known[:, distinct] for known in pilot])) * _GRID) ** (1 / self.POWER)
             bandwidths = grid.clip(LEAST_BANDWIDTH, GREATEST_BANDWIDTH).tolist() + bandwidths
         scales = np.array(bandwidths) ** self.POWER
@@ -232,6 +236,6 @@ class DensityModel(Model):
     @classmethod
     def from_state(cls, state: State) -> Self:
         model = cls()
-        model._in_force, model.curve = state["bandwidths"].tolist(), Curve(*state["curve"])
+        model._in_force, model.curve = tuple(state["bandwidths"].tolist()), Curve(*state["curve"])
         model._word_starts, model._photos = frozen(state["word_starts"]), frozen(state["photos"])
         return model

@@ -9,7 +9,7 @@ import numpy as np
 from fastanno.errors import InputError
 from fastanno.kernels.core.jit import frozen
 from fastanno.kernels.scoring.votes import equal_votes, weighted_votes
-from fastanno.models.common.base import HeldOut, Model, Rows, State, as_labels, as_rows, whole_number
+from fastanno.models.common.base import HeldOut, Model, Rows, State, as_rows, whole_number
 from fastanno.models.common.duplicates import group_near_duplicates
 from fastanno.models.common.metrics import annotation_scores
 from fastanno.models.common.splits import withhold
@@ -58,13 +58,16 @@ def _log_weighted_votes(state: State, neighbours: np.ndarray, out: np.ndarray) -
     return np.log(out, out=out)
 
 
-def _without_duplicates(rows: np.ndarray, withheld: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    """The withheld photos' neighbours, less each one's own group, padded with −1."""
-    involved = np.union1d(withheld, neighbours)
-    groups = np.empty(len(rows), np.int32)
-    points = rows[involved]
+def _near_duplicates(rows: np.ndarray, involved: np.ndarray) -> np.ndarray:
+    """Each row's group of near-duplicates. Only those of the rows `involved` are filled in."""
+    groups, points = np.empty(len(rows), np.int32), rows[involved]
     groups[involved] = group_near_duplicates(points / (np.abs(points).max() or 1))
-    own = groups[neighbours] == groups[withheld, None]
+    return groups
+
+
+def _outside_group(neighbours: np.ndarray, groups: np.ndarray, photos: np.ndarray) -> np.ndarray:
+    """The photos' neighbours, less those of each one's own group, padded with −1."""
+    own = groups[neighbours] == groups[photos, None]
     return np.take_along_axis(np.where(own, -1, neighbours), np.argsort(own, axis=1, kind="stable"), axis=1)
 
 
@@ -75,9 +78,15 @@ class Voting(Model):
     vote follow, by frequency. Subclasses say how neighbours are found.
     """
 
+    _state: State | None = None
+
     def __init__(self, neighbours: int | None = None) -> None:
-        self.neighbours = None if neighbours is None else whole_number("neighbours", neighbours, 1, MAX_NEIGHBOURS)
-        self._state: State = {}
+        self.neighbours = neighbours
+
+    def check_settings(self) -> Self:
+        if self.neighbours is not None:
+            whole_number("neighbours", self.neighbours, 1, MAX_NEIGHBOURS)
+        return self
 
     @abstractmethod
     def _indexes(self, rows: np.ndarray, workers: int | None) -> Iterator[State]:
@@ -91,34 +100,47 @@ class Voting(Model):
     def _scan(self, queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """`nearest`, on one thread."""
 
-    def fit(self, rows: Rows, labels: Any, *, workers: int | None = None) -> Self:
+    def fit(self, rows: Rows, labels: Any, *, groups: Any = None, workers: int | None = None) -> Self:
         points = as_rows(rows)
-        labels = as_labels(labels, len(points))
+        labels, groups = self._start_fit(points.shape, labels, groups)
         photos, words = labels.shape
         common = _keyword_table(labels) | {"photos": photos, "values": points.shape[1]}
         withheld = withhold(photos, words, most=int(np.clip(_TUNING_PAIRS // photos, *_WITHHELD)))
         truth = labels[withheld].toarray().astype(bool)
+        states = (common | index for index in self._indexes(points, workers))
         trials = (
-            self._try(common | index, points, withheld, truth, workers) for index in self._indexes(points, workers)
+            self._try(state, self._held_out_neighbours(state, points, withheld, groups, workers), truth)
+            for state in states
         )
-        _, self._state, found = max(trials, key=lambda trial: trial[0])
+        _, state, found = max(trials, key=lambda trial: trial[0])
+        self._state = state
         self.held_out = HeldOut(
             withheld,
-            vote_shares(self._state, found[:, : self._state["neighbours"]], np.empty(truth.shape, np.float32)),
-            _log_weighted_votes(self._state, found[:, : self._ranking_neighbours()], np.empty(truth.shape, np.float32)),
+            self._normalised(vote_shares(state, found[:, : state["neighbours"]], np.empty(truth.shape, np.float32))),
+            _log_weighted_votes(state, found[:, : self._ranking_neighbours()], np.empty(truth.shape, np.float32)),
         )
         return self
 
-    def _try(
-        self, state: State, points: np.ndarray, withheld: np.ndarray, truth: np.ndarray, workers: int | None
-    ) -> tuple[float, State, np.ndarray]:
+    def _held_out_neighbours(
+        self, state: State, points: np.ndarray, withheld: np.ndarray, groups: np.ndarray | None, workers: int | None
+    ) -> np.ndarray:
+        """Each withheld photo's neighbours outside its group and its near-duplicates, padded with −1."""
+        count = min(max(int(self.neighbours or 0), RANKING_NEIGHBOURS) + _SPARE, len(points))
+        largest_group = 0 if groups is None else int(np.bincount(groups).max())
+
+        def search(at: slice) -> np.ndarray:
+            found = self._search(state, points[withheld[at]], min(count + largest_group, len(points)))
+            return found if groups is None else _outside_group(found, groups, withheld[at])[:, :count]
+
+        found = np.concatenate(run_blocks(search, len(withheld), _BATCH, workers))
+        return _outside_group(found, _near_duplicates(points, np.union1d(withheld, found)), withheld)
+
+    def _try(self, state: State, found: np.ndarray, truth: np.ndarray) -> tuple[float, State, np.ndarray]:
         """An index's best F1 on the withheld photos, its state with k chosen, and their neighbours."""
-        count = min(max(self.neighbours or 0, RANKING_NEIGHBOURS) + _SPARE, len(points))
-        parts = run_blocks(lambda at: self._search(state, points[withheld[at]], count), len(withheld), _BATCH, workers)
-        found = _without_duplicates(points, withheld, np.concatenate(parts))
-        choices = [min(self.neighbours, count)] if self.neighbours else [k for k in CHOICES if k < count] or [1]
+        count, top = found.shape[1], self._words_a_photo
+        choices = [min(int(self.neighbours), count)] if self.neighbours else [k for k in CHOICES if k < count] or [1]
         scores = np.empty(truth.shape, np.float32)
-        f1 = {k: annotation_scores(vote_shares(state, found[:, :k], scores), truth).f1 for k in choices}
+        f1 = {k: annotation_scores(vote_shares(state, found[:, :k], scores), truth, top).f1 for k in choices}
         best = max(f1.values())
         return best, state | {"neighbours": max(k for k in choices if f1[k] >= (1 - TOLERANCE) * best)}, found
 
@@ -136,7 +158,7 @@ class Voting(Model):
         return out
 
     def predict_proba(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
-        return self._predict(rows, self.state()["neighbours"], vote_shares, workers)
+        return self._normalised(self._predict(rows, self.state()["neighbours"], vote_shares, workers))
 
     def predict_log_relevance(self, rows: Any, *, workers: int | None = None) -> np.ndarray:
         return self._predict(rows, self._ranking_neighbours(), _log_weighted_votes, workers)
@@ -161,13 +183,13 @@ class Voting(Model):
 
     def state(self) -> State:
         if not self._state:
-            raise InputError(f"this {type(self).__name__} has not learned anything yet. Call fit first.")
+            raise self._not_fitted()
         return self._state
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         model = cls(state["neighbours"])
-        model._state = state
+        model._state = {name: frozen(value) if np.ndim(value) else value for name, value in state.items()}
         return model
 
     def tuned(self) -> dict[str, float]:

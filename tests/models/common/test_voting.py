@@ -173,11 +173,11 @@ def test_codes_and_index_take_at_most_1_kb_a_photo(make):
 @pytest.mark.parametrize(
     ("act", "message"),
     [
-        (lambda: NearestNeighbours(0), "neighbours must be a whole number from 1 to 1,000"),
-        (lambda: MultipleQuantization(2.5), "neighbours must be"),
-        (lambda: Lattice(bins=1), "bins must be a whole number from 2 to 128"),
-        (lambda: MultipleQuantization(rerank="no"), "rerank must be"),
-        (lambda: Lattice().predict_proba(ROWS), "Call fit first"),
+        (lambda: NearestNeighbours(0).fit(ROWS, LABELS), "neighbours must be a whole number from 1 to 1,000"),
+        (lambda: MultipleQuantization(2.5).fit(ROWS, LABELS), "neighbours must be"),
+        (lambda: Lattice(bins=1).fit(ROWS, LABELS), "bins must be a whole number from 2 to 128"),
+        (lambda: MultipleQuantization(rerank="no").fit(ROWS, LABELS), "rerank must be"),
+        (lambda: Lattice().predict_proba(ROWS), "call fit"),
         (lambda: Lattice().fit(ROWS, LABELS[1:]), "labels must have the shape"),
         (lambda: Lattice().fit(ROWS[:9], LABELS[:9]).predict_proba(ROWS[:, 1:]), r"\(photos, 64\)"),
         (lambda: Lattice().fit(ROWS[:9], LABELS[:9]).nearest(ROWS, ROWS, -1), "count must be"),
