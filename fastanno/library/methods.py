@@ -35,7 +35,7 @@ class Method:
 
     def unfitted(self, settings: Mapping[str, Any]) -> Model:
         keywords = {name: value for name, value in settings.items() if name not in ("embedding", "revision")}
-        return resolve_name(self.make or self.model)(**keywords)
+        return resolve_name(self.make or self.model)(**keywords).check_settings()
 
 
 METHODS = {

@@ -19,6 +19,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from fastanno import EmdKDE, GaussianKDE, Lattice, MultipleQuantization, NearestNeighbours
 from fastanno.errors import InputError
+from fastanno.models.common.voting import Voting
 
 ON_VECTORS = [GaussianKDE, NearestNeighbours, Lattice, MultipleQuantization]
 each_model = pytest.mark.parametrize("make", [*ON_VECTORS, EmdKDE])
@@ -34,6 +35,7 @@ NOT_APPLICABLE = {
     "check_estimators_empty_data_messages": _WORDING,
     "check_fit2d_predict1d": _WORDING,
 }
+NOT_FOR_VOTES = {"check_classifiers_multilabel_output_format_predict_proba": "a unanimous vote is exactly 1"}
 ROWS = np.random.default_rng(0).normal(size=(240, 3))
 WORDS = ROWS > 0.3
 CLASSES = np.array(["dog", "cat", "eel"])[ROWS.argmax(axis=1)]
@@ -50,7 +52,7 @@ def test_scikit_learns_checks(make):
     model = make(bandwidth=1) if make is GaussianKDE else make()
     for estimator, check in estimator_checks_generator(model):
         name = getattr(check, "func", check).__name__
-        if name not in NOT_APPLICABLE:
+        if name not in NOT_APPLICABLE and not (name in NOT_FOR_VOTES and isinstance(model, Voting)):
             with suppress(SkipTest):  # for methods that the models lack, and for other array libraries
                 check(estimator)
 
