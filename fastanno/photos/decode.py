@@ -130,7 +130,7 @@ def _draft_jpeg(data: bytes, parts: Parts, frame: tuple[int, int, int], area: in
 
     try:
         return pillow.draft(data, parts, area)
-    except PhotoError:
+    except OSError:
         if not jpeg.is_whole(closed := jpeg.closed(data), channels):  # Pillow would fill in what is missing
             raise
         return pillow.draft(closed, parts, area)
