@@ -28,7 +28,9 @@ class Feature:
 
     def installed_revision(self) -> str:
         """Which weights `variant` names on this machine now."""
-        return resolve_name(self.function.replace(":extract", ":identify"))(self.variant)
+        from fastanno.features.pretrained.weights import digest_model, find_model
+
+        return digest_model(find_model(self.variant))
 
     def extract(self, photos: Sequence[np.ndarray]) -> np.ndarray:
         """One row for each `(height, width, 3)` uint8 sRGB photo."""
@@ -59,3 +61,12 @@ DESCRIPTOR = Feature("descriptor", 1, "fastanno.features.descriptor:extract")
 EMBEDDING = Feature(
     "embedding", 1, "fastanno.features.embedding:extract", area=384 * 256, variant="facebook/dinov2-small"
 )
+
+#: A text-image model's vector of the photo, then generalized max pooling: float16, two halves of unit length (2 × 768).
+SEMANTIC = Feature(
+    "semantic", 1, "fastanno.features.semantic:extract", area=384 * 256, variant="google/siglip2-base-patch16-224"
+)
+
+#: The same model's vectors of a 3×3 grid of regions: int8, each of length `REGION_SCALE` (9 × 768).
+REGIONS = Feature("regions", 1, "fastanno.features.semantic:extract_regions", SEMANTIC.area, SEMANTIC.variant)
+REGION_SCALE = 127

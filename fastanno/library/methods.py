@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from fastanno.errors import InputError
-from fastanno.features.table import DESCRIPTOR, EMBEDDING, HISTOGRAM, MOMENTS, SIGNATURE, Feature
+from fastanno.features.table import DESCRIPTOR, EMBEDDING, HISTOGRAM, MOMENTS, REGIONS, SEMANTIC, SIGNATURE, Feature
 from fastanno.models.common.base import Model
 
 DEFAULT_METHOD = "fast"
@@ -41,6 +41,7 @@ class Method:
 METHODS = {
     "fast": Method((DESCRIPTOR,), _CALIBRATED, make=f"{_PRESETS}:fast"),
     "deep": Method((DESCRIPTOR, EMBEDDING), _CALIBRATED, ("embedding",), make=f"{_PRESETS}:deep"),
+    "semantic": Method((SEMANTIC, REGIONS), _CALIBRATED, ("embedding",), (0, 1536)),
     "kde-tamura": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 12)),
     "kde-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (12, 24)),
     "kde-tamura-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 24)),
