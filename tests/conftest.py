@@ -62,3 +62,13 @@ def cli(capsysbinary, monkeypatch):
         return outcome
 
     return call
+
+
+@pytest.fixture
+def tiny_siglip(tmp_path_factory, monkeypatch):
+    """The folder of a text-image model with random weights. Not to be changed."""
+    from tests.tiny_siglip import write_siglip
+
+    folder = tmp_path_factory.getbasetemp() / "tiny-siglip"
+    monkeypatch.setenv("FASTANNO_CACHE", str(folder.with_name("cache")))
+    return str(folder if folder.exists() else write_siglip(folder))

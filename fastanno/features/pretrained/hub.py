@@ -9,7 +9,7 @@ import json
 import logging
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -123,7 +123,7 @@ def _fetch(address: str, path: Path, downloading: Downloading, sha256: str | Non
     partial.replace(path)
 
 
-def _download(name: str, files: Sequence[str], downloading: Downloading) -> Path:
+def _download(name: str, text: bool, downloading: Downloading) -> Path:
     from filelock import FileLock
 
     with _open(f"{_endpoint()}/api/models/{name}/revision/{_commit(name) or 'main'}") as response:
@@ -144,11 +144,14 @@ def _download(name: str, files: Sequence[str], downloading: Downloading) -> Path
         downloading(done, total)
 
     with FileLock(_repository(name) / "download.lock"):  # a second process waits, and then finds the files
-        for file in files:
+        usable = not text or offered.intersection(TOKENIZERS)
+        for file in (CONFIG, PREPROCESSING, *TOKENIZERS, WEIGHTS) if usable else ():
             if file in offered and not (folder / file).is_file():
                 large, pin = file == WEIGHTS, PINS.get(name)
                 address = f"{_endpoint()}/{name}/resolve/{commit}/{file}"
-                _fetch(address, folder / file, tell if large else lambda *_: None, pin.sha256 if pin and large else None)
+                _fetch(
+                    address, folder / file, tell if large else lambda *_: None, pin.sha256 if pin and large else None
+                )
         if not _commit(name):
             (_repository(name) / "refs").mkdir(exist_ok=True)
             with replacing(_repository(name) / "refs" / "main") as temporary:
@@ -156,12 +159,15 @@ def _download(name: str, files: Sequence[str], downloading: Downloading) -> Path
     return folder
 
 
-def download(name: str, downloading: Downloading) -> Path:
-    """Fetch those of the model's files that the cache lacks. Data only: neither code nor pickles."""
+def download(name: str, text: bool, downloading: Downloading) -> Path:
+    """Fetch those of the model's files that the cache lacks. Data only: neither code nor pickles.
+
+    If `text` is wanted and the model has no tokenizer, nothing is fetched.
+    """
     from http.client import HTTPException
 
     try:
-        return _download(name, [CONFIG, PREPROCESSING, *TOKENIZERS, WEIGHTS], downloading)
+        return _download(name, text, downloading)
     except (OSError, HTTPException, ValueError, KeyError, TypeError) as error:
         cause = getattr(error, "reason", None) or getattr(error, "strerror", None) or error
         tokenizer = f", {TOKENIZERS['siglip2' not in name]}" if "siglip" in name else ""

@@ -3,6 +3,7 @@
 import string
 import unicodedata
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from threading import Lock
 
@@ -17,6 +18,7 @@ from fastanno.features.pretrained.runtime import open_session
 from fastanno.features.pretrained.towers import text_tower
 from fastanno.features.pretrained.weights import digest_model, find_model, loading, tokenizer_in
 
+_TABLE = "text_model.embeddings.token_embedding.weight"
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _loading = Lock()
 
@@ -28,6 +30,9 @@ class TextNetwork:
         tower, tokenizer = text_tower(folder), tokenizer_in(folder)
         if not tower or not tokenizer:
             raise InputError(f'the model in {folder} knows no words: "semantic" needs a SigLIP or a SigLIP 2')
+        with safe_open(folder / WEIGHTS, "numpy") as file:
+            if file.get_slice(_TABLE).get_dtype() == "BF16":
+                import_module("ml_dtypes")  # which comes with onnx, and teaches NumPy the type
         self._pieces = SentencePieceProcessor(model_proto=tokenizer.read_bytes())
         self._first_generation = tokenizer.name == "spiece.model"
         self._session, self._weights = open_session(tower, "text"), folder / WEIGHTS
@@ -44,7 +49,7 @@ class TextNetwork:
     def vector(self, text: str) -> np.ndarray:
         """Of unit length."""
         with safe_open(self._weights, "numpy") as file:  # the table of tokens is half the file: read only these rows
-            table = file.get_slice("text_model.embeddings.token_embedding.weight")
+            table = file.get_slice(_TABLE)
             rows = np.vstack([table[token : token + 1] for token in self.tokens(text)]).astype(np.float32)
         return unit(self._session.run(None, {"x": rows[None]})[0].ravel())
 

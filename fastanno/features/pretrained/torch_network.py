@@ -37,7 +37,9 @@ class TorchNetwork:
         self._batch = batch or (GPU_BATCH if device else 1)
         self._model = _load_model(folder).to(self._device, self._dtype)
         config = self._model.config
-        self._side = SIDE if config.model_type.startswith("dinov2") else int(np.max(getattr(config, "image_size", SIDE)))
+        self._side = (
+            SIDE if config.model_type.startswith("dinov2") else int(np.max(getattr(config, "image_size", SIDE)))
+        )
         self._head = getattr(self._model, "head", None) if config.model_type == "siglip_vision_model" else None
         self._mean, self._deviation = (torch.tensor(values, device=self._device) for values in pixel_statistics(folder))
         self._waiting: deque[tuple[np.ndarray, Future[Output]]] = deque()

@@ -20,8 +20,9 @@ def tokenizer_in(folder: Path) -> Path | None:
 
 
 def _lacking(folder: Path, text: bool) -> list[str]:
-    missing = [name for name in FILES if not (folder / name).is_file()]
-    return missing + ([" or ".join(TOKENIZERS)] if text and not tokenizer_in(folder) else [])
+    if text and not tokenizer_in(folder):
+        return [" or ".join(TOKENIZERS)]
+    return [name for name in FILES if not (folder / name).is_file()]
 
 
 def download_size(variant: str) -> int | None:
@@ -36,10 +37,12 @@ def find_model(variant: str, *, text: bool = False, downloading: Downloading = l
     folder: Path | None = Path(variant)
     if not os.path.isdir(variant):
         if not hub.NAME.fullmatch(variant):
-            raise FastannoError(f"there is no folder {variant}. Give --embedding a model's folder, or its name on the hub")
+            raise FastannoError(
+                f"there is no folder {variant}. Give --embedding a model's folder, or its name on the hub"
+            )
         folder = hub.cached_folder(variant)
         if not folder or _lacking(folder, text):
-            folder = hub.download(variant, downloading)
+            folder = hub.download(variant, text, downloading)
     assert folder
     if missing := _lacking(folder, text):
         kind = "a SigLIP model, with its tokenizer," if text else "an image model"
