@@ -20,6 +20,7 @@ class Metadata(NamedTuple):
     xmp: Sequence[bytes] = ()  # packets
     iptc: bytes = b""  # IIM records, bare or in Photoshop's resources
     windows: bytes = b""  # XPKeywords
+    tiff: exif.Sliceable = b""  # the EXIF data
 
 
 NO_METADATA = Metadata()
@@ -38,14 +39,14 @@ class Parts(NamedTuple):
 def gather_metadata(xmp: Sequence[bytes], iptc: bytes, exif_data: bytes) -> Metadata:
     """Metadata from a file's XMP, IPTC and EXIF blocks."""
     tags = exif.read_tags(exif_data, (exif.XP_KEYWORDS,)) if exif_data else {}
-    return Metadata(xmp, iptc, tags.get(exif.XP_KEYWORDS, b""))
+    return Metadata(xmp, iptc, tags.get(exif.XP_KEYWORDS, b""), exif_data)
 
 
 def tiff_metadata(tiff: exif.Sliceable) -> Metadata:
     """The metadata of a TIFF file, or of a RAW file that is built like one."""
     tags = exif.read_tags(tiff, (exif.XMP, exif.IPTC, exif.PHOTOSHOP, exif.XP_KEYWORDS))
     iptc = tags.get(exif.IPTC) or tags.get(exif.PHOTOSHOP, b"")
-    return Metadata([tags.get(exif.XMP, b"")], iptc, tags.get(exif.XP_KEYWORDS, b""))
+    return Metadata([tags.get(exif.XMP, b"")], iptc, tags.get(exif.XP_KEYWORDS, b""), tiff)
 
 
 _SCAN, _APP0 = 0xDA, 0xE0

@@ -1,4 +1,4 @@
-"""The first directory of a TIFF structure, which is also what EXIF data and most RAW files are."""
+"""The directories of a TIFF structure, which is also what EXIF data and most RAW files are."""
 
 import struct
 from collections.abc import Container
@@ -6,7 +6,15 @@ from typing import Protocol
 
 ORIENTATION, XMP, IPTC, PHOTOSHOP, XP_KEYWORDS = 274, 700, 33723, 34377, 40094
 _BYTE_ORDERS = {b"II": "<", b"MM": ">"}
-_ITEM_BYTES = {3: 2, 4: 4}  # by type: SHORT and LONG. The other types that these tags have are bytes
+_ITEM_BYTES = {
+    3: 2,
+    4: 4,
+    5: 8,
+    10: 8,
+    13: 4,
+    16: 8,
+    18: 8,
+}  # by type: integers, fractions and offsets. Others are bytes
 _BIG_TIFF = 43
 _LONGEST_VALUE = 1 << 26
 
@@ -17,8 +25,11 @@ class Sliceable(Protocol):
     def __getitem__(self, span: slice, /) -> bytes: ...
 
 
-def read_tags(tiff: Sliceable, wanted: Container[int]) -> dict[int, bytes]:
-    """The values of the `wanted` tags as stored, or as many as come before any damage."""
+def read_tags(tiff: Sliceable, wanted: Container[int], pointer: bytes = b"") -> dict[int, bytes]:
+    """The values of the `wanted` tags as stored, or as many as come before any damage.
+
+    They are in the first directory, or in the one that `pointer`, a tag's value, leads to.
+    """
     values: dict[int, bytes] = {}
     try:
         head = tiff[0:16]
@@ -26,6 +37,8 @@ def read_tags(tiff: Sliceable, wanted: Container[int]) -> dict[int, bytes]:
         big = struct.unpack_from(order + "H", head, 2)[0] == _BIG_TIFF
         offset, width, counter, counter_width = ("Q", 8, "Q", 8) if big else ("I", 4, "H", 2)
         (start,) = struct.unpack_from(order + offset, head, width)
+        if pointer:
+            start = int.from_bytes(pointer, "little" if order == "<" else "big")
         (count,) = struct.unpack(order + counter, tiff[start : start + counter_width])
         start += counter_width
         entries = tiff[start : start + min(count, 0xFFFF) * (4 + 2 * width)]

@@ -1,12 +1,14 @@
 """What the three XMP fields of one packet say together."""
 
 import os
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from fastanno.errors import PhotoError
-from fastanno.keywords.words import LEVEL, leaf, word_key
+from fastanno.keywords.places import HIERARCHY_FIELD, TAGS_LIST_FIELD, Place
+from fastanno.keywords.words import LEVEL, is_suggestion, leaf, word_key
 from fastanno.photos.disk import read_file
-from fastanno.photos.metadata.xmp import COPIED, CREATED, HIERARCHY, MIRRORED, SUBJECT, TAGS_LIST, Field, Packet
+from fastanno.photos.metadata.xmp import ADDED, COPIED, CREATED, HIERARCHY, MIRRORED, SUBJECT, TAGS_LIST, Field, Packet
 from fastanno.photos.tidy import tidy
 
 MAX_SIDECAR_BYTES = 64_000_000
@@ -24,6 +26,60 @@ class Statement(NamedTuple):
 def slashed(keyword: str) -> str:
     """A keyword as TagsList spells it."""
     return keyword.replace(LEVEL, "/")
+
+
+#: The name of each field that is read, and how those that are also written spell a keyword.
+NAMES = {SUBJECT: "subject", HIERARCHY: HIERARCHY_FIELD, TAGS_LIST: TAGS_LIST_FIELD}
+SPELLINGS: dict[Field, Callable[[str], str]] = {SUBJECT: leaf, HIERARCHY: str, TAGS_LIST: slashed}
+NOTES = (CREATED, COPIED, MIRRORED, ADDED)
+
+
+def keys_of(entries: Iterable[str]) -> frozenset[str]:
+    """The keys of those entries that are not suggestions."""
+    return frozenset([word_key(entry) for entry in entries if not is_suggestion(entry)]) - {""}
+
+
+def added_keys(lists: dict[Field, list[str]], field: Field) -> frozenset[str]:
+    """The keys of the entries that fastanno added to a field, of words that were already somewhere."""
+    start = NAMES[field] + ":"
+    return keys_of(note.removeprefix(start) for note in lists.get(ADDED, ()) if note.startswith(start))
+
+
+def persons_keywords(lists: dict[Field, list[str]]) -> tuple[str, ...]:
+    """What the fields say together. An entry that only mirrors a keyword goes when that is deleted."""
+    keywords = tidy(listed_keywords(lists))
+    if MIRRORED not in lists and ADDED not in lists:
+        return keywords
+    mirrors = {field: added_keys(lists, field) for field in SPELLINGS}
+    mirrors[TAGS_LIST] |= keys_of(lists.get(MIRRORED, ()))
+    originals = {field: keys_of(lists[field]) - mirrors.get(field, set()) for field in NAMES if field in lists}
+    copied = keys_of(lists.get(COPIED, ()))
+    for field in SUBJECT, HIERARCHY:  # a copy has no original here
+        originals[field] = originals.get(field, frozenset()) | (
+            keys_of(map(SPELLINGS[field], copied)) & keys_of(lists.get(field, ()))
+        )
+    return tuple(
+        keyword
+        for keyword in keywords
+        if not any(word_key(spell(keyword)) in mirrors[field] for field, spell in SPELLINGS.items())
+        or any(word_key(SPELLINGS.get(field, str)(keyword)) in keys for field, keys in originals.items())
+    )
+
+
+def sidecar_place(path: str, lists: dict[Field, list[str]]) -> Place:
+    """What a sidecar says. It replaces the photo's keywords if it has its own, unless fastanno made it."""
+    keywords = persons_keywords(lists)
+    fields = {name: keys_of(lists[field]) for field, name in NAMES.items() if field in lists}
+    if lists.keys().isdisjoint(NOTES):
+        return Place("sidecar", path, keywords, fields, bool(keywords))
+    copied = keys_of(lists.get(COPIED, ()))
+    replaces = CREATED not in lists and not copied.issuperset(map(word_key, keywords))
+    added = {
+        NAMES[field]: fields[NAMES[field]] & (added_keys(lists, field) | keys_of(map(spell, copied)))
+        for field, spell in SPELLINGS.items()
+        if field in lists
+    }
+    return Place("sidecar", path, keywords, fields, replaces, copied, True, added)
 
 
 def listed_keywords(lists: dict[Field, list[str]]) -> list[str]:

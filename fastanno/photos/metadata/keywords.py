@@ -7,10 +7,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
 
 from fastanno.errors import PhotoError
-from fastanno.keywords.words import word_key
+from fastanno.keywords.places import Kind, Place
+from fastanno.keywords.words import is_suggestion, word_key
 from fastanno.photos.decode import Photo, open_photo
 from fastanno.photos.disk import file_text, read_file, reason
 from fastanno.photos.formats.containers import NO_METADATA, Metadata, raw_metadata
+from fastanno.photos.metadata.capture import Capture, read_capture
 from fastanno.photos.metadata.iptc import LONGEST_KEYWORD, read_iptc
 from fastanno.photos.names import RAW, extension
 from fastanno.photos.records import Found
@@ -19,7 +21,68 @@ from fastanno.photos.tidy import tidy
 if TYPE_CHECKING:
     from fastanno.photos.metadata.fields import Statement
 
+__all__ = ["Capture", "read_capture", "read_places"]
+
 MAX_CAPTION_BYTES = 1_000_000
+
+
+def read_places(found: Found, photo: Photo | None = None) -> tuple[Place, ...]:
+    """What each of a photo's files says, never fastanno's suggestions. `photo` saves reading its file again.
+
+    Raises `PhotoError` if a sidecar cannot be parsed.
+    """
+    places = []
+    if place := embedded_place(found.path, photo.metadata if photo else _read_metadata(found.path)):
+        places.append(place)
+    for twin in found.twins:
+        with suppress(PhotoError):  # the photo itself is readable
+            if place := embedded_place(twin, _read_metadata(twin)):
+                places.append(place)
+    for path in found.sidecars:
+        if extension(path) == "txt":
+            places.append(_plain_place("caption", path, _read_caption(path)))
+        else:
+            from fastanno.photos.metadata import fields
+
+            places.append(fields.sidecar_place(path, fields.read_sidecar(path).lists()))
+    if found.folder_keywords:
+        places.append(_plain_place("folder", os.path.dirname(found.path), found.folder_keywords))
+    return tuple(places)
+
+
+def _plain_place(kind: Kind, path: str, entries: Sequence[str]) -> Place:
+    keywords = tidy(entries)
+    return Place(kind, path, keywords, {kind: frozenset(map(word_key, keywords))})
+
+
+def embedded_place(path: str, metadata: Metadata) -> Place | None:
+    """What all the fields inside one file say, XMP first. None if it has no such field."""
+    if metadata is NO_METADATA:
+        return None
+    by_field: dict[str, list[str]] = {}
+    entries: list[str] = []
+    for packet in metadata.xmp:
+        if b"ubject" in packet or b"TagsList" in packet:  # most packets have no keywords, and need no parsing
+            from fastanno.photos.metadata import fields, xmp
+
+            with suppress(PhotoError):  # nobody can repair it, and the other fields may be whole
+                lists = xmp.Packet(packet).lists()
+                entries += fields.listed_keywords(lists)
+                for field in lists.keys() & fields.NAMES:
+                    by_field.setdefault(fields.NAMES[field], []).extend(lists[field])
+    if metadata.iptc and (iptc := read_iptc(metadata.iptc)):
+        by_field["iptc"] = [keyword for keyword in iptc if not _is_cut_short(keyword, entries)]
+        entries += by_field["iptc"]
+    if metadata.windows:
+        by_field["windows"] = metadata.windows.decode("utf-16-le", "ignore").split(";")
+        entries += by_field["windows"]
+    if not by_field:
+        return None
+    keys = {
+        name: frozenset([word_key(one) for one in texts if not is_suggestion(one)]) - {""}
+        for name, texts in by_field.items()
+    }
+    return Place("embedded", path, tidy(entries), keys)
 
 
 def read_keywords(found: Found, photo: Photo | None = None) -> tuple[str, ...]:

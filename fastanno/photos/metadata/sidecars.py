@@ -1,81 +1,149 @@
-"""Writing fastanno's suggestions into XMP sidecars, and taking them out again. No photo is ever changed."""
+"""Writing fastanno's suggestions into XMP sidecars, and taking them out again. No photo is ever changed.
+
+A change is first planned, so that the caller can record what the file will say, and then applied.
+"""
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fastanno.errors import PhotoError
 from fastanno.files import replacing
-from fastanno.keywords.words import MARK, as_suggestion, implied, is_suggestion, leaf, suggested_word, word_key
-from fastanno.photos.disk import reason
-from fastanno.photos.metadata.fields import listed_keywords, read_sidecar, read_statement, slashed
-from fastanno.photos.metadata.keywords import settle
-from fastanno.photos.metadata.xmp import (
-    COPIED,
-    ECHOES,
-    HIERARCHY,
-    MIRRORED,
-    NEW_SIDECAR,
-    SUBJECT,
-    TAGS_LIST,
-    Field,
-    Packet,
-)
+from fastanno.keywords.places import Place
+from fastanno.keywords.words import implied, leaf, word_key
+from fastanno.photos.disk import read_file, reason
+from fastanno.photos.metadata import editing
+from fastanno.photos.metadata.fields import MAX_SIDECAR_BYTES, keys_of, read_sidecar, sidecar_place
+from fastanno.photos.metadata.keywords import read_places
+from fastanno.photos.metadata.old_sidecars import Change as Change
+from fastanno.photos.metadata.old_sidecars import remove_keywords as remove_keywords
+from fastanno.photos.metadata.old_sidecars import write_keywords as write_keywords
+from fastanno.photos.metadata.xmp import NEW_SIDECAR, Packet
 from fastanno.photos.names import extension, is_photo_name, stronger_namesakes
 from fastanno.photos.records import Found
 from fastanno.photos.tidy import tidy
 
-#: How each field spells a keyword.
-_SPELLINGS: dict[Field, Callable[[str], str]] = {SUBJECT: leaf, HIERARCHY: str, TAGS_LIST: slashed}
 _LOCKS = [threading.Lock() for _ in range(256)]
 
 
-class Change(NamedTuple):
-    """What was done to a photo's sidecar, or would be. Both lists are empty if nothing was."""
+class Edit(NamedTuple):
+    """A planned change of one sidecar."""
 
     sidecar: str
-    added: tuple[str, ...]  # confirmed words and suggestions; failing those, keywords that had to be carried
+    added: tuple[str, ...]  # a person's words and suggestions; failing those, keywords that had to be carried
     removed: tuple[str, ...]
+    place: Place | None  # what reading it will give afterwards; None if it is deleted
+    old: bytes | None  # the file as it was read; None if there was none
+    new: bytes | None
+    photo: str
 
 
-def write_keywords(
+class _Sidecar:
+    """One that is being edited, and what it said before."""
+
+    def __init__(self, path: str, exists: bool = True) -> None:
+        self.path, self.exists = path, exists
+        self.packet = read_sidecar(path) if exists else Packet(NEW_SIDECAR)
+        self.lists = self.packet.lists()
+        self.place = sidecar_place(path, self.lists)
+
+
+def plan_sidecars(
     found: Found,
-    keywords: Iterable[str],
     *,
-    confirmed: Sequence[str] = (),
+    suggestions: Iterable[str],
+    keywords: Iterable[str],
+    remove: Iterable[str],
     short_name: bool = False,
-    dry_run: bool = False,
-) -> Change:
-    """Replace fastanno's suggestions for a photo with `keywords`, but for those that a person has given it.
+) -> list[Edit]:
+    """The edits that give a photo's sidecars these `suggestions` and a person's `keywords`, and `remove` others.
 
-    They go into each sidecar that it has, or else into a new `photo.jpg.xmp` (`photo.xmp` with `short_name`).
-    So do the `confirmed` words, unmarked: a person's keywords that none of the photo's files has yet.
+    A photo with no sidecar gets `photo.jpg.xmp` (`photo.xmp` with `short_name`), if that would say anything new.
     """
-    with _lock(found):
-        packets = {path: read_sidecar(path) for path in _existing(found)}
-        persons = tidy(settle([read_statement(packet) for packet in packets.values()], found))
-        confirmed = _unsaid(confirmed, persons)
-        suggestions = list(map(as_suggestion, _unsaid(keywords, [*persons, *confirmed])))
-        if not packets:
-            path = _short_name(found) if short_name and _owns_stem(found) else found.path + ".xmp"
-            packets[path] = Packet(NEW_SIDECAR)
-        return _update(packets, suggestions, persons, confirmed, dry_run)
+    keywords = tidy(keywords)
+    sidecars = [_Sidecar(path) for path in _existing(found)]
+    embedded, places = _survey(found, sidecars)
+    if not sidecars:
+        sidecars.append(
+            _Sidecar(_short_name(found) if short_name and _owns_stem(found) else found.path + ".xmp", False)
+        )
+    suggestions, doomed = _unsaid(suggestions, keywords), keys_of(remove)
+    for sidecar in sidecars:
+        wanted = editing.Wanted(suggestions, keywords, doomed, embedded, _said_elsewhere(sidecar, places))
+        editing.write(sidecar.packet, wanted)
+    return [edit for sidecar in sidecars if (edit := _edit(sidecar, found, embedded))]
 
 
-def remove_keywords(found: Found, *, dry_run: bool = False) -> Change:
-    """Remove fastanno's suggestions from a photo's sidecars, and a sidecar that was made only for them."""
-    with _lock(found):
-        packets = {path: read_sidecar(path) for path in _existing(found)}
-        return _update(packets, [], (), (), dry_run) if packets else Change(found.path + ".xmp", (), ())
+def plan_untag(found: Found) -> list[Edit]:
+    """The edits that take out what fastanno added, and delete a sidecar that was made only for that."""
+    sidecars = [_Sidecar(path) for path in _existing(found)]
+    embedded, places = _survey(found, sidecars) if any(one.place.copied for one in sidecars) else ({}, [])
+    for sidecar in sidecars:
+        editing.undo(sidecar.packet, embedded, _said_elsewhere(sidecar, places))
+    return [edit for sidecar in sidecars if (edit := _edit(sidecar, found, embedded))]
+
+
+def apply(edit: Edit, *, dry_run: bool = False) -> None:
+    """Make the change. Raises `PhotoError` if it cannot be made, or if the file has changed since it was planned."""
+    path = edit.sidecar
+    try:
+        with _LOCKS[hash(path) % len(_LOCKS)]:
+            if (read_file(path, MAX_SIDECAR_BYTES) if os.path.lexists(path) else None) != edit.old:
+                raise PhotoError("another program has just changed it; try again")
+            # Replacing needs only the folder's permission, but a person who protects a file means it.
+            if edit.old is not None and not os.access(path, os.W_OK):
+                raise PhotoError("it is read-only")
+            if not os.access(os.path.dirname(os.path.realpath(path)), os.W_OK):
+                raise PhotoError("its folder is read-only")
+            if dry_run:
+                return
+            if edit.new is None:
+                os.remove(path)
+            else:
+                with replacing(path) as temporary:
+                    temporary.write_bytes(edit.new)
+    except (OSError, PhotoError) as error:
+        cause = reason(error) if isinstance(error, OSError) else error
+        raise PhotoError(f"cannot write its sidecar {os.path.basename(path)}: {cause}") from error
+
+
+def _survey(found: Found, sidecars: list[_Sidecar]) -> tuple[dict[str, str], list[Place]]:
+    """The keywords inside the photo by their keys, and all its places."""
+    places = read_places(found._replace(sidecars=tuple(path for path in found.sidecars if extension(path) == "txt")))
+    embedded = {word_key(word): word for place in places if place.kind == "embedded" for word in place.keywords}
+    return embedded, [*places, *(sidecar.place for sidecar in sidecars)]
+
+
+def _said_elsewhere(sidecar: _Sidecar, places: list[Place]) -> frozenset[str]:
+    others = (keys_of(place.keywords) - place.copied for place in places if place.path != sidecar.path)
+    return frozenset().union(*others)
+
+
+def _edit(sidecar: _Sidecar, found: Found, embedded: dict[str, str]) -> Edit | None:
+    lists = sidecar.packet.lists()
+    before, after = sidecar.place, sidecar_place(sidecar.path, lists)
+    earlier, later = editing.suggested(sidecar.lists), editing.suggested(lists)
+    had, has = keys_of(before.keywords), keys_of(after.keywords)
+    is_needless = not later and has == after.copied and sidecar.packet.is_only_ours()
+    if not sidecar.exists if is_needless else lists == sidecar.lists:
+        return None
+    added = [word for word in after.keywords if word_key(word) not in after.copied | had]
+    added += [word for key, word in later.items() if key not in earlier]
+    kept = {*later, *implied(earlier), *(has - had)}
+    removed = [word for key, word in earlier.items() if key not in kept]
+    gone = [word for word in before.keywords if word_key(word) not in has]
+    hidden = [word for key, word in embedded.items() if key in after.copied - before.copied - has - had]
+    removed += [word for word in gone if word_key(word) not in before.copied - after.copied] + hidden
+    if not added and not removed:
+        added, removed = [word for word in after.keywords if word_key(word) not in had], gone
+    old = sidecar.packet.data if sidecar.exists else None
+    place, new = (None, None) if is_needless else (after, sidecar.packet.to_bytes())
+    return Edit(sidecar.path, tuple(added), tuple(removed), place, old, new, found.path)
 
 
 def _short_name(found: Found) -> str:
     return os.path.splitext(found.path)[0] + ".xmp"
-
-
-def _lock(found: Found) -> threading.Lock:
-    return _LOCKS[hash(_short_name(found)) % len(_LOCKS)]
 
 
 def _owns_stem(found: Found) -> bool:
@@ -100,81 +168,3 @@ def _unsaid(keywords: Iterable[str], persons: Sequence[str]) -> list[str]:
     given = set(map(word_key, persons))
     said = given | implied(given)
     return [one for one in tidy(keywords) if word_key(one) not in said and leaf(word_key(one)) not in given]
-
-
-def _update(
-    packets: dict[str, Packet], suggestions: list[str], persons: Sequence[str], confirmed: Sequence[str], dry_run: bool
-) -> Change:
-    changes = {path: _edit(packet, suggestions, persons, confirmed) for path, packet in packets.items()}
-    changed = [path for path, (added, removed) in changes.items() if added or removed]
-    for path in changed:
-        _save(path, packets[path], dry_run)
-    added, removed = (tuple(dict.fromkeys(word for path in changed for word in changes[path][side])) for side in (0, 1))
-    return Change(next(iter(changed or packets)), added, removed)
-
-
-def _edit(
-    packet: Packet, suggestions: list[str], persons: Sequence[str], confirmed: Sequence[str]
-) -> tuple[list[str], list[str]]:
-    """Make `suggestions` the only ones in the packet. Returns the words added and removed."""
-    lists = packet.lists()
-    earlier, wanted = _words_of(listed_keywords(lists)), _words_of(suggestions)
-    kept = {*wanted, *implied(earlier), *map(word_key, confirmed)}
-    added = [*confirmed, *(word for key, word in wanted.items() if key not in earlier)]
-    removed = [word for key, word in earlier.items() if key not in kept]
-    for field in lists.keys() & {*_SPELLINGS, *ECHOES}:
-        packet.remove(field, is_suggestion)
-    packet.remove_categories(is_suggestion)
-    carried = _carry(packet, persons, confirmed) if suggestions or confirmed else []
-    for field, spell in _SPELLINGS.items():
-        packet.add(field, dict.fromkeys(map(spell, suggestions)))
-    return added if added or removed else carried, removed
-
-
-def _words_of(entries: list[str]) -> dict[str, str]:
-    """The suggested words among some entries, by their keys."""
-    words = [suggested_word(entry) for entry in entries if MARK in word_key(entry)]
-    return {word_key(word): word for word in words}
-
-
-def _carry(packet: Packet, persons: Sequence[str], confirmed: Sequence[str]) -> list[str]:
-    """Put a person's keywords into each field that lacks them, note which are copies, and return those."""
-    lists = packet.lists()
-    entries = listed_keywords(lists)
-    here = set(map(word_key, [*entries, *tidy(entries)]))
-    noted = set(map(word_key, lists.get(COPIED, ())))
-    packet.add(COPIED, [keyword for keyword in persons if word_key(keyword) not in here | noted])
-
-    # A mirror of a keyword that has since been deleted from the other fields follows it.
-    stale = set(map(word_key, lists.get(MIRRORED, ()))) - {word_key(slashed(key)) for key in here}
-    for field in TAGS_LIST, MIRRORED:
-        packet.remove(field, lambda entry: word_key(entry) in stale)
-
-    lists = packet.lists()
-    carried: dict[str, None] = {}
-    for field, spell in _SPELLINGS.items():
-        present = set(map(word_key, lists.get(field, ())))
-        lacking = [keyword for keyword in (*persons, *confirmed) if word_key(spell(keyword)) not in present]
-        spelled = list(dict.fromkeys(map(spell, lacking)))
-        packet.add(field, spelled)
-        if field == TAGS_LIST:
-            packet.add(MIRRORED, spelled)
-        carried.update(dict.fromkeys(lacking))
-    return list(carried)
-
-
-def _save(path: str, packet: Packet, dry_run: bool) -> None:
-    name = os.path.basename(path)
-    # Replacing needs only the folder's permission, but a person who protects a file means it.
-    if os.path.exists(path) and not os.access(path, os.W_OK):
-        raise PhotoError(f"cannot write its sidecar {name}: it is read-only")
-    if dry_run:
-        return
-    try:
-        if packet.is_as_new():
-            os.remove(path)
-        else:
-            with replacing(path) as temporary:
-                temporary.write_bytes(packet.to_bytes())
-    except OSError as error:
-        raise PhotoError(f"cannot write its sidecar {name}: {reason(error)}") from error

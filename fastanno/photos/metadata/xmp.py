@@ -40,6 +40,8 @@ TAGS_LIST = _field("digiKam", "TagsList", "Seq")
 COPIED = _field("fastanno", "Copied")
 #: A person's keywords that fastanno added to TagsList, which most programs would leave there when deleted.
 MIRRORED = _field("fastanno", "Mirrored")
+#: What `untag` takes out again: "subject:sky" for an entry, and "subject" for a field that was not there.
+ADDED = _field("fastanno", "Added")
 #: Present in a sidecar that fastanno made.
 CREATED = _field("fastanno", "Created")
 #: Where digiKam and Lightroom also put keywords when they save. They are only ever cleared of suggestions.
@@ -49,7 +51,7 @@ ECHOES = (
     _field("mediapro", "CatalogSets"),
     _field("lr", "weightedFlatSubject"),
 )
-_FIELDS = {field.tag: field for field in (SUBJECT, HIERARCHY, TAGS_LIST, COPIED, MIRRORED, CREATED, *ECHOES)}
+_FIELDS = {field.tag: field for field in (SUBJECT, HIERARCHY, TAGS_LIST, COPIED, MIRRORED, ADDED, CREATED, *ECHOES)}
 _CATEGORIES = _field("acdsee", "categories").tag
 
 NEW_SIDECAR = f"""<?xml version="1.0" encoding="UTF-8"?>
@@ -80,6 +82,7 @@ class Packet:
     """A parsed XMP packet."""
 
     def __init__(self, data: bytes) -> None:
+        self.data = data
         self._declared = b"<?xml " in data[:10]
         self._root = _parse(data)
         rdf = next(self._root.iter(_RDF), None)
@@ -99,6 +102,16 @@ class Packet:
                     texts = [item.text or "" for item in element.iter(_ITEM)] or [element.text or ""]
                     found.setdefault(field, []).extend(texts)
         return found
+
+    def text(self, tag: str) -> str:
+        """The value of a simple property, or nothing."""
+        values = (one.get(tag) or one.findtext(tag) for one in self._rdf.iterchildren(_DESCRIPTION))
+        return next(filter(None, values), "").strip()
+
+    def is_only_ours(self) -> bool:
+        """Whether fastanno made it, and it has nothing but keywords."""
+        names = {name for part in self._rdf for name in (*part.keys(), *(child.tag for child in part))}
+        return CREATED.tag in names and names <= {_ABOUT, *_FIELDS}
 
     def is_as_new(self) -> bool:
         """Whether fastanno made it, and it says nothing else."""
