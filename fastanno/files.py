@@ -1,13 +1,17 @@
 """Replacing a file so that a crash leaves either the old one or the new one."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-STORE_MANIFEST = "fastanno.json"  # a folder that holds it is a store
+STORE_MANIFEST, SPARE_MANIFEST = "fastanno.json", "fastanno.spare.json"
+STORE_MANIFESTS = frozenset((STORE_MANIFEST, SPARE_MANIFEST))
+_STORE_FILE = re.compile(r"[a-z-]+-[0-9a-f]{16}\.h5|fastanno\.lock")
+_MANIFEST_START = re.compile(rb'\{\s*"format": \d+,\s*"catalogue":')
 TEMPORARY_SUFFIX = ".fastanno-tmp"
 _unfinished: set[Path] = set()
 
@@ -24,6 +28,22 @@ def sync_folder(folder: Path) -> None:
     """Make a folder's renames survive a power cut, where the system can (Windows and some mounts cannot)."""
     with suppress(OSError):
         _sync(folder, os.O_RDONLY)
+
+
+def is_store(folder: Path) -> bool:
+    """Whether a folder holds a store's manifest, and not just some file of that name.
+
+    A damaged manifest is known by the files beside it.
+    """
+    manifests = [folder / name for name in STORE_MANIFESTS if os.path.isfile(folder / name)]
+    try:
+        for manifest in manifests:
+            with manifest.open("rb") as file:
+                if _MANIFEST_START.match(file.read(64)):
+                    return True
+        return bool(manifests) and any(map(_STORE_FILE.fullmatch, os.listdir(folder)))
+    except OSError:
+        return True  # opening it as a store then says what is wrong
 
 
 def is_device(path: str | Path) -> bool:

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, NoReturn
@@ -50,11 +51,14 @@ def _program(
     """
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Run one command, and return its exit status."""
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status.
+
+    With no `arguments`, Typer takes the process's own, and on Windows expands their wildcards as a shell would.
+    """
     try:
         with logging_to_stderr():
-            app(list(arguments), prog_name="fastanno")
+            app(arguments, prog_name="fastanno")
     except SystemExit as end:
         return int(end.code or 0)
     except FastannoError as error:
@@ -88,6 +92,7 @@ def tune_process() -> None:
     # Tasks free and take a few megabytes over and over. glibc returns them to the system each time, and the
     # page faults cost as much as decoding, until it has seen one larger block freed (see mallopt(3)).
     bytes(30 << 20)
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # about odd tags, and without the file's name
 
 
 def main() -> NoReturn:
@@ -96,4 +101,4 @@ def main() -> NoReturn:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     signal.signal(signal.SIGINT, _interrupted)
     tune_process()
-    _leave(run(sys.argv[1:]))
+    _leave(run())

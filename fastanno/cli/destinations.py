@@ -1,33 +1,47 @@
-"""Which files `--output` and `--report` may replace: only fastanno's own earlier results."""
+"""Which files `--output` and `--report` may replace: only fastanno's own earlier results, as it wrote them."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable
-from functools import partial
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
 
 from fastanno.errors import InputError
-from fastanno.files import is_device
-from fastanno.store.manifest import is_store
+from fastanno.files import is_device, is_store
 
-_TEXT = rb'"(?:[^"\\]|\\.)*"'
-_START = re.compile(
-    rb"path(?:,keyword,probability|,score|,distance|,sidecar,removed)\r?\n"
-    rb"|path  +(?:keywords|score|distance|sidecar  +removed)\r?\n"
-    rb"|method(?:,|  +)(?:precision|word)(?:,|  +)"
-    rb"|photos,tagged,words,|Photos:  "
-    rb'|\{"method": ' + _TEXT + rb', "precision": |\{"photos": \d+, "tagged": '
-    rb'|<!doctype html>(?s:.{0,200})<meta name="generator" content="fastanno">'
-)
-_RECORD = re.compile(rb'\{"path": ' + _TEXT + rb', (?:"keywords": \[(?:\]\}$|\{"word")|"(?:score|distance|sidecar)": )')
+_PAGE = re.compile(rb'<!doctype html>(?s:.{0,200})<meta name="generator" content="fastanno">')
 
 
-def _is_result(path: Path) -> bool:
-    """An empty file counts too. JSON Lines have no header, so many of their lines are looked at."""
+def _receipt(result: Path) -> Path:
+    """An empty file, named by the result's checksum, whose presence says that fastanno wrote those bytes.
+
+    A result has no place for a checksum of its own, and its form cannot show that a word was corrected.
+    """
+    state = os.environ.get("XDG_STATE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.local/state")
+    with result.open("rb") as file:
+        return Path(state, "fastanno", "results", hashlib.file_digest(file, "sha256").hexdigest()[:32])
+
+
+def remember_result(path: Path) -> None:
+    """Allow a later command to replace a file with these bytes. If that fails, it will only refuse."""
+    with suppress(OSError):
+        receipt = _receipt(path)
+        receipt.parent.mkdir(parents=True, exist_ok=True)
+        receipt.touch()
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse a file that may hold somebody's work."""
+    if not path.is_file():
+        return
     with path.open("rb") as file:
-        lines = list(islice(iter(partial(file.readline, 1 << 22), b""), 200))
-    return bool(_START.match(b"".join(lines))) or all(map(_RECORD.match, lines))
+        start = file.read(1024)
+    if start and not _PAGE.match(start) and not os.path.exists(_receipt(path)):
+        raise InputError(
+            f"{path} exists and is not a result of fastanno, or has been changed since, so it is not replaced. "
+            "Name a new file, or delete it."
+        )
 
 
 def check_destination(path: Path | None, inputs: Iterable[str | Path | None] = ()) -> None:
@@ -47,5 +61,4 @@ def check_destination(path: Path | None, inputs: Iterable[str | Path | None] = (
         raise InputError(f"{path} is inside a store. Name a file outside it.")
     if any(other and os.path.realpath(other) == str(real) for other in inputs):
         raise InputError(f"{path} is also named as another file of this command. Name a new file to write.")
-    if real.exists() and not _is_result(real):
-        raise InputError(f"{path} exists and is not a result of fastanno, so it is not replaced. Name a new file.")
+    check_replaceable(path)

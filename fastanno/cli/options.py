@@ -19,7 +19,26 @@ DEFAULT_STORE = "photos.fastanno"
 class Format(StrEnum):
     table = "table"
     csv = "csv"
+    tsv = "tsv"
+    json = "json"
     jsonl = "jsonl"
+
+
+#: A file with such a name must be in its own format to be of any use.
+_UNWRITTEN = (
+    *(".parquet", ".pq", ".feather", ".arrow", ".orc", ".avro", ".h5", ".hdf5", ".npy", ".npz", ".pkl", ".pickle"),
+    *(".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".docx", ".pdf", ".db", ".sqlite", ".sqlite3"),
+    *(".html", ".htm", ".xml", ".xmp", ".yaml", ".yml", ".toml", ".gz", ".bz2", ".xz", ".zst", ".zip"),
+)
+
+
+def _writable_format(output: Path | None) -> Path | None:
+    if output and output.suffix.lower() in _UNWRITTEN:
+        raise InputError(
+            f"cannot write {output}: --output makes no {output.suffix} files. "
+            "End its name in .csv, which spreadsheets and data frames read, or in .tsv, .json, .jsonl or .txt."
+        )
+    return output
 
 
 def _known_methods(given: str | list[str] | None) -> str | list[str] | None:
@@ -51,10 +70,12 @@ OutputFormat = Annotated[
         "--format",
         metavar="FORMAT",
         case_sensitive=False,
-        help="table, csv or jsonl. Default: as --output ends, or table.",
+        help="table, csv, tsv, json or jsonl. Default: as --output ends, or table.",
     ),
 ]
-Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results here, not to stdout.")]
+Output = Annotated[
+    Path | None, typer.Option(metavar="FILE", callback=_writable_format, help="Write the results here, not to stdout.")
+]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page for reviewing the results.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say which sidecars would change, and change none.")]
 

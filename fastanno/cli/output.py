@@ -1,11 +1,12 @@
 """Results as a table, CSV or JSON Lines, written as they come."""
 
 import csv
+import errno
 import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -13,16 +14,17 @@ from typing import Any, BinaryIO, Generic, TypeVar
 
 import typer
 
+from fastanno.cli.destinations import check_replaceable, remember_result
 from fastanno.cli.options import Format
 from fastanno.cli.terminal import printable, terminal
 from fastanno.errors import FastannoError
-from fastanno.files import replacing
+from fastanno.files import is_device, replacing
 from fastanno.photos.labels.cells import guard_cell
 
 Result = TypeVar("Result")
 _FLUSH_SECONDS = 0.1
 _WIDEST_PADDING = 60
-_ENDINGS = {".csv": Format.csv, ".jsonl": Format.jsonl, ".ndjson": Format.jsonl, ".json": Format.jsonl}
+_ENDINGS = {f".{form}": form for form in Format} | {".ndjson": Format.jsonl}
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,19 @@ class _Echo:
         return line[:-2]
 
 
-def _csv_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
-    writer = csv.writer(_Echo())
+def _csv_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]], delimiter: str) -> Iterator[str]:
+    writer = csv.writer(_Echo(), delimiter=delimiter)
     for row in chain([columns], rows):
         yield writer.writerow([guard_cell(value) if isinstance(value, str) else value for value in row])
+
+
+def _json_lines(records: Iterable[dict[str, Any]]) -> Iterator[str]:
+    """One array, with an object on each line."""
+    line, ending = "[", ""
+    for record in records:
+        yield line + ending
+        line, ending = json.dumps(record), ","
+    yield from (line, "]")
 
 
 def _pour(lines: Iterable[str], write: Callable[[bytes], None]) -> None:
@@ -76,7 +87,7 @@ def _pour(lines: Iterable[str], write: Callable[[bytes], None]) -> None:
     write("\n".join([*waiting, ""]).encode("utf-8", "surrogateescape"))
 
 
-def _writer(stream: BinaryIO, name: object) -> Callable[[bytes], None]:
+def _writer(stream: BinaryIO, output: Path | None) -> Callable[[bytes], None]:
     on_screen = stream.isatty()
 
     def write(text: bytes) -> None:
@@ -84,31 +95,36 @@ def _writer(stream: BinaryIO, name: object) -> Callable[[bytes], None]:
             with terminal.cleared() if on_screen else nullcontext():
                 stream.write(text)
                 stream.flush()
-        except BrokenPipeError:
-            raise typer.Exit from None  # the reader has all that it wants
         except OSError as error:
-            raise FastannoError(f"cannot write to {name}: {error.strerror}") from None
+            if isinstance(error, BrokenPipeError) or (error.errno == errno.EINVAL and not output):  # Windows' way
+                raise typer.Exit from None  # the reader has closed the pipe: it has all that it wants
+            raise FastannoError(f"cannot write to {output or 'stdout'}: {error.strerror}") from None
 
     return write
 
 
-def _close(stream: BinaryIO) -> None:
-    with suppress(OSError):  # every write is flushed, so this could only repeat its error
-        stream.close()
-
-
 def emit(results: Iterable[Result], layout: Layout[Result], form: Format | None, output: Path | None) -> None:
     """A file appears only when it is whole."""
-    match form or _ENDINGS.get(output.suffix.lower() if output else "", Format.table):
+    match form := form or _ENDINGS.get(output.suffix.lower() if output else "", Format.table):
         case Format.jsonl:
             lines: Iterable[str] = map(json.dumps, map(layout.record, results))
-        case Format.csv:
-            lines = _csv_lines(layout.columns, chain.from_iterable(map(layout.rows, results)))
+        case Format.json:
+            lines = _json_lines(map(layout.record, results))
+        case Format.csv | Format.tsv:
+            rows = chain.from_iterable(map(layout.rows, results))
+            lines = _csv_lines(layout.columns, rows, "," if form is Format.csv else "\t")
         case Format.table:
             lines = layout.table(results)
-    with ExitStack() as stack:
-        stream: BinaryIO = sys.stdout.buffer
-        if output:
-            stream = stack.enter_context(replacing(output)).open("wb")
-            stack.callback(_close, stream)
-        _pour(lines, _writer(stream, output or "stdout"))
+    if not output:
+        _pour(lines, _writer(sys.stdout.buffer, None))
+        return
+    with replacing(output) as temporary:
+        stream = temporary.open("wb")
+        try:
+            _pour(lines, _writer(stream, output))
+        finally:
+            with suppress(OSError):  # every write is flushed, so this could only repeat its error
+                stream.close()
+        if not is_device(temporary):
+            check_replaceable(output)  # again: it may have been corrected while the command ran
+            remember_result(temporary)

@@ -4,6 +4,7 @@ import logging
 import re
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import rich.progress
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_MOST_ALIKE = 10
 
 
 def printable(text: str) -> str:
@@ -114,8 +116,22 @@ def finish(failures: Sized) -> None:
 
 
 class _Remarks(logging.Handler):
+    """Says each message once, and only the first few of a kind, as a thousand files may earn the same one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kinds: defaultdict[str, set[str]] = defaultdict(set)
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        alike = self._kinds[str(record.msg)]
+        if (message := record.getMessage()) not in alike:
+            alike.add(message)
+            if len(alike) <= _MOST_ALIKE:
+                say(message)
+
+    def sum_up(self) -> None:
+        if unsaid := sum(max(len(alike) - _MOST_ALIKE, 0) for alike in self._kinds.values()):
+            say(f"Not shown: {counted(unsaid, 'more message')} like those above.")
 
 
 @contextmanager
@@ -127,3 +143,4 @@ def logging_to_stderr() -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
+        handler.sum_up()

@@ -1,32 +1,30 @@
 """Finding photos, and the files that belong to each, without opening any."""
 
+import logging
 import os
 import stat
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
+from pathlib import Path
 
 import xxhash
 
-from fastanno.files import STORE_MANIFEST
+from fastanno.files import STORE_MANIFESTS, is_store
 from fastanno.photos.companions import ALONE, Companions, match, probe_namesakes
 from fastanno.photos.disk import legacy_text, reason
+from fastanno.photos.folders import is_clutter, is_date, is_library
 from fastanno.photos.names import RANK, RAW, extension, is_photo_name
 from fastanno.photos.records import Failure, Found
 from fastanno.photos.tidy import tidy
 
 __all__ = ["find_listed", "find_photos", "is_photo_name", "photo_paths"]
 
-_PASSED_OVER = frozenset(
-    (
-        *("@eadir", "@__thumb", "@recycle", "#recycle", "#snapshot"),  # Synology and QNAP
-        *("$recycle.bin", "system volume information", "__macosx", "lost+found"),
-    )
-)
-_PREVIEW_FOLDERS = (".lrdata", ".lrcat-data")
+_log = logging.getLogger(__name__)
 _RAW = frozenset(RAW)
 _MASK, _MIXER = (1 << 64) - 1, 0x9E3779B97F4A7C15
 _MOST_PROBES = 16  # after so many photos of one folder, more are likely, and it is listed
+_KINDS_NAMED = 8
 
 
 def find_photos(
@@ -80,6 +78,25 @@ def _survey(folder: str, captions: bool) -> dict[str, Companions]:
 
 
 def _walk(root: str, folder_keywords: bool, captions: bool, encoding: str | None) -> Iterator[Found | Failure]:
+    kinds: Counter[str] = Counter()
+    for folder, names, trail in _folders(root):
+        if isinstance(names, OSError):
+            yield Failure(folder, reason(names))
+            continue
+        keywords = tidy([legacy_text(os.fsencode(name)) for name in trail]) if folder_keywords else ()
+        endings = list(map(extension, names))
+        kinds.update(endings)
+        companions, prefix = match(names, captions, endings), os.path.join(folder, "")
+        for name, ending in zip(names, endings, strict=True):
+            if ending in RANK:
+                own = companions.get(name, ALONE)
+                if not (own[1] and ending in _RAW):
+                    yield _describe(prefix, name, own, keywords, encoding)
+    _say_passed_over(root, kinds, {*RANK, "xmp", "txt" if captions else "xmp"})
+
+
+def _folders(root: str) -> Iterator[tuple[str, list[str] | OSError, tuple[str, ...]]]:
+    """Each folder to search, once: its path, its files, and the names on the way down to it that are not dates."""
     real_root = os.path.join(os.path.realpath(root), "")
     visited = set()
     pending: list[tuple[str, str, tuple[str, ...]]] = [(root, real_root, ())]
@@ -91,19 +108,30 @@ def _walk(root: str, folder_keywords: bool, captions: bool, encoding: str | None
         try:
             names, subfolders = _list(folder)
         except OSError as error:
-            yield Failure(folder, reason(error))
+            yield folder, error, trail
             continue
-        if STORE_MANIFEST in names:
+        if not STORE_MANIFESTS.isdisjoint(names) and is_store(Path(folder)):
             continue
-        keywords = tidy([legacy_text(os.fsencode(name)) for name in trail]) if folder_keywords else ()
-        yield from _photos_among(os.path.join(folder, ""), names, keywords, captions, encoding)
+        yield folder, names, trail
         for entry in sorted(subfolders, key=attrgetter("name"), reverse=True):
             target = real + entry.name + os.sep
             if entry.is_symlink():
                 target = os.path.join(os.path.realpath(entry.path), "")
                 if target.startswith(real_root) or real_root.startswith(target) or real.startswith(target):
                     continue  # it is found under its own name, or the link leads back up
-            pending.append((entry.path, target, (*trail, entry.name)))
+            if is_library(os.path.basename(target[:-1])):
+                _log.info(f"Passed over {entry.path}, which is another program's library.")
+            else:
+                pending.append((entry.path, target, trail if is_date(entry.path) else (*trail, entry.name)))
+
+
+def _say_passed_over(root: str, kinds: Counter[str], used: set[str]) -> None:
+    others = [(ending, count) for ending, count in kinds.most_common() if ending not in used]
+    parts = [f"{count:,} {'.' + ending if ending else 'with no extension'}" for ending, count in others[:_KINDS_NAMED]]
+    if rest := sum(count for _, count in others[_KINDS_NAMED:]):
+        parts.append(f"{rest:,} of other kinds")
+    if parts:
+        _log.info("Passed over files in %s that are not read as photos: %s.", root, ", ".join(parts))
 
 
 def _list(folder: str) -> tuple[list[str], list[os.DirEntry[str]]]:
@@ -119,22 +147,10 @@ def _list(folder: str) -> tuple[list[str], list[os.DirEntry[str]]]:
                 is_folder = False
             if not is_folder:
                 names.append(name)
-            elif name.lower() not in _PASSED_OVER and not name.lower().endswith(_PREVIEW_FOLDERS):
+            elif not is_clutter(name):
                 subfolders.append(entry)
     names.sort()
     return names, subfolders
-
-
-def _photos_among(
-    folder: str, names: list[str], keywords: tuple[str, ...], captions: bool, encoding: str | None
-) -> Iterator[Found | Failure]:
-    endings = list(map(extension, names))
-    companions = match(names, captions, endings)
-    for name, ending in zip(names, endings, strict=True):
-        if ending in RANK:
-            own = companions.get(name, ALONE)
-            if not (own[1] and ending in _RAW):
-                yield _describe(folder, name, own, keywords, encoding)
 
 
 def _describe(

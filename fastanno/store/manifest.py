@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from fastanno.errors import StoreError
-from fastanno.files import STORE_MANIFEST, replacing, sync_folder
+from fastanno.files import SPARE_MANIFEST, STORE_MANIFEST, is_store, replacing, sync_folder
 
 NAME = STORE_MANIFEST
-SPARE = "fastanno.spare.json"
+SPARE = SPARE_MANIFEST
 FORMAT = 1
 _log = logging.getLogger(__name__)
 
@@ -50,10 +50,6 @@ class Manifest:
         shards = [shard for shards in self.features.values() for shard in shards]
         models = [entry for fit in self.fits.values() for entry in (fit.model, fit.held_out)]
         return [*filter(None, (self.catalogue, self.spare)), *shards, *models]
-
-
-def is_store(path: Path) -> bool:
-    return (path / NAME).is_file() or (path / SPARE).is_file()
 
 
 def _entry(fields: dict[str, Any]) -> Entry:

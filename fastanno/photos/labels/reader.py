@@ -143,7 +143,7 @@ def _warn_of_commas(path: str, rows: list[Row]) -> None:
         if isinstance(cell := values[at], str) and "," in cell and words_in(cell, line) == (cell,)
     ]
     if plain:
-        others = f", as are {len(plain) - 1:,} more cells with commas" if len(plain) > 1 else ""
+        others = f" (the first of {len(plain):,} cells like it)" if len(plain) > 1 else ""
         logging.getLogger(__name__).warning(
             f'{path}, line {plain[0][0]}: "{clean(plain[0][1])}" is one keyword{others}. Separate keywords with ";"'
         )

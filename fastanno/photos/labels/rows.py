@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -12,6 +13,7 @@ from fastanno.photos.labels.header import Columns, find_columns
 from fastanno.photos.names import is_photo_name
 
 _DELIMITERS = ",\t;"
+_JSON_VALUE = re.compile(r"[^\s,\ufeff]|\Z")  # files that were joined have byte order marks inside
 _TITLE_LINES = 50  # how far down the header may be
 
 #: Line, path as written, keywords (None if the row has no place for any), the columns, and all its values.
@@ -99,31 +101,41 @@ def _fit_row(cells: list[str], width: int, columns: Columns, delimiter: str, lin
     return [*cells[: width - 1], ";".join(cells[width - 1 :])]
 
 
-def json_rows(text: str) -> Iterator[Row]:
+def _json_values(text: str) -> Iterator[tuple[int, Any]]:
+    """The items of one array, or values that follow one another, each with its line."""
     # Numbers stay text, and NaN is how a data frame says null.
-    decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
-    is_array = text.lstrip().startswith("[")
-    layouts: dict[tuple[str, ...], Columns] = {}
-    for line, source in enumerate([text] if is_array else io.StringIO(text, newline=""), 1):
+    decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).raw_decode
+    text = text if "\n" in text else text.replace("\r", "\n")
+    at, end, line, counted = 0, len(text.rstrip()), 1, 0
+    if text.lstrip().startswith("["):
+        if text[end - 1] != "]":
+            raise BadLine(text.count("\n", 0, end) + 1, 'not JSON (the array has no closing "]")')
+        at, end = text.index("[") + 1, end - 1
+    while (at := next(_JSON_VALUE.finditer(text, at)).start()) < end:
+        line, counted = line + text.count("\n", counted, at), at
         try:
-            records = decode(source) if is_array else [decode(source.strip())] if source.strip() else []
+            value, at = decode(text, at)
         except (json.JSONDecodeError, RecursionError) as error:
             cause = getattr(error, "msg", "nested too deeply")
-            line += getattr(error, "lineno", 1) - 1
             raise BadLine(line, f"not JSON ({cause}). Give each photo one object, on one line") from None
-        for record in records:
-            keys = tuple(record) if isinstance(record, dict) else ()
-            if keys not in layouts:
-                if (found := find_columns(keys)) is None:
-                    raise BadLine(line, 'expected an object such as {"path": "a.jpg", "keywords": ["sky"]}')
-                layouts[keys] = found
-            columns, values = layouts[keys], list(record.values())
-            if not isinstance(written := values[columns.path], str) or not written.strip():
-                raise BadLine(line, f'"{keys[columns.path]}" must be the path of a photo')
-            keywords: tuple[str, ...] = ()
-            for at in columns.keywords:
-                keywords += words_in(values[at], line)
-            yield line, written, keywords if columns.keywords else None, columns, values
+        yield line, value
+
+
+def json_rows(text: str) -> Iterator[Row]:
+    layouts: dict[tuple[str, ...], Columns] = {}
+    for line, record in _json_values(text):
+        keys = tuple(record) if isinstance(record, dict) else ()
+        if keys not in layouts:
+            if (found := find_columns(keys)) is None:
+                raise BadLine(line, 'expected an object such as {"path": "a.jpg", "keywords": ["sky"]}')
+            layouts[keys] = found
+        columns, values = layouts[keys], list(record.values())
+        if not isinstance(written := values[columns.path], str) or not written.strip():
+            raise BadLine(line, f'"{keys[columns.path]}" must be the path of a photo')
+        keywords: tuple[str, ...] = ()
+        for at in columns.keywords:
+            keywords += words_in(values[at], line)
+        yield line, written, keywords if columns.keywords else None, columns, values
     if not any(columns.has_words for columns in layouts.values()):
         for columns in layouts.values():
             _check_keywords_are_named(columns, 1)

@@ -32,6 +32,12 @@ FORMS = {
     "tuples.tsv": "path\ttags\nin/a.jpg\t('sky', 'Paris, France')\nin/été.jpg\t[np.str_('café'), '007']\n",
     "dumped.tsv": 'path\ttags\nin/a.jpg\t["sky","Paris, France"]\nin/été.jpg\t["caf\\u00e9", "007"]\n',
     "exiftool.csv": 'SourceFile,Subject,Keywords,Label\nin/a.jpg,"sky;Paris, France",,Red\nin/été.jpg,café,007,',
+    "cells.csv": 'path,keywords,,\nin/a.jpg,sky,"Paris, France",\nin/été.jpg,café,,007',
+    "colour.csv": 'File,Label,Keywords\nin/a.jpg,Red,"sky;Paris, France"\nin/été.jpg,,café;007',
+    "missing.csv": PLAIN + "in/a.jpg,nan\nin/a.jpg,#N/A\nin/a.jpg,sky; nan\nin/a.jpg,\"['sky', nan]\"",
+    "utf-32.csv": PLAIN.encode("utf-32"),
+    "indented.jsonl": '{\n "path": "in/a.jpg",\n "keywords": ["sky", null, "Paris, France"]\n}\n'
+    '\ufeff{"path": "in/été.jpg", "keywords": ["café", "007"]}',
     "lists.jsonl": '{"path": "in/a.jpg", "keywords": ["sky", "Paris, France"]}\r\n\n'
     '{"Tags": "café;007", "file": "in\\\\\\u00e9té.jpg", "size": 3}',
     "array.json": '[{"path": "in/a.jpg", "keywords": [{"word": "sky"}, {"word": "Paris, France"}]},\n'
@@ -118,6 +124,8 @@ def test_names_that_are_not_utf8_or_hold_a_backslash(tmp_path):
         ("a.csv", "path,keywords\na.jpg,sky\n,sea\n", "line 3: keywords with no path"),
         ("a.jsonl", '{"path": "a.jpg"}\n{"path": \n', "line 2: not JSON"),
         ("a.jsonl", '{"path": "a.jpg"}\n["b.jpg"]', "line 2: expected an object"),
+        ("a.json", '[\n{"path": "a.jpg"},\n{"path": null}]', "line 3: .*path of a photo"),
+        ("a.json", '[\n{"path": "a.jpg"},\n', "line 2: not JSON"),
         ("a.jsonl", '{"path": null}', "line 1: .*path of a photo"),
         ("a.jsonl", '{"path": "a.jpg", "keywords": {"sky": 1}}', "line 1: keywords must be a list"),
         ("a.jsonl", '{"path": "a.jpg", "motifs": ["sky"]}', "line 1: none of 'motifs'"),
@@ -150,3 +158,21 @@ def test_a_raw_twins_row_is_its_jpegs(root):
     put(root / "in/b.NEF")
     labels = read_labels(put(root / "a.csv", "in/a.NEF,sky\nin/a.jpg,sea\nin/b.NEF,sun"))
     assert labels == [Label(str(root / "in/a.jpg"), 1, ("sky", "sea")), Label(str(root / "in/b.NEF"), 3, ("sun",))]
+
+
+def test_commas_are_remarked_although_another_row_has_a_semicolon(root, caplog):
+    read_labels(put(root / "a.csv", 'path,keywords\na.jpg,sun;sand\nb.jpg,"sky, sea"\nc.jpg,"a,b"\nd.jpg,Nan'))
+    assert 'line 3: "sky, sea" is one keyword' in caplog.text and "2 cells" in caplog.text
+
+
+def test_a_code_page_is_named_and_never_guessed(root, caplog):
+    text = "path,keywords\nin/a.jpg,sky;небо"
+    assert read_labels(put(root / "a.csv", text.encode("cp1251")))[0].keywords == ("sky", "íåáî")
+    assert all(part in caplog.text for part in ("a.csv", "Windows-1252", '"íåáî"', "--encoding"))
+    caplog.clear()
+    for saved, named in ("cp1251", "Windows-1251"), ("utf-8", "cp1251"), ("utf-16", "cp1251"), ("utf-16-le",) * 2:
+        assert read_labels(put(root / "a.csv", text.encode(saved)), named)[0].keywords == ("sky", "небо")
+    assert not caplog.text
+    for named, message in ("utf-8", "line 2: this is not utf-8"), ("russian", "not an encoding"), ("hex", "not an"):
+        with pytest.raises(InputError, match=message):
+            read_labels(put(root / "a.csv", text.encode("cp1251")), named)
