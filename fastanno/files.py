@@ -33,7 +33,7 @@ def sync_folder(folder: Path) -> None:
 def is_store(folder: Path) -> bool:
     """Whether a folder holds a store's manifest, and not just some file of that name.
 
-    A damaged manifest is known by the files beside it.
+    A damaged manifest is known by a store's files beside it, or by being alone.
     """
     manifests = [folder / name for name in STORE_MANIFESTS if os.path.isfile(folder / name)]
     try:
@@ -41,7 +41,10 @@ def is_store(folder: Path) -> bool:
             with manifest.open("rb") as file:
                 if _MANIFEST_START.match(file.read(64)):
                     return True
-        return bool(manifests) and any(map(_STORE_FILE.fullmatch, os.listdir(folder)))
+        if not manifests:
+            return False
+        others = set(os.listdir(folder)) - STORE_MANIFESTS
+        return not others or any(map(_STORE_FILE.fullmatch, others))
     except OSError:
         return True  # opening it as a store then says what is wrong
 

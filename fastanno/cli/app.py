@@ -1,6 +1,7 @@
 """The program `fastanno`: its commands, and how it ends."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -93,6 +94,8 @@ def tune_process() -> None:
     # page faults cost as much as decoding, until it has seen one larger block freed (see mallopt(3)).
     bytes(30 << 20)
     warnings.filterwarnings("ignore", module=r"PIL\.")  # about odd tags, and without the file's name
+    for name in "distributed.client", "distributed.batched", "tornado.application", "concurrent.futures":
+        logging.getLogger(name).disabled = True  # they log tracebacks when a cluster closes, which is reported once
 
 
 def main() -> NoReturn:

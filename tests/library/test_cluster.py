@@ -17,7 +17,7 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture
 def cluster(tmp_path):
-    """The scheduler's address, and the workers' processes."""
+    """The scheduler's address and process, and the workers' processes."""
     with ExitStack() as stack:
 
         def start(program, *arguments):
@@ -36,7 +36,7 @@ def cluster(tmp_path):
         workers = [start("dask_worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
         with distributed.Client(address) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, workers
+        yield address, scheduler, workers
 
 
 class KillMidway(Progress):
@@ -50,7 +50,7 @@ class KillMidway(Progress):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(here, cluster, monkeypatch):
-    address, workers = cluster
+    address, _, workers = cluster
     monkeypatch.setattr(tasks, "_TASK_PHOTOS", 3)
     monkeypatch.setattr(batches, "_STORED_PHOTOS", 5)
     (here / "test/empty.jpg").touch()
@@ -62,6 +62,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(here, cluster, mo
     for sources in (), ("train", "test"), ("local",):
         assert list(remote.annotate(*sources)) == list(local.annotate(*sources))
     assert remote.evaluate("test.csv") == local.evaluate("test.csv")
+
+
+def test_a_cluster_that_closes_gives_one_line(cluster):
+    address, scheduler, _ = cluster
+    script = f"""
+import os, signal, time
+from fastanno.cli.app import app, main
+from fastanno.library.pipeline.run import Run
+@app.command()
+def nap():
+    for _ in Run(1, {address!r}, None).map(time.sleep, [0.05] * 400):
+        os.kill({scheduler.pid}, signal.SIGTERM)
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", script, "nap"], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1 and done.stderr.startswith("Error: the cluster") and done.stderr.count("\n") == 1
 
 
 def test_a_wrong_address_is_named(here):
