@@ -16,11 +16,12 @@ import numpy as np
 from data_tools.label_files import one_line_errors
 from fastanno import Library
 from fastanno.library.methods import METHODS
-from fastanno.library.predictor import Inputs
+from fastanno.library.pipeline.rows import MethodRows
 from fastanno.library.results import Evaluation
 from fastanno.models.common.metrics import one_word_map
 from fastanno.parallel import count_workers
 from fastanno.photos.labels.reader import read_labels
+from fastanno.settings import Settings
 from fastanno.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Collection:
         photos = np.array([store.catalogue.with_path(label.path) for label in labels])
         words = sorted({word for label in read_labels(self.folder / "train.csv") for word in label.keywords})
         truth = np.array([[word in label.keywords for word in words] for label in labels])
-        return Inputs(METHODS[method], store.manifest.methods[method]).stored(store, photos), truth
+        return MethodRows(store, METHODS[method].inputs(store.manifest.methods[method]), photos)[:], truth
 
 
 def table(collections: Sequence[Collection], methods: Sequence[str]) -> str:
@@ -78,7 +79,7 @@ def learning_curve(collection: Collection, method: str) -> dict[int, float]:
 
     def score(size: int, seed: int) -> float:
         sample = np.sort(np.random.default_rng(seed).permutation(len(rows))[:size])
-        model = METHODS[method].unfitted({}).fit(rows[sample], labels[sample])
+        model = METHODS[method].unfitted(Settings()).fit(rows[sample], labels[sample])
         return one_word_map(model.predict_log_relevance(queries), truth)
 
     sizes = [*(size for size in SIZES if size < len(rows)), len(rows)]

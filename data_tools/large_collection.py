@@ -20,11 +20,13 @@ from data_tools.variants import BLOCK, vary_block
 from fastanno import Library
 from fastanno.errors import InputError, PhotoError
 from fastanno.features.table import Feature
+from fastanno.keywords.statements import EARLIER, History, Statement
 from fastanno.library.pipeline.configure import configure, features_of
 from fastanno.parallel import map_threads, spans
 from fastanno.photos.decode import load_photo
 from fastanno.photos.labels.reader import read_labels
 from fastanno.photos.records import Label
+from fastanno.settings import Options, Settings
 from fastanno.store.catalogue import Record
 from fastanno.store.manifest import Manifest, is_store
 from fastanno.store.writer import MAX_PHOTOS, Writer
@@ -54,6 +56,13 @@ def _rows(feature: Feature, originals: Sequence[np.ndarray], span: slice, seed: 
     return np.concatenate([feature.extract(block) for block in blocks])
 
 
+def _history(label: Label) -> History:
+    history = History()
+    for word in label.keywords:
+        history.state(EARLIER, Statement(0, "yes", word))
+    return history
+
+
 def make_store(
     label_file: Path,
     store: Path,
@@ -78,7 +87,7 @@ def make_store(
     if not (labels := read_labels(label_file)[:photos]):
         raise InputError(f"{label_file} names no photos")
     wanted = Manifest()
-    configure(wanted, methods, drop=(), settings={}, options={}, reset=False)
+    configure(wanted, methods, drop=(), settings=Settings(), options=Options(), reset=False)
     features = features_of(wanted)
     originals = {area: _originals(labels, area, workers) for area in {feature.area for feature in features}}
     digests = _digests(originals[min(originals)], photos, seed)
@@ -94,8 +103,11 @@ def make_store(
                 writer.add_rows(feature.key, digests[span], rows)
         stem = store.absolute() / "variant-"
         for photo, digest in enumerate(digests.tolist()):
-            keywords = labels[photo % len(labels)].keywords if tagged is None or photo < tagged else ()
-            writer.put(Record(f"{stem}{photo:08}.jpg", digest, keywords=keywords, own=keywords))
+            writer.put(Record(f"{stem}{photo:08}.jpg", digest))
+        histories = list(map(_history, labels))
+        for span in spans(photos if tagged is None else min(tagged, photos), 65_536):
+            numbered = enumerate(digests[span].tolist(), span.start)
+            writer.statements.save({digest: histories[photo % len(labels)] for photo, digest in numbered})
         writer.commit()
 
 

@@ -30,7 +30,7 @@ def test_h5py_alone_reads_a_store(here):
     Library("photos.fastanno").index("train.csv", "test", methods="kde-tiled")
     read = run_examples("store.md")
     assert read["paths"][-1] == str(here / "train" / "0059.jpg") and read["rows"].shape == (72, 132)
-    assert ";".join(read["keywords"][-1]) == Path("train.csv").read_text().splitlines()[-1].partition(",")[2]
+    assert read["keywords"][-1] == sorted(Path("train.csv").read_text().splitlines()[-1].partition(",")[2].split(";"))
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))], ids=lambda page: page.name)

@@ -54,7 +54,10 @@ def write_siglip(folder, seed=0):
         vocab_size=PIECES,
         byte_fallback=True,
         minloglevel=2,
-        pad_id=0, eos_id=1, bos_id=2, unk_id=3,
+        pad_id=0,
+        eos_id=1,
+        bos_id=2,
+        unk_id=3,
     )
     (folder / "tokenizer.model").write_bytes(pieces.getvalue())
     return folder

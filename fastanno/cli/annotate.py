@@ -105,7 +105,7 @@ def annotate(
     if report:
         write_page(report, annotations.review(), "Suggested keywords", workers)
     if write_xmp:
-        sidecars = library.write_xmp(results, short_names=short_names, dry_run=dry_run)
+        sidecars = library.write_xmp(results, decided=not sources, short_names=short_names, dry_run=dry_run)
         failures += sidecars.failures
         for change in sidecars.changes if dry_run else ():
             words = [f"+{word}" for word in change.added] + [f"-{word}" for word in change.removed]

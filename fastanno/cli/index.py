@@ -10,6 +10,7 @@ from fastanno.cli.terminal import counted, finish, say, terminal
 from fastanno.library.methods import DEFAULT_METHOD, METHODS
 from fastanno.library.results import Evaluation, IndexReport
 from fastanno.photos.disk import file_text
+from fastanno.settings import Options, Settings
 
 
 def _learned(scores: Evaluation) -> str:
@@ -30,7 +31,7 @@ def summarise(report: IndexReport, store: str | Path) -> None:
     totals = f"{counted(report.photos, 'photo')}, {report.tagged:,} tagged, {counted(report.words, 'word')}"
     say(f"{store}: {totals} ({happened}).")
     if report.missing:
-        say(f"Missing from the disk but kept: {counted(report.missing, 'photo')}. --prune removes them.")
+        say(f"Missing from the disk but kept: {counted(report.missing, 'photo')}. --prune forgets their paths.")
     if report.fitted:
         say(*map(_learned, report.fitted), "fastanno info shows which words to trust.")
 
@@ -53,9 +54,14 @@ def index(
         ),
     ] = False,
     verify: Annotated[
-        bool, typer.Option("--verify", help="Check every file of the store, and rebuild what is damaged.")
+        bool,
+        typer.Option("--verify", help="Read every photo's files again, check the store's, and mend what is damaged."),
     ] = False,
     folder_keywords: Annotated[bool | None, typer.Option(help="Take the names of subfolders as keywords.")] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Of label files and captions that are not Unicode, such as cp1251."),
+    ] = None,
     captions: Annotated[bool | None, typer.Option(help="Take keywords from photo.txt beside photo.jpg.")] = None,
     min_count: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Learn only words with at least N photos.")
@@ -90,14 +96,15 @@ def index(
         typer.Option(metavar="MODEL", help="deep: a Hugging Face model or its folder. Default: facebook/dinov2-small."),
     ] = None,
     reset: Annotated[
-        bool, typer.Option("--reset", help="Forget the settings and limits given in earlier runs.")
+        bool, typer.Option("--reset", help="Forget the methods' settings, and the limits on words.")
     ] = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Add photos to a store, and learn their keywords.
 
-    Run again, it does only the missing work. The store keeps its methods, settings and limits.
+    Run again, it does only the missing work. The store keeps its folders, methods, settings and limits, so
+    with no SOURCE it looks at all its folders again.
 
     \b
       fastanno index ~/Pictures
@@ -109,20 +116,11 @@ def index(
         *sources or (),
         methods=method or (),
         drop=drop or (),
-        bandwidth=bandwidth,
-        retrieval_bandwidth=retrieval_bandwidth,
-        neighbours=neighbours,
-        bins=bins,
-        rerank=rerank,
-        embedding=embedding,
-        min_count=min_count,
-        max_share=max_share,
-        leave_out=leave_out,
-        folder_keywords=folder_keywords,
-        captions=captions,
         reset=reset,
         prune=prune,
         verify=verify,
+        **Settings.among(locals()).given(),
+        **Options.among(locals()).given(),
     )
     summarise(report, store)
     finish(report.failures)

@@ -45,6 +45,9 @@ class Feature:
         return function(photos, self.variant)
 
 
+#: 16 × 16 uint8. No method needs it, but `index` keeps one of each photo that it decodes.
+THUMBNAIL = Feature("thumbnail", 1, "fastanno.features.thumbnail:extract")
+
 #: 132 float32: 12 global moments of Tamura's maps, 12 of Lab, then 108 moments of 3×3 tiles.
 MOMENTS = Feature("moments", 1, "fastanno.features.moments:extract")
 

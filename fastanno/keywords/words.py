@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+from fastanno.errors import InputError
+
+LONGEST = 1000  # characters of a word that a person types
 LEVEL = "|"
 #: A suggestion is written as "fastanno|sky (fastanno)". The root gathers them in a photo manager's tree.
 #: The mark stays on when the manager copies the levels into a flat list.
@@ -27,6 +30,10 @@ def clean(text: str) -> str:
 def word_key(word: str) -> str:
     """What two spellings of one word, such as `Sky` and `sky `, have in common."""
     return unicodedata.normalize("NFC", clean(word).casefold())
+
+
+def keys_of(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(map(word_key, words))
 
 
 def leaf(keyword: str) -> str:
@@ -65,3 +72,12 @@ def is_suggestion(keyword: str) -> bool:
     """Whether a keyword is fastanno's: its root, or one that bears its mark."""
     key = word_key(keyword)
     return key == ROOT or MARK in key
+
+
+def checked_word(word: object) -> str:
+    """A word that a person has typed, cleaned."""
+    if not isinstance(word, str) or not 0 < len(clean(word[: 2 * LONGEST])) <= LONGEST:
+        raise InputError(f"a keyword is text of 1 to {LONGEST:,} characters, not {word!r:.60}")
+    if is_suggestion(word):
+        raise InputError(f'"{word}" is marked as a suggestion of fastanno. Give the plain word')
+    return clean(word)

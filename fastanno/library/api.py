@@ -5,27 +5,32 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from fastanno.errors import InputError
-from fastanno.library.commands import evaluate, index, info, search, similar
+from fastanno.library.commands import decide, evaluate, index, info, keywords, rename, search, similar
 from fastanno.library.commands.annotate import Annotations
-from fastanno.library.pipeline.configure import check_options, configure
+from fastanno.library.pipeline.configure import configure
 from fastanno.library.pipeline.run import Run
-from fastanno.library.pipeline.sources import Source, open_sources
+from fastanno.library.pipeline.sources import FileSource, Source, open_sources
 from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.progress import Progress
 from fastanno.library.results import (
     Annotation,
+    Decision,
     Evaluations,
     IndexReport,
     Info,
+    Listing,
     Match,
     Neighbour,
+    PhotoKeywords,
     Ranking,
+    Renamed,
     SidecarReport,
 )
 from fastanno.parallel import count_workers
+from fastanno.photos.disk import check_encoding
+from fastanno.settings import Options, Settings
+from fastanno.store.manifest import is_store, read_manifest
 from fastanno.store.snapshot import Snapshot
 
 Sources = Source | Iterable[Source]
@@ -34,11 +39,6 @@ Names = str | Iterable[str]
 
 def _names(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
-
-
-def _given(**values: object) -> dict[str, object]:
-    """Those that are not None, with NumPy's numbers made plain for the manifest."""
-    return {n: v.item() if isinstance(v, np.generic) else v for n, v in values.items() if v is not None}
 
 
 def _require_counts(**counts: int | None) -> None:
@@ -73,17 +73,31 @@ class Library:
         self.store = Path(os.path.expanduser(store))
         self._workers, self._scheduler = count_workers(workers), scheduler
         self._progress = progress or Progress()
+        self._kept: Snapshot | None = None
         self._predictors: dict[str | None, Predictor] = {}
 
     def _run(self, *, distributed: bool = False) -> Run:
         return Run(self._workers, self._scheduler if distributed else None, self._progress)
 
+    def _snapshot(self, *, decisions: bool = True) -> Snapshot:
+        """The store as it is now. It stays mapped until another commit."""
+        store = self._kept if self._kept and self._kept.is_current else Snapshot.open(self.store)
+        self._kept = store = store.refreshed() if decisions else store
+        return store
+
     def _predictor(self, method: str | None) -> Predictor:
         """The method as last committed. It stays loaded until the store changes."""
-        self._predictors = kept = {name: p for name, p in self._predictors.items() if p.store.is_current}
+        store = self._snapshot()
+        self._predictors = kept = {name: p for name, p in self._predictors.items() if p.store is store}
         if method not in kept:
-            kept[method] = Predictor(Snapshot.open(self.store), method)
+            kept[method] = Predictor(store, method)
         return kept[method]
+
+    def _open(self, sources: Iterable[Sources], encoding: str | None = None) -> list[FileSource | Snapshot]:
+        """Label files are read in the encoding that the store was last given."""
+        if encoding is None and is_store(self.store):
+            encoding = read_manifest(self.store, or_spare=True).options.encoding
+        return open_sources(sources, encoding)
 
     def index(
         self,
@@ -101,38 +115,45 @@ class Library:
         leave_out: Names | None = None,
         folder_keywords: bool | None = None,
         captions: bool | None = None,
+        encoding: str | None = None,
         reset: bool = False,
         prune: bool = False,
         verify: bool = False,
     ) -> IndexReport:
         """Add photos to the store, and fit its methods. Only the missing work is done.
 
-        The arguments are the options of `fastanno index`. The store keeps what is given for later runs,
-        until `reset`; None changes nothing.
+        The arguments are the options of `fastanno index`. The store keeps what is given for later runs; None
+        changes nothing. With no source, the folders of earlier runs are searched again.
         """
-        settings = _given(
-            bandwidth=bandwidth,
-            retrieval_bandwidth=retrieval_bandwidth,
-            neighbours=neighbours,
-            bins=bins,
-            rerank=rerank,
-            embedding=embedding and os.fspath(embedding),
-        )
-        options = _given(
-            min_count=min_count,
-            max_share=max_share,
-            leave_out=None if leave_out is None else _names(leave_out),
-            folder_keywords=folder_keywords,
-            captions=captions,
-        )
-        check_options(options)
+        leave_out = None if leave_out is None else _names(leave_out)
+        encoding = encoding and check_encoding(encoding)
+        settings, options = Settings.among(locals()), Options.among(locals())
         setup = partial(
             configure, methods=_names(methods), drop=_names(drop), settings=settings, options=options, reset=reset
         )
-        self._predictors = {}
+        opened, self._kept, self._predictors = self._open(sources, encoding), None, {}
         return index.index(
-            self.store, open_sources(sources), setup, self._run(distributed=True), prune=prune, verify=verify
+            self.store, opened, setup, self._run(distributed=True), prune=prune, drop=bool(drop), verify=verify
         )
+
+    def keywords(self, *sources: Sources, origins: bool = False) -> Listing[PhotoKeywords]:
+        """People's keywords and rejections as they are in force: of the sources' photos, or else of the store's.
+
+        Photos with neither are left out. `origins` adds where each word came from.
+        """
+        return keywords.keywords(self._snapshot(), self._open(sources), origins, self._run())
+
+    def decide(self, path: Source, accept: Names = (), reject: Names = (), clear: Names = ()) -> None:
+        """Say yes or no to some words on a photo, or take that back. It is on the disk when this returns."""
+        self.decide_all([Decision(os.fspath(path), _names(accept), _names(reject), _names(clear))])
+
+    def decide_all(self, decisions: Iterable[Decision], *, bulk: bool = False) -> None:
+        """Many decisions, all or none. `bulk` notes that nobody has looked at each photo."""
+        decide.decide_all(self._snapshot(decisions=False), decisions, bulk)
+
+    def rename(self, old: str, new: str) -> Renamed:
+        """Rename a word with the words below it, or merge it into another; and fit the methods again."""
+        return rename.rename(self.store, old, new, self._run())
 
     def annotate(
         self,
@@ -150,25 +171,34 @@ class Library:
         _require_counts(top=top)
         if min_probability is not None and not 0 <= min_probability <= 1:
             raise InputError(f"the least probability must be from 0 to 1, not {min_probability}")
-        opened = open_sources(sources) if sources else None
+        opened = self._open(sources) if sources else None
         return Annotations(self._predictor(method), opened, self._run(distributed=True), top, min_probability, review)
 
     def write_xmp(
-        self, annotations: Iterable[Annotation], *, short_names: bool = False, dry_run: bool = False
+        self,
+        annotations: Iterable[Annotation] = (),
+        *,
+        decided: bool | None = None,
+        short_names: bool = False,
+        dry_run: bool = False,
     ) -> SidecarReport:
-        """Merge annotations into XMP sidecars, marked as suggestions.
+        """Merge annotations into XMP sidecars, marked as suggestions, together with their photos' decisions.
 
-        A new sidecar is `photo.jpg.xmp`, or with `short_names`, `photo.xmp`.
+        `decided` also saves the decisions on all the store's other photos. That is the default with no
+        annotations, and with those of a bare `annotate()`. A new sidecar is `photo.jpg.xmp`, or with
+        `short_names`, `photo.xmp`.
         """
         from fastanno.library.commands import write_xmp  # loads lxml
 
-        return write_xmp.write_xmp(annotations, Snapshot.open(self.store).catalogue, self._run(), short_names, dry_run)
+        if decided is None:
+            decided = annotations == () or (isinstance(annotations, Annotations) and annotations.of_the_store)
+        return write_xmp.write_xmp(annotations, self._snapshot(), self._run(), decided, short_names, dry_run)
 
     def untag(self, *sources: Sources, dry_run: bool = False) -> SidecarReport:
         """Remove fastanno's suggestions from the sources' sidecars. The store is not used."""
-        from fastanno.library.commands import write_xmp
+        from fastanno.library.commands import untag
 
-        return write_xmp.untag(open_sources(sources), self._run(), dry_run)
+        return untag.untag(open_sources(sources), self._run(), dry_run)
 
     def search(self, *query: Names, without: Names = (), method: str | None = None, top: int = 20) -> Ranking[Match]:
         """The store's photos that most probably show all the words, and none of `without` or of "-word"."""
@@ -179,7 +209,7 @@ class Library:
     def similar(self, photo: Source, *, method: str | None = None, top: int = 20) -> Ranking[Neighbour]:
         """The store's other photos that are nearest to a photo."""
         _require_counts(top=top)
-        return similar.similar(Snapshot.open(self.store), photo, method, top, self._run())
+        return similar.similar(self._snapshot(), photo, method, top, self._run())
 
     def evaluate(
         self, *sources: Sources, methods: Names = (), query_words: int = 3, min_relevant: int = 2
@@ -195,7 +225,7 @@ class Library:
         names = _names(methods) or list(store.manifest.methods) or [choose_method(store, None)]
         predictors = [Predictor(store, name) for name in dict.fromkeys(names)]
         if sources:
-            scores = evaluate.on_sources(predictors, open_sources(sources), run, query_words, min_relevant)
+            scores = evaluate.on_sources(predictors, self._open(sources), run, query_words, min_relevant)
         else:
             scores = [evaluate.cross_validated(predictor, query_words, min_relevant) for predictor in predictors]
         return Evaluations(scores, run.failures)

@@ -1,13 +1,12 @@
 """Every method, by name: its features, its model and their settings. Importing this loads no kernel."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
-from typing import Any
 
 from fastanno.errors import InputError
 from fastanno.features.table import DESCRIPTOR, EMBEDDING, HISTOGRAM, MOMENTS, REGIONS, SEMANTIC, SIGNATURE, Feature
 from fastanno.models.common.base import Model
+from fastanno.settings import Settings
 
 DEFAULT_METHOD = "fast"
 _CALIBRATED = "fastanno.models.calibrated.model:CalibratedRidge"
@@ -16,25 +15,30 @@ _BANDWIDTHS = ("bandwidth", "retrieval_bandwidth")
 
 
 @dataclass(frozen=True)
-class Method:
+class Inputs:
     """A method's rows are its features side by side, cut to `columns`."""
 
     features: tuple[Feature, ...]
+    columns: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Method:
+    features: tuple[Feature, ...]
     model: str  # "module:name" of a `Model` class
-    settings: tuple[str, ...] = ()  # what a user may set: keywords of the model, and "embedding"
+    settings: tuple[str, ...] = ()  # the fields of `Settings` that a user may set
     columns: tuple[int, int] | None = None
     make: str | None = None  # "module:name" of what makes the unfitted model, if not the class itself
     version: int = 1  # raise it when a saved model must be fitted again
 
-    def features_for(self, settings: Mapping[str, Any]) -> tuple[Feature, ...]:
+    def inputs(self, settings: Settings) -> Inputs:
         def pinned(feature: Feature) -> Feature:
-            variant = settings.get("embedding", feature.variant)
-            return replace(feature, variant=variant, revision=settings.get("revision", ""))
+            return replace(feature, variant=settings.embedding or feature.variant, revision=settings.revision or "")
 
-        return tuple(pinned(feature) if feature.variant else feature for feature in self.features)
+        return Inputs(tuple(pinned(feature) if feature.variant else feature for feature in self.features), self.columns)
 
-    def unfitted(self, settings: Mapping[str, Any]) -> Model:
-        keywords = {name: value for name, value in settings.items() if name not in ("embedding", "revision")}
+    def unfitted(self, settings: Settings) -> Model:
+        keywords = replace(settings, embedding=None, revision=None).given()
         return resolve_name(self.make or self.model)(**keywords).check_settings()
 
 

@@ -1,7 +1,6 @@
 """A store's fitted method, ready to use."""
 
 import threading
-from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from pkgutil import resolve_name
 from typing import Any
@@ -9,52 +8,22 @@ from typing import Any
 import numpy as np
 
 from fastanno.errors import StoreError
-from fastanno.features.table import Feature
+from fastanno.keywords.words import word_key
 from fastanno.library.methods import Method, method_named
 from fastanno.library.pipeline.batches import Batch, require_state
-from fastanno.library.pipeline.revise import union
-from fastanno.library.vocabulary import Vocabulary, training_set
+from fastanno.library.vocabulary import Vocabulary, collection_words, training_set
 from fastanno.models.common.base import Model
+from fastanno.settings import Settings
 from fastanno.store.columns import Texts
 from fastanno.store.snapshot import Snapshot
 
 MIN_TAGGED = 2
 
 
-def made_with(method: Method, settings: Mapping[str, Any]) -> dict[str, Any]:
+def made_with(method: Method, settings: Settings) -> dict[str, Any]:
     """What a saved model must match to be used."""
-    features = [feature.key for feature in method.features_for(settings)]
-    return {"version": method.version, "settings": dict(sorted(settings.items())), "features": features}
-
-
-class Inputs:
-    """How a method's rows come from its features."""
-
-    def __init__(self, method: Method, settings: Mapping[str, Any]) -> None:
-        self.features: tuple[Feature, ...] = method.features_for(settings)
-        self._columns = slice(*method.columns or (None,))
-
-    def join(self, rows: Mapping[str, np.ndarray]) -> np.ndarray:
-        parts = [rows[feature.key] for feature in self.features]
-        return (parts[0] if len(parts) == 1 else np.hstack(parts))[:, self._columns]
-
-    def stored(self, store: Snapshot, photos: np.ndarray) -> np.ndarray:
-        return self.join({feature.key: store.rows(feature.key, photos) for feature in self.features})
-
-
-class StoredRows:
-    """A method's rows for some photos of a store, read only when they are asked for."""
-
-    def __init__(self, inputs: Inputs, store: Snapshot, photos: np.ndarray) -> None:
-        self._inputs, self._store, self._photos = inputs, store, photos
-        first = self[:1]
-        self.shape, self.dtype = (len(photos), *first.shape[1:]), first.dtype
-
-    def __len__(self) -> int:
-        return len(self._photos)
-
-    def __getitem__(self, which: Any, /) -> np.ndarray:
-        return self._inputs.stored(self._store, self._photos[which])
+    features = [feature.key for feature in method.inputs(settings).features]
+    return {"version": method.version, "settings": dict(sorted(settings.given().items())), "features": features}
 
 
 def choose_method(store: Snapshot, name: str | None) -> str:
@@ -69,7 +38,7 @@ def choose_method(store: Snapshot, name: str | None) -> str:
 
 
 def _unfitted(store: Snapshot, name: str) -> StoreError:
-    tagged, options = int(store.catalogue.tagged.sum()), store.manifest.options
+    tagged, options = int(store.catalogue.listed.sum()), store.manifest.options
     if tagged < MIN_TAGGED:
         return StoreError(
             f"{store.folder} has {'only one tagged photo' if tagged else 'no tagged photos'} to learn from. "
@@ -94,12 +63,13 @@ class Predictor:
             raise _unfitted(store, self.name)
         self.fit = store.manifest.fits[self.name]
         self._method = method_named(self.name)
-        if self.fit.made_with != made_with(self._method, self.fit.made_with["settings"]):
+        settings = Settings(**self.fit.made_with["settings"])
+        if self.fit.made_with != made_with(self._method, settings):
             raise StoreError(
                 f'the "{self.name}" model of {store.folder} is from another release. '
                 f"Renew it with: fastanno index --store {store.folder}"
             )
-        self.inputs = Inputs(self._method, self.fit.made_with["settings"])
+        self.inputs = self._method.inputs(settings)
         self._saved = store.content(self.fit.model)
         self.vocabulary = Vocabulary(Texts.load(self._saved, "words").tolist())
         self.counts: np.ndarray = self._saved["counts"]
@@ -122,25 +92,20 @@ class Predictor:
     @cached_property
     def word_of_spelling(self) -> np.ndarray:
         """The model's word for each of the catalogue's spellings, or -1."""
-        return np.array([self.vocabulary.number(spelling) for spelling in self.store.catalogue.spelled], np.int64)
-
-    def rejected(self, batch: Batch) -> list[tuple[str, ...]]:
-        """What a person has ruled out for each photo, in its source or for the same content in the store."""
-        catalogue, rejected = self.store.catalogue, list(batch.rejected)
-        if catalogue.rejected.values.size:
-            for at in np.flatnonzero(_among(batch.digests, self._rejecting)).tolist():
-                for copy in catalogue.copies(int(batch.digests[at])):
-                    rejected[at] = union(rejected[at], catalogue.words_of(catalogue.rejected, copy))
-        return rejected
-
-    @cached_property
-    def _rejecting(self) -> np.ndarray:
-        return np.sort(self.store.catalogue.digests[self.store.catalogue.rejected.lengths > 0])
+        catalogue = self.store.catalogue
+        collection, word_of = collection_words(catalogue)
+        numbers = {word_key(word): number for number, word in enumerate(self.vocabulary.words)}
+        spelled = zip(catalogue.spelled, word_of.tolist(), strict=True)
+        found = [
+            numbers.get(word_key(collection.words[at]), -1) if at >= 0 else self.vocabulary.number(s)
+            for s, at in spelled
+        ]
+        return np.array(found, np.int64)
 
     def offers(self, batch: Batch) -> np.ndarray:
         """`(photos, words)` probabilities, with -1 for a rejected word."""
-        probabilities = self.model.predict_proba(self.inputs.join(batch.rows), workers=1)
-        for at, rejected in enumerate(self.rejected(batch)):
+        probabilities = self.model.predict_proba(batch.rows[self.inputs], workers=1)
+        for at, rejected in enumerate(batch.rejected):
             if rejected:
                 probabilities[at, self.vocabulary.numbers(rejected)] = -1
         return probabilities

@@ -1,6 +1,6 @@
 """What the commands return. Each `path` is usable from the current folder."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,6 +18,48 @@ class Keyword(NamedTuple):
 class Annotation(NamedTuple):
     path: str
     keywords: list[Keyword]  # best first
+
+
+class PictureAnnotation(Annotation):
+    """One that knows which picture it describes, so that it is never written beside another."""
+
+    digest: int
+
+    def __repr__(self) -> str:
+        return repr(Annotation(*self))
+
+
+class Decision(NamedTuple):
+    """What a person says of some words on one photo. It says nothing of the others."""
+
+    path: str
+    accept: Sequence[str] = ()
+    reject: Sequence[str] = ()
+    clear: Sequence[str] = ()
+    picture: int | None = None  # the digest of what the person saw, in case another file has since taken the path
+
+
+class Origin(NamedTuple):
+    """Where a keyword or a rejection came from."""
+
+    word: str
+    value: str  # "yes" or "no"
+    source: str  # "embedded", "sidecar", "caption", "folder", "label", "decision" or "earlier"
+    file: str | None
+    time: str | None  # ISO 8601; None for what a file said when it was first seen
+
+
+class PhotoKeywords(NamedTuple):
+    path: str
+    keywords: list[str]
+    rejected: list[str]
+    accepted: list[str]  # those keywords that only a decision gives
+    sources: list[Origin]  # empty unless asked for
+
+
+class Renamed(NamedTuple):
+    photos: int  # whose keywords or rejections have changed
+    merged: bool  # whether the new name was in use already
 
 
 class Match(NamedTuple):
@@ -116,12 +158,16 @@ class Evaluation:
     per_word: list[WordScores] = field(repr=False)
 
 
-class Evaluations(list[Evaluation]):
-    """One for each method. `failures` are the files that could not be read."""
+class Listing(list[Ranked]):
+    """Results, and in `failures` the files that could not be read."""
 
-    def __init__(self, evaluations: Iterable[Evaluation], failures: list[Failure]) -> None:
-        super().__init__(evaluations)
+    def __init__(self, results: Iterable[Ranked], failures: list[Failure]) -> None:
+        super().__init__(results)
         self.failures = failures
+
+
+class Evaluations(Listing[Evaluation]):
+    """One for each method."""
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,17 @@
 """From keywords as people spelled them to the numbered words that a model learns."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fastanno.errors import InputError
 from fastanno.keywords.words import LEVEL, leaf, word_key
 from fastanno.models.common.base import MAX_WORDS
+from fastanno.settings import Options
 from fastanno.store.catalogue import Catalogue
 
 
@@ -50,19 +50,32 @@ class Vocabulary:
         return [levels[key] for key in get_close_matches(word_key(term), levels, n=3, cutoff=0.6)]
 
 
-def collection_words(catalogue: Catalogue) -> tuple[Vocabulary, np.ndarray]:
-    """Every word of a store under its commonest spelling, and the word of each spelling (-1 if unused).
+def _joined(catalogue: Catalogue, keys: list[str]) -> dict[str, str]:
+    """The flat words that stand for a hierarchy: a photo has both, and no photo pairs it with another."""
+    flat = {key for key in keys if LEVEL not in key}
+    shared = {last: number for number, last in enumerate({leaf(key) for key in keys if LEVEL in key} & flat)}
+    if not shared:
+        return {}
+    column = catalogue.keywords
+    leaves = np.array([shared.get(leaf(key), -1) for key in keys])[column.values]
+    is_flat = np.array([key in flat for key in keys])[column.values]
+    pairs = np.repeat(np.arange(len(column)), column.lengths) * len(shared) + leaves
+    both = ~is_flat & (leaves >= 0) & np.isin(pairs, pairs[is_flat & (leaves >= 0)])
+    hierarchies = {keys[spelling] for spelling in np.unique(column.values[both]).tolist()}
+    claims = Counter(map(leaf, hierarchies))
+    return {leaf(key): key for key in hierarchies if claims[leaf(key)] == 1}
 
-    A flat keyword is the same word as the one hierarchy that ends in it, if there is just one.
-    """
-    uses = np.bincount(catalogue.keywords.values, minlength=len(catalogue.spelled))
-    commonest_first = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)].tolist()
+
+def collection_words(catalogue: Catalogue) -> tuple[Vocabulary, np.ndarray]:
+    """Every word of a store under its commonest spelling, and the word of each spelling (-1 if unused)."""
+    uses, keys = np.bincount(catalogue.keywords.values), list(map(word_key, catalogue.spelled))
     spelled: dict[str, str] = {}
-    for spelling in commonest_first:
-        spelled.setdefault(word_key(catalogue.spelled[spelling]), catalogue.spelled[spelling])
-    hierarchies = Vocabulary([word for key, word in spelled.items() if LEVEL in key])
-    vocabulary = Vocabulary([spelled[key] for key in sorted(spelled) if LEVEL in key or hierarchies.number(key) < 0])
-    return vocabulary, np.array([vocabulary.number(spelling) for spelling in catalogue.spelled], np.int64)
+    for spelling in sorted(np.flatnonzero(uses).tolist(), key=lambda at: (-uses[at], catalogue.spelled[at])):
+        spelled.setdefault(keys[spelling], catalogue.spelled[spelling])
+    joined = _joined(catalogue, keys)
+    numbers = {key: number for number, key in enumerate(sorted(spelled.keys() - joined.keys()))}
+    word_of = [numbers.get(joined.get(key, key), -1) for key in keys]
+    return Vocabulary([spelled[key] for key in numbers]), np.array(word_of, np.int64)
 
 
 @dataclass(frozen=True)
@@ -79,21 +92,22 @@ class TrainingSet:
         return np.bincount(self.numbers, minlength=len(self.words))
 
 
-def training_set(catalogue: Catalogue, options: Mapping[str, Any], usable: np.ndarray | bool = True) -> TrainingSet:
+def training_set(catalogue: Catalogue, options: Options, usable: np.ndarray | bool = True) -> TrainingSet:
     """The `usable` tagged photos, with the words that pass the store's limits.
 
     The order depends on content alone, so that renaming photos changes no model.
     """
     vocabulary, word_of = collection_words(catalogue)
-    photos = catalogue.digest_order[(usable & catalogue.tagged)[catalogue.digest_order]]
+    photos = catalogue.digest_order[(usable & catalogue.listed)[catalogue.digest_order]]
+    photos = photos[np.unique(catalogue.digests[photos], return_index=True)[1]]  # copies teach once
     keywords = catalogue.keywords.take(photos)
     width = max(len(vocabulary), 1)
     pairs = np.sort(np.repeat(np.arange(len(photos)), keywords.lengths) * width + word_of[keywords.values])
     rows, numbers = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], width)
 
     counts = np.bincount(numbers, minlength=len(vocabulary))
-    learned = (counts >= options.get("min_count", 1)) & (counts / max(len(photos), 1) <= options.get("max_share", 1))
-    for term in options.get("leave_out", ()):
+    learned = (counts >= (options.min_count or 1)) & (counts / max(len(photos), 1) <= (options.max_share or 1))
+    for term in options.leave_out or ():
         learned[vocabulary.under(term)] = False
     lengths = np.bincount(rows[learned[numbers]], minlength=len(photos))
     return TrainingSet(

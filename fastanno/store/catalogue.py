@@ -1,28 +1,27 @@
-"""The table of a store's photos, sorted by path, as columns that can be mapped."""
+"""A store's photos, sorted by path, as columns that can be mapped. Its words follow from the statements."""
 
 from bisect import bisect_left
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastanno.keywords.resolve import Verdict
 from fastanno.store.columns import Ragged, Texts, offsets_of
 
-_KEYWORD_COLUMNS = "keywords", "own", "rejected"
+_NO_CAPTURE = (np.nan,) * 3
 
 
 class Record(NamedTuple):
-    """One photo. Its rows are filed under `digest`."""
+    """One photo. Its rows and its keywords are filed under `digest`."""
 
     path: str
     digest: int  # of what decides its pixels
     stamp: int = 0  # of the sizes and dates of its files, when they were last read
-    keywords: tuple[str, ...] = ()  # those in force
-    own: tuple[str, ...] = ()  # those last read from the photo's own files
-    rejected: tuple[str, ...] = ()
+    capture: tuple[float, float, float] = _NO_CAPTURE  # seconds, latitude and longitude; NaN where unknown
 
 
 def locate(sorted_values: np.ndarray, order: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -40,23 +39,27 @@ class Catalogue:
     stamps: np.ndarray
     digest_order: np.ndarray  # the photos, by digest
     sorted_digests: np.ndarray
-    spellings: Texts  # every keyword as it was written; the three columns below index it
+    captures: np.ndarray  # (photos, 3), as in a Record
+    spellings: Texts  # keywords as they were written; the columns below, those of a Verdict, index it
     keywords: Ragged
-    own: Ragged
+    accepted: Ragged
     rejected: Ragged
+    bulk: Ragged
 
     @classmethod
     def empty(cls) -> "Catalogue":
-        numbers, lists = np.zeros(0, np.uint64), Ragged(np.zeros(0, np.int32), offsets_of([]))
-        return cls(Texts.of([]), numbers, numbers, np.zeros(0, np.int64), numbers, Texts.of([]), *[lists] * 3)
+        numbers, lists = np.zeros(0, np.uint64), [Ragged.blank(0)] * len(Verdict._fields)
+        return _assembled([], numbers, numbers, np.zeros((0, 3)), Texts.of([]), lists)
 
     @classmethod
     def load(cls, content: Mapping[str, Any]) -> "Catalogue":
-        texts = {name: Texts.load(content, name) for name in ("paths", "spellings")}
-        lists = {name: Ragged.load(content, name) for name in _KEYWORD_COLUMNS}
-        arrays = {name: content[name] for name in ("digests", "stamps", "digest_order", "sorted_digests")}
-        columns: dict[str, Any] = {**texts, **lists, **arrays}
-        return cls(**columns)
+        """Of format 1 too, which lacks some columns."""
+        arrays = [content[name] for name in ("digests", "stamps", "digest_order", "sorted_digests")]
+        count = len(arrays[0])
+        captures = content["captures"] if "captures" in content else np.broadcast_to(np.nan, (count, 3))
+        lists = [Ragged.load(content, n) if f"{n}/values" in content else Ragged.blank(count) for n in Verdict._fields]
+        columns: list[Any] = [Texts.load(content, "paths"), *arrays, captures, Texts.load(content, "spellings"), *lists]
+        return cls(*columns)
 
     def saved(self) -> dict[str, np.ndarray]:
         content: dict[str, np.ndarray] = {}
@@ -74,14 +77,27 @@ class Catalogue:
 
     @property
     def tagged(self) -> np.ndarray:
+        """Which photos have a keyword."""
         return self.keywords.lengths > 0
+
+    @property
+    def listed(self) -> np.ndarray:
+        """Which photos have a keyword from a file or a label. A decision says nothing of a photo's other words."""
+        return self.keywords.lengths > self.accepted.lengths
+
+    @property
+    def _lists(self) -> list[Ragged]:
+        return [getattr(self, name) for name in Verdict._fields]
 
     def words_of(self, column: Ragged, photo: int) -> tuple[str, ...]:
         return tuple(map(self.spelled.__getitem__, column.cell(photo)))
 
+    def verdict(self, photo: int) -> Verdict:
+        return Verdict(*(self.words_of(column, photo) for column in self._lists))
+
     def record(self, photo: int) -> Record:
-        lists = [self.words_of(column, photo) for column in (self.keywords, self.own, self.rejected)]
-        return Record(self.paths[photo], int(self.digests[photo]), int(self.stamps[photo]), *lists)
+        capture = tuple(self.captures[photo].tolist())
+        return Record(self.paths[photo], int(self.digests[photo]), int(self.stamps[photo]), capture)
 
     def with_path(self, path: str) -> int | None:
         photo = bisect_left(self.paths, path)
@@ -101,7 +117,9 @@ class Catalogue:
         return self.digest_order[start:stop].tolist()
 
     def changed(self, changes: Mapping[str, Record | None]) -> "Catalogue":
-        """A new catalogue, in which each path of `changes` has its record, or is gone."""
+        """A new catalogue, in which each path of `changes` has its record and no words yet, or is gone."""
+        if not changes:
+            return self
         records = [record for record in changes.values() if record]
         paths = self.paths.tolist()
         kept = [photo for photo, path in enumerate(paths) if path not in changes]
@@ -110,18 +128,47 @@ class Catalogue:
         kept.sort(key=paths.__getitem__)
         order = np.array(kept, np.int64)
 
-        numbers = {spelling: number for number, spelling in enumerate(self.spelled)}
-        lists = []
-        for name in _KEYWORD_COLUMNS:
-            old, cells = getattr(self, name), [getattr(record, name) for record in records]
-            new = np.array([numbers.setdefault(word, len(numbers)) for word in chain(*cells)], np.int32)
-            lengths = np.concatenate([old.lengths, np.fromiter(map(len, cells), np.int64, len(cells))])
-            lists.append(Ragged(np.concatenate([old.values, new]), offsets_of(lengths)).take(order))
-        spellings, lists = _renumbered(list(numbers), lists)
+        def extended(column: np.ndarray, values: list[Any]) -> np.ndarray:
+            return np.concatenate([column, np.array(values, column.dtype).reshape(-1, *column.shape[1:])])[order]
 
-        digests = np.concatenate([self.digests, np.array([r.digest for r in records], np.uint64)])[order]
-        stamps = np.concatenate([self.stamps, np.array([r.stamp for r in records], np.uint64)])[order]
-        return _assembled([paths[photo] for photo in kept], digests, stamps, spellings, lists)
+        return _assembled(
+            [paths[photo] for photo in kept],
+            extended(self.digests, [record.digest for record in records]),
+            extended(self.stamps, [record.stamp for record in records]),
+            extended(self.captures, [record.capture for record in records]),
+            self.spellings,
+            [column.followed_by(Ragged.blank(len(records))).take(order) for column in self._lists],
+        )
+
+    def with_verdicts(self, verdicts: Mapping[int, Verdict]) -> "Catalogue":
+        """A new catalogue, in which the photos with these digests have these words."""
+        digests = np.fromiter(verdicts, np.uint64, len(verdicts))
+        starts, stops = (self.sorted_digests.searchsorted(digests, side) for side in ("left", "right"))
+        counts = stops - starts
+        if not counts.any():
+            return self
+        photos = self.digest_order[np.repeat(starts - offsets_of(counts)[:-1], counts) + np.arange(counts.sum())]
+        cells = np.arange(len(self))
+        cells[photos] = len(self) + np.repeat(np.arange(len(digests)), counts)
+
+        numbers = {spelling: number for number, spelling in enumerate(self.spelled)}
+        lists: dict[str, Any] = {}
+        for name, old, words in zip(Verdict._fields, self._lists, zip(*verdicts.values(), strict=True), strict=True):
+            values = np.array([numbers.setdefault(word, len(numbers)) for word in chain(*words)], np.int32)
+            new = Ragged(values, offsets_of(np.fromiter(map(len, words), np.int64, len(words))))
+            lists[name] = old.followed_by(new).take(cells) if values.size or old.values.size else old
+        return replace(self, spellings=Texts.of(list(numbers)), **lists)
+
+    def compacted(self) -> "Catalogue":
+        """With only the spellings in use, sorted."""
+        counts = np.bincount(np.concatenate([column.values for column in self._lists]))
+        used = sorted(np.flatnonzero(counts).tolist(), key=self.spelled.__getitem__)
+        numbers = np.zeros(len(self.spelled), np.int32)
+        numbers[used] = np.arange(len(used))
+        lists: dict[str, Any] = {
+            n: Ragged(numbers[c.values], c.offsets) for n, c in zip(Verdict._fields, self._lists, strict=True)
+        }
+        return replace(self, spellings=Texts.of([self.spelled[number] for number in used]), **lists)
 
     def renamed(self, new_paths: Mapping[int, str]) -> tuple["Catalogue", np.ndarray]:
         """A catalogue in which some photos have other paths, and the number here of each of its photos."""
@@ -129,21 +176,12 @@ class Catalogue:
         for photo, path in new_paths.items():
             paths[photo] = path
         order = np.array(sorted(range(len(paths)), key=paths.__getitem__), np.int64)
-        lists = [getattr(self, name).take(order) for name in _KEYWORD_COLUMNS]
-        return _assembled(sorted(paths), self.digests[order], self.stamps[order], self.spellings, lists), order
+        arrays = self.digests[order], self.stamps[order], self.captures[order]
+        return _assembled(sorted(paths), *arrays, self.spellings, [c.take(order) for c in self._lists]), order
 
 
 def _assembled(
-    paths: list[str], digests: np.ndarray, stamps: np.ndarray, spellings: Texts, lists: list[Ragged]
+    paths: list[str], digests: np.ndarray, stamps: np.ndarray, captures: np.ndarray, words: Texts, lists: list[Ragged]
 ) -> Catalogue:
     by_digest = np.argsort(digests, kind="stable")
-    return Catalogue(Texts.of(paths), digests, stamps, by_digest, digests[by_digest], spellings, *lists)
-
-
-def _renumbered(spellings: list[str], lists: list[Ragged]) -> tuple[Texts, list[Ragged]]:
-    """Keep only the spellings in use, sorted."""
-    counts = np.bincount(np.concatenate([column.values for column in lists]))
-    used = sorted(np.flatnonzero(counts).tolist(), key=spellings.__getitem__)
-    numbers = np.zeros(len(spellings), np.int32)
-    numbers[used] = np.arange(len(used))
-    return Texts.of([spellings[n] for n in used]), [Ragged(numbers[c.values], c.offsets) for c in lists]
+    return Catalogue(Texts.of(paths), digests, stamps, by_digest, digests[by_digest], captures, words, *lists)

@@ -25,6 +25,10 @@ class Ragged:
     def load(cls, content: Mapping[str, Any], name: str) -> Self:
         return cls(content[f"{name}/values"], content[f"{name}/offsets"])
 
+    @staticmethod
+    def blank(cells: int) -> "Ragged":
+        return Ragged(np.zeros(0, np.int32), np.zeros(cells + 1, np.int64))
+
     def saved(self, name: str) -> dict[str, np.ndarray]:
         return {f"{name}/values": self.values, f"{name}/offsets": self.offsets}
 
@@ -42,6 +46,10 @@ class Ragged:
     def cell(self, index: int) -> memoryview:
         values, offsets = self._views
         return values[offsets[index] : offsets[index + 1]]
+
+    def followed_by(self, other: "Ragged") -> "Ragged":
+        offsets = np.concatenate([self.offsets, other.offsets[1:] + self.offsets[-1]])
+        return Ragged(np.concatenate([self.values, other.values]), offsets)
 
     def take(self, cells: np.ndarray) -> "Ragged":
         lengths = self.offsets[cells + 1] - self.offsets[cells]

@@ -109,6 +109,14 @@ class MappedFile:
                 f"{self.path} {damage}. Rebuild it with: fastanno index --store {self.path.parent} --verify"
             )
 
+    def peek(self, name: str) -> np.ndarray:
+        """A copy of one small array. The rest of the file is not verified, unless its date has changed."""
+        self.check(thorough=False)
+        with suppress(OSError, ValueError, LookupError, RuntimeError, TypeError):  # h5py, on a damaged file
+            assert self._memory is not None
+            return parse(self._memory)[name].copy()
+        return self.content[name].copy()
+
     @property
     def content(self) -> dict[str, Any]:
         with self._lock:

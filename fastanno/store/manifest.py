@@ -1,4 +1,4 @@
-"""The manifest: with its spare copy, the one file of a store that changes. It names all the others."""
+"""The manifest: it names a store's immutable files, and holds its settings."""
 
 import json
 import logging
@@ -8,10 +8,11 @@ from typing import Any
 
 from fastanno.errors import StoreError
 from fastanno.files import SPARE_MANIFEST, STORE_MANIFEST, is_store, replacing, sync_folder
+from fastanno.settings import Options, Settings
 
 NAME = STORE_MANIFEST
 SPARE = SPARE_MANIFEST
-FORMAT = 1
+FORMAT = 2
 _log = logging.getLogger(__name__)
 
 
@@ -40,11 +41,19 @@ class Fit:
 class Manifest:
     catalogue: Entry | None = None
     features: dict[str, list[Entry]] = field(default_factory=dict)  # each feature's shards
-    methods: dict[str, dict[str, Any]] = field(default_factory=dict)  # the user's settings; the default first
+    methods: dict[str, Settings] = field(default_factory=dict)  # the default first
     fits: dict[str, Fit] = field(default_factory=dict)
-    options: dict[str, Any] = field(default_factory=dict)  # where keywords come from, and which are learned
-    spare: Entry | None = None  # a copy of the catalogue, the one file that the photos cannot make again
+    options: Options = field(default_factory=Options)
+    spare: Entry | None = None  # a copy of the catalogue, which offline photos cannot make again
     home: str | None = None  # the store's absolute path when the catalogue was written
+    folders: list[str] = field(default_factory=list)  # those given to `index`, as they were at `home`
+    revision: int = 0  # of the statements, when the catalogue's words were taken from them
+    format: int = FORMAT
+
+    @property
+    def has_statements(self) -> bool:
+        """Whether they are in a file of their own. In format 1, the catalogue holds only their outcome."""
+        return self.format > 1 and self.home is not None
 
     def entries(self) -> list[Entry]:
         shards = [shard for shards in self.features.values() for shard in shards]
@@ -77,14 +86,17 @@ def _read(folder: Path, name: str) -> Manifest | None:
         return Manifest(
             saved["catalogue"] and _entry(saved["catalogue"]),
             {key: [_entry(shard) for shard in shards] for key, shards in saved["features"].items()},
-            dict(saved["methods"]),
+            {name: Settings(**settings) for name, settings in saved["methods"].items()},
             {
                 name: Fit(**fit | {part: _entry(fit[part]) for part in ("model", "held_out")})
                 for name, fit in saved["fits"].items()
             },
-            dict(saved["options"]),
+            Options(**saved["options"]),
             saved["spare"] and _entry(saved["spare"]),
             saved["home"] and str(saved["home"]),
+            list(map(str, saved.get("folders", ()))),
+            int(saved.get("revision", 0)),
+            int(saved["format"]),
         )
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return None
@@ -112,7 +124,9 @@ def read_manifest(folder: Path, *, or_spare: bool = False) -> Manifest:
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """Commit: from here on, readers see the new state."""
     sync_folder(folder)  # the files that it names come first
-    text = json.dumps({"format": FORMAT} | asdict(manifest), indent=1) + "\n"
+    methods = {name: settings.given() for name, settings in manifest.methods.items()}
+    saved = {"format": FORMAT} | asdict(manifest) | {"methods": methods, "options": manifest.options.given()}
+    text = json.dumps(saved, indent=1) + "\n"
     with replacing(folder / SPARE) as spare, replacing(folder / NAME) as temporary:
         spare.write_text(text, "ascii")
         temporary.write_text(text, "ascii")

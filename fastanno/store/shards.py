@@ -27,7 +27,7 @@ class ShardSeries:
 
     def __init__(self, folder: Path, entries: list[Entry]) -> None:
         self._folder = folder
-        self._shards = [_Shard(entry, self._content(entry)["digests"].copy()) for entry in entries]
+        self._shards = [_Shard(entry, MappedFile(folder, entry).peek("digests")) for entry in entries]
         self._waiting: list[tuple[np.ndarray, np.ndarray]] = []
 
     def _content(self, entry: Entry) -> dict[str, np.ndarray]:
@@ -73,18 +73,23 @@ class ShardSeries:
                 size, absorbed = size + tail[absorbed], absorbed + 1
             self._write(absorbed)
 
+    @property
+    def digests(self) -> np.ndarray:
+        """Of the rows in the written shards laid end to end."""
+        return np.concatenate([np.zeros(0, np.uint64), *(shard.digests for shard in self._shards)])
+
     def positions(self, digests: np.ndarray) -> np.ndarray:
-        """Where each digest's first row is in the written shards laid end to end; -1 if it has none."""
-        filed = np.concatenate([np.zeros(0, np.uint64), *(shard.digests for shard in self._shards)])
+        """Where each digest's first row is; -1 if it has none."""
+        filed = self.digests
         order = np.argsort(filed, kind="stable")
         return locate(filed[order], order, digests)
 
-    def drop_dead_rows(self, live: np.ndarray, tolerated: float) -> None:
-        """Rewrite each shard in which over the share `tolerated` is not at one of the `live` positions."""
+    def drop_dead_rows(self, live: np.ndarray) -> None:
+        """Rewrite each shard that has a row outside the `live` positions."""
         alive = np.zeros(sum(self.counts), bool)
         alive[live] = True
         masks = np.split(alive, np.cumsum(self.counts)[:-1]) if self._shards else []
-        wasteful = {s.entry: mask for s, mask in zip(self._shards, masks, strict=True) if (~mask).mean() > tolerated}
+        wasteful = {s.entry: mask for s, mask in zip(self._shards, masks, strict=True) if not mask.all()}
         self._shards = [shard for shard in self._shards if shard.entry not in wasteful]
         for entry, mask in wasteful.items():
             content = self._content(entry)

@@ -2,17 +2,33 @@
 
 import os
 import secrets
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastanno.store.catalogue import Catalogue
-from fastanno.store.columns import offsets_of
+from fastanno.keywords.renames import Rename
+from fastanno.keywords.resolve import Verdict
+from fastanno.keywords.statements import History
+from fastanno.store.catalogue import Catalogue, locate
+from fastanno.store.columns import Ragged, offsets_of
 from fastanno.store.hdf5 import MappedFile
 from fastanno.store.manifest import Entry, Manifest, read_manifest
 from fastanno.store.relocation import paths_after_move
+from fastanno.store.statements.database import Database
+from fastanno.store.statements.recovery import histories_from
+
+
+class _Saved(NamedTuple):
+    """The catalogue's file, with the paths as they are now."""
+
+    catalogue: Catalogue
+    rows: np.ndarray  # (features, photos and pathless): positions in the shards
+    pathless: np.ndarray  # the sorted digests that have rows, but no photo
+    own: Ragged  # in format 1, the keywords of each photo's own files
+    folders: list[str]
 
 
 class Snapshot:
@@ -40,7 +56,7 @@ class Snapshot:
 
     @property
     def is_current(self) -> bool:
-        """Whether opening the store again would give the same. A map of a file since cut short is fatal."""
+        """Whether opening the store again would give the same files. A map of a file since cut short is fatal."""
         return (
             self.home == os.path.abspath(self.folder)
             and repr(self.manifest) == repr(read_manifest(self.folder))  # the order of the methods counts too
@@ -61,31 +77,112 @@ class Snapshot:
         return self.files[entry.name].content
 
     @cached_property
-    def _photos(self) -> tuple[Catalogue, np.ndarray]:
-        """The catalogue, with the paths as they are now, and each feature's positions."""
+    def _saved(self) -> _Saved:
         if self.manifest.catalogue is None:
-            return Catalogue.empty(), np.zeros((len(self.manifest.features), 0), np.int64)
-        content, home = self.content(self.manifest.catalogue), self.manifest.home
-        catalogue = Catalogue.load(content)
-        if home and home != self.home and (moved := paths_after_move(catalogue, home, self.home)):
-            catalogue, order = catalogue.renamed(moved)
-            return catalogue, content["rows"][:, order]
-        return catalogue, content["rows"]
+            nothing = np.zeros((len(self.manifest.features), 0), np.int64)
+            return _Saved(Catalogue.empty(), nothing, np.zeros(0, np.uint64), Ragged.blank(0), self.manifest.folders)
+        content, home, folders = self.content(self.manifest.catalogue), self.manifest.home, self.manifest.folders
+        catalogue, rows = Catalogue.load(content), content["rows"]
+        pathless = content.get("pathless", np.zeros(0, np.uint64))
+        own = Ragged.load(content, "own") if self.manifest.format == 1 else Ragged.blank(len(catalogue))
+        if home and home != self.home:
+            moved, folders = paths_after_move(catalogue, folders, home, self.home)
+            if moved:
+                catalogue, order = catalogue.renamed(moved)
+                rows, own = np.hstack([rows[:, order], rows[:, len(order) :]]), own.take(order)
+        return _Saved(catalogue, rows, pathless, own, folders)
+
+    @property
+    def photos(self) -> Catalogue:
+        """The catalogue as it was committed. Its words may be out of date, but it is there at once."""
+        return self._saved.catalogue
+
+    @property
+    def folders(self) -> list[str]:
+        """Those that were given to `index`, where they are now."""
+        return self._saved.folders
+
+    @cached_property
+    def statements(self) -> Database:
+        return Database(self.folder)
+
+    @cached_property
+    def _resolved(self) -> tuple[int, Catalogue]:
+        return self._caught_up(self.manifest.revision, self.photos)
+
+    def _caught_up(self, revision: int, catalogue: Catalogue) -> tuple[int, Catalogue]:
+        if not self.manifest.has_statements:
+            return revision, catalogue
+        revision, verdicts = self.statements.verdicts(revision)
+        return revision, catalogue.with_verdicts(verdicts)
 
     @property
     def catalogue(self) -> Catalogue:
-        return self._photos[0]
+        """The photos, with the words that were in force when this was first asked."""
+        return self._resolved[1]
+
+    @property
+    def revision(self) -> int:
+        """Of the statements that `catalogue` shows."""
+        return self._resolved[0]
+
+    def refreshed(self) -> "Snapshot":
+        """With the decisions made since; this very snapshot if there are none. Photos keep their numbers."""
+        if "_resolved" not in vars(self) or (resolved := self._caught_up(*self._resolved))[0] == self.revision:
+            return self
+        later = object.__new__(Snapshot)
+        vars(later).update(vars(self), _resolved=resolved, _token=secrets.token_hex(8))
+        return later
+
+    def verdicts_without_photo(self, digests: np.ndarray) -> dict[int, Verdict]:
+        """Of those pictures that are not in the catalogue, such as pruned ones, but have statements."""
+        strangers = digests[self.photos.with_digests(digests) < 0].tolist()
+        if not strangers or not self.manifest.has_statements:
+            return {}
+        return self.statements.verdicts(None, strangers)[1]
+
+    def renames(self) -> list[Rename]:
+        return self.statements.state(self.manifest.revision)[1] if self.manifest.has_statements else []
+
+    def histories(self, digests: Iterable[int]) -> dict[int, History]:
+        """Of those pictures that have one, as they are now."""
+        return self.statements.histories(digests) if self.manifest.has_statements else self.implied_histories(digests)
+
+    def implied_histories(self, digests: Iterable[int]) -> dict[int, History]:
+        """What the catalogue alone tells of them."""
+        saved = self.manifest.catalogue.mtime_ns if self.manifest.catalogue else 0
+        return histories_from(self.photos, self._saved.own, saved, digests)
+
+    def spoken_of(self) -> list[int]:
+        """The pictures that have a history."""
+        return self.statements.digests() if self.manifest.has_statements else self.with_words()
+
+    def with_words(self) -> list[int]:
+        """The pictures of which the committed catalogue holds any word."""
+        lengths = self.photos.keywords.lengths + self.photos.rejected.lengths + self._saved.own.lengths
+        return np.unique(self.photos.digests[lengths > 0]).tolist()
+
+    def slots(self, digests: np.ndarray) -> np.ndarray:
+        """The first photo with each digest, or -1. Rows that no photo has now are numbered after the photos."""
+        slots, pathless = self.photos.with_digests(digests), self._saved.pathless
+        if len(pathless):
+            others = locate(pathless, len(self.photos) + np.arange(len(pathless)), digests)
+            slots = np.where(slots < 0, others, slots)
+        return slots
+
+    def _positions(self, feature: str) -> np.ndarray:
+        if feature not in self.manifest.features:
+            return np.broadcast_to(np.int64(-1), self._saved.rows.shape[1])
+        return self._saved.rows[list(self.manifest.features).index(feature)]
 
     def positions(self, feature: str) -> np.ndarray:
         """Where each photo's row is in the feature's shards laid end to end; -1 if it has none."""
-        if feature not in self.manifest.features:
-            return np.broadcast_to(np.int64(-1), len(self.catalogue))
-        return self._photos[1][list(self.manifest.features).index(feature)]
+        return self._positions(feature)[: len(self.photos)]
 
-    def lacks(self, feature: str, photos: np.ndarray) -> np.ndarray:
-        """Which of `photos` have no row of a feature. -1 stands for a photo that the store does not have."""
-        lacking = photos < 0
-        lacking[~lacking] = self.positions(feature)[photos[~lacking]] < 0
+    def lacks(self, feature: str, slots: np.ndarray) -> np.ndarray:
+        """Which of some photos or `slots` have no row of a feature."""
+        lacking = slots < 0
+        lacking[~lacking] = self._positions(feature)[slots[~lacking]] < 0
         return lacking
 
     @cached_property
@@ -96,9 +193,9 @@ class Snapshot:
         return {key: offsets_of(counts[bounds[n] : bounds[n + 1]]) for n, key in enumerate(self.manifest.features)}
 
     def rows(self, feature: str, photos: np.ndarray) -> np.ndarray:
-        """The stored rows of some photos, all of which have one. A run of one shard is not copied."""
+        """The stored rows of some photos or `slots`, all of which have one. A run of one shard is not copied."""
         shards, starts = self.manifest.features[feature], self._shard_starts[feature]
-        positions = self.positions(feature)[photos]
+        positions = self._positions(feature)[photos]
         if not len(positions):
             return self.content(shards[0])["rows"][:0]
         first, last = np.searchsorted(starts, [positions.min(), positions.max()], side="right") - 1

@@ -3,53 +3,69 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from fastanno.errors import StoreError
 from fastanno.files import TEMPORARY_SUFFIX
-from fastanno.store.catalogue import Record
+from fastanno.parallel import spans
+from fastanno.store.catalogue import Catalogue, Record
 from fastanno.store.hdf5 import FILE_NAME, write_file
-from fastanno.store.manifest import NAME, Entry, Manifest, is_store, mend_manifest, read_manifest, write_manifest
+from fastanno.store.locks import file_lock, has_locks
+from fastanno.store.manifest import (
+    FORMAT,
+    NAME,
+    Entry,
+    Manifest,
+    is_store,
+    mend_manifest,
+    read_manifest,
+    write_manifest,
+)
 from fastanno.store.relevance import discard_stale
 from fastanno.store.shards import ShardSeries
 from fastanno.store.snapshot import Snapshot
+from fastanno.store.statements.database import Database
+from fastanno.store.statements.recovery import mend_statements
 
 MAX_PHOTOS = 10_000_000
 _LOCK = "fastanno.lock"
+_ALWAYS_VERIFIED_BYTES = 256 << 20  # of a whole store
+_PICTURES_AT_ONCE = 20_000
 _log = logging.getLogger(__name__)
 
 
 class Writer:
-    """The one writer of a store, which is made if it is not there. Use it in a `with` block.
+    """The one writer of a store, which is made, migrated or mended as need be. Use it in a `with` block.
 
     Callers change `manifest.methods`, `.fits` and `.options` directly. `snapshot` is the last commit.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._lock = FileLock(folder / _LOCK, timeout=0)
+    def __init__(self, folder: Path, *, verify: bool = False, may_start_over: bool = False) -> None:
+        self.folder, self._verify, self._may_start_over = folder, verify, may_start_over
+        self._held = ExitStack()
         self._changes: dict[str, Record | None] = {}
         self._series: dict[str, ShardSeries] = {}
 
     def __enter__(self) -> Self:
         try:
             self._claim_folder()
-            self._lock.acquire()
+            self._held.enter_context(file_lock(self.folder / _LOCK, 0, native=has_locks(self.folder)))
             if not is_store(self.folder):
                 write_manifest(self.folder, Manifest())
-            self.snapshot = Snapshot(self.folder, mend_manifest(self.folder))
+            self.snapshot, self.statements = Snapshot(self.folder, mend_manifest(self.folder)), Database(self.folder)
+            self.manifest = deepcopy(self.snapshot.manifest)
+            self._mend(thorough=self._verify or self.snapshot.size <= _ALWAYS_VERIFIED_BYTES)
         except BaseException as error:
-            self._lock.release()
+            self._held.close()
             self._explain(error)
             raise
-        self.manifest = deepcopy(self.snapshot.manifest)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -57,7 +73,7 @@ class Writer:
             with suppress(OSError, StoreError):
                 self._delete_unused(read_manifest(self.folder))
         finally:
-            self._lock.release()
+            self._held.close()
         self._explain(error)
 
     def _claim_folder(self) -> None:
@@ -65,7 +81,7 @@ class Writer:
             read_manifest(self.folder, or_spare=True)  # a newer or ruined store is not touched
         elif self.folder.exists() and (
             not self.folder.is_dir()
-            or any(f.name != _LOCK and f.suffix != TEMPORARY_SUFFIX for f in self.folder.iterdir())
+            or any(not f.name.startswith(_LOCK) and f.suffix != TEMPORARY_SUFFIX for f in self.folder.iterdir())
         ):
             raise StoreError(
                 f"{self.folder} is not a store (it has no {NAME}) and is not an empty folder. "
@@ -89,43 +105,62 @@ class Writer:
                     file.unlink()
         discard_stale(self.folder, [fit.model for fit in manifest.fits.values()])
 
-    def forget_damaged(self, *, thorough: bool, may_start_over: bool) -> None:
-        """Drop the files that are missing or altered, so that what they held counts as not yet made."""
+    def _mend(self, *, thorough: bool) -> None:
+        """Bring the store to the current format, and drop its damaged files, so that they are made again."""
         manifest = self.manifest
         lost = {name: why for name, file in self.snapshot.files.items() if (why := file.damage(thorough=thorough))}
-        if not lost:
-            return
         sound = next((e for e in (manifest.catalogue, manifest.spare) if e and e.name not in lost), None)
-        if manifest.catalogue and not sound and not may_start_over:
+        if manifest.catalogue and not sound:
             name = manifest.catalogue.name
-            raise StoreError(
-                f"{self.folder / name} {lost[name]}, and its spare is lost too. They list the store's photos "
-                "and keywords: run index again with all the folders and label files that it was made from."
-            )
+            if not self._may_start_over:
+                raise StoreError(
+                    f"{self.folder / name} {lost[name]}, and its spare is lost too. They list the store's photos: "
+                    "run index again with all the folders and label files that it was made from."
+                )
+            if not manifest.has_statements:
+                _log.warning("Lost with the catalogue: all decisions from reviews. Index their downloads again.")
         for name, why in lost.items():
             _log.warning("%s %s. What it held will be made again.", self.folder / name, why)
-        self.snapshot = Snapshot(self.folder, replace(self.snapshot.manifest, catalogue=sound))
+        if lost:
+            self.snapshot = Snapshot(self.folder, replace(self.snapshot.manifest, catalogue=sound))
         manifest.fits = {m: f for m, f in manifest.fits.items() if not {f.model.name, f.held_out.name} & set(lost)}
         manifest.features = {k: [s for s in shards if s.name not in lost] for k, shards in manifest.features.items()}
-        self.commit(mending=True)
+        manifest.folders = list(self.snapshot.folders)
+        if self._restore_statements(thorough, has_catalogue=bool(sound)) or lost:
+            self.commit(mending=True)
+
+    def _restore_statements(self, thorough: bool, has_catalogue: bool) -> bool:
+        """Whether the catalogue had to stand in for them."""
+        manifest = self.snapshot.manifest
+        whole = mend_statements(self.folder, manifest.revision, thorough=thorough)
+        if manifest.format == FORMAT and (whole or not manifest.has_statements):
+            return False
+        pictures = self.snapshot.with_words()
+        batches = spans(len(pictures), _PICTURES_AT_ONCE)
+        revision = manifest.revision + len(batches) + 1
+        if manifest.has_statements:
+            # Until the last batch is in, the statements are behind the manifest, and so still count as lost.
+            write_manifest(self.folder, replace(manifest, revision=revision))
+            for record in map(self.snapshot.photos.record, range(len(self.snapshot.photos))):
+                self.put(record._replace(stamp=0))  # what each file said is lost too, so it is read again
+            _log.warning(
+                "%s and its spare are lost. %s Index a backup made by `fastanno keywords`, if you have one.",
+                self.statements.path,
+                "The keywords and rejections of the last index are restored from the catalogue. Lost for good are "
+                "later decisions, renames, and the keywords of pruned photos."
+                if has_catalogue
+                else "So is the catalogue: all decisions from reviews are lost for good.",
+            )
+        for span in batches:
+            self.statements.save(self.snapshot.implied_histories(pictures[span]))
+        self.statements.save({}, after=revision)
+        return True
 
     def put(self, record: Record) -> None:
         self._changes[record.path] = record
 
     def remove(self, path: str) -> None:
         self._changes[path] = None
-
-    def holders(self, digests: Iterable[int]) -> dict[int, list[Record]]:
-        """The photos that will have each digest after the next commit."""
-        saved = self.snapshot.catalogue
-        holders = {
-            digest: [r for r in map(saved.record, saved.copies(digest)) if r.path not in self._changes]
-            for digest in digests
-        }
-        for record in self._changes.values():
-            if record and record.digest in holders:
-                holders[record.digest].append(record)
-        return holders
 
     def _shards(self, feature: str) -> ShardSeries:
         if feature not in self._series:
@@ -140,43 +175,51 @@ class Writer:
         self.manifest.features = {key: self.manifest.features[key] for key in self.manifest.features if key in features}
         self._series = {key: series for key, series in self._series.items() if key in features}
 
-    def drop_dead_rows(self, tolerated: float) -> None:
+    def drop_dead_rows(self) -> None:
         """Compact away the rows of photos that have changed or gone. Call it right after a commit."""
         for feature in self.manifest.features:
             positions = self.snapshot.positions(feature)
-            self._shards(feature).drop_dead_rows(positions[positions >= 0], tolerated)
+            self._shards(feature).drop_dead_rows(positions[positions >= 0])
 
     def write(self, kind: str, content: Mapping[str, Any]) -> Entry:
         """Write a file for the manifest to name."""
         return write_file(self.folder, kind, content)
 
     def commit(self, *, mending: bool = False) -> None:
+        """The catalogue takes its words from the statements, so save those first."""
         for feature, series in self._series.items():
             series.flush()
             self.manifest.features[feature] = series.entries
         saved = self.snapshot.manifest
+        arrived = [record.digest for record in self._changes.values() if record]
+        revision, verdicts = self.statements.verdicts(saved.revision, arrived)
         if (
             mending
             or self._changes
+            or revision != saved.revision
             or [*self.manifest.features.items()] != [*saved.features.items()]
             or (saved.catalogue and saved.home != self.snapshot.home)
         ):
-            self._write_catalogue()
+            self._write_catalogue(self.snapshot.photos.changed(self._changes).with_verdicts(verdicts).compacted())
+            self.manifest.revision, self._changes = revision, {}
         if repr(self.manifest) != repr(saved):  # the order of the methods counts too
             write_manifest(self.folder, self.manifest)
             self.snapshot = Snapshot(self.folder, deepcopy(self.manifest))
             self._delete_unused(self.manifest)
 
-    def _write_catalogue(self) -> None:
-        catalogue = self.snapshot.catalogue.changed(self._changes)
+    def _write_catalogue(self, catalogue: Catalogue) -> None:
         if len(catalogue) > MAX_PHOTOS:
             raise StoreError(f"a store holds at most {MAX_PHOTOS:,} photos. Index the rest into another.")
         series = [self._shards(feature) for feature in self.manifest.features]
-        rows = np.empty((len(series), len(catalogue)), np.int64)
-        for positions, shards in zip(rows, series, strict=True):
-            positions[catalogue.digest_order] = shards.positions(catalogue.sorted_digests)
+        found = [shards.positions(catalogue.sorted_digests) for shards in series]
+        unclaimed = [np.delete(shards.digests, at[at >= 0]) for shards, at in zip(series, found, strict=True)]
+        pathless = np.unique(np.concatenate([np.zeros(0, np.uint64), *unclaimed]))
+        pathless = pathless[catalogue.with_digests(pathless) < 0]
+        rows = np.empty((len(series), len(catalogue) + len(pathless)), np.int64)
+        for positions, shards, at in zip(rows, series, found, strict=True):
+            positions[catalogue.digest_order] = at
+            positions[len(catalogue) :] = shards.positions(pathless) if len(pathless) else ()
         counts = np.array([count for shards in series for count in shards.counts], np.int64)
-        content = catalogue.saved() | {"rows": rows, "shard_rows": counts}
-        self.manifest.catalogue = self.write("catalogue", content)
-        self.manifest.spare, self.manifest.home = self.write("spare", content), self.snapshot.home
-        self._changes = {}
+        content = catalogue.saved() | {"rows": rows, "shard_rows": counts, "pathless": pathless}
+        self.manifest.catalogue, self.manifest.spare = self.write("catalogue", content), self.write("spare", content)
+        self.manifest.home, self.manifest.format = self.snapshot.home, FORMAT

@@ -74,7 +74,8 @@ def test_merging_recognises_photos_that_have_moved(library):
 def test_a_disk_indexed_on_windows_is_read_anywhere(library, here):
     digest = int(Snapshot.open(Path("store")).catalogue.digests[0])
     catalogue = Catalogue.empty().changed({(path := r"E:\test\0060.jpg"): Record(path, digest)})
-    assert paths_after_move(catalogue, r"E:\store", str(here / "store")) == {0: str(here / "test/0060.jpg")}
+    moved = paths_after_move(catalogue, [r"E:\test"], r"E:\store", str(here / "store"))
+    assert moved == ({0: str(here / "test/0060.jpg")}, [str(here / "test")])
 
 
 @pytest.mark.parametrize("name", ["catalogue-*", "spare-*", "fastanno.json", "fastanno.spare.json"])
@@ -92,9 +93,10 @@ def test_no_single_file_holds_the_only_copy_of_the_keywords(library, name, harm)
 def test_without_both_catalogues_index_needs_the_sources(library):
     for lost in [*Path("store").glob("catalogue-*"), *Path("store").glob("spare-*")]:
         lost.unlink()
+    os.rename("test", "away")
     with pytest.raises(StoreError, match="folders and label files"):
         library.index()
-    assert library.index("train.csv", "test").tagged == 60
+    assert library.index("train").tagged == 60
 
 
 class Impatient(Progress):
@@ -170,9 +172,9 @@ def test_a_long_lived_reader_or_worker_notices_a_file_cut_short(library):
     def on_worker():
         return pickle.loads(pickle.dumps(Snapshot.open(Path("store")))).rows(feature, np.arange(72)).sum()
 
-    (feature,) = Snapshot.open(Path("store")).manifest.features
+    feature, _ = Snapshot.open(Path("store")).manifest.features
     list(library.annotate()), on_worker()
-    os.truncate(next(Path("store").glob("shard-*")), 100)
+    os.truncate(Path("store", Snapshot.open(Path("store")).manifest.features[feature][0].name), 100)
     for read in on_worker, lambda: list(library.annotate()):
         with pytest.raises(StoreError, match="is truncated"):
             read()

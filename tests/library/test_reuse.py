@@ -22,7 +22,7 @@ def library(here):
 
 def keywords_of(path, store="store"):
     catalogue = Snapshot.open(Path(store)).catalogue
-    return set(catalogue.record(catalogue.with_path(os.path.abspath(path))).keywords)
+    return set(catalogue.verdict(catalogue.with_path(os.path.abspath(path))).keywords)
 
 
 def sidecar(photo, *words):
@@ -35,6 +35,7 @@ def sidecar(photo, *words):
 
 
 def test_nothing_changed_writes_nothing(library):
+    library.index(".")  # the folder is remembered
     before = {file: file.stat().st_mtime_ns for file in Path("store").glob("*.[hj]*")}
     for sources in ("train.csv", "test"), (".",), ():
         report = library.index(*sources)
@@ -66,7 +67,7 @@ def test_a_method_with_new_features_reads_the_stored_photos(library):
     report = library.index(methods="knn")
     assert (report.decoded, [failure.path for failure in report.failures]) == (71, [os.path.join("test", "0060.jpg")])
     library.index(drop="knn")
-    assert len(Snapshot.open(Path("store")).manifest.features) == 1
+    assert len(Snapshot.open(Path("store")).manifest.features) == 2  # with the thumbnails
 
 
 def test_a_moved_library_is_recognised_with_its_keywords(library):
@@ -86,10 +87,10 @@ def test_keywords_follow_photos_that_swap_names(library):
     assert (keywords_of("train/0001.jpg"), keywords_of("train/0002.jpg")) == (second, first)
 
 
-def test_copies_and_photos_of_one_name_stay_distinct(library):
+def test_copies_and_photos_of_one_name_stay_distinct_but_share_their_keywords(library):
     shutil.copy("train/0001.jpg", "test/0000.jpg")
     report = library.index("test")
-    assert (report.photos, report.tagged, report.decoded) == (73, 60, 0)
+    assert (report.photos, report.tagged, report.decoded) == (73, 61, 0)
 
 
 def test_missing_photos_stay_until_pruned_and_only_in_the_folders_named(library):

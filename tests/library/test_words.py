@@ -10,7 +10,7 @@ from fastanno import Library
 from fastanno.errors import InputError
 
 KEYWORDS = [
-    ["Animals|Birds|Heron", "Sky"],
+    ["Animals|Birds|Heron", "Sky", "heron"],
     ["heron", "sky "],
     ["Animals|Birds|Owl", "Sky"],
     ["Animals|Fox", "Places|Georgia"],

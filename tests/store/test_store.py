@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastanno.errors import StoreError
+from fastanno.keywords.resolve import Verdict
 from fastanno.store import shards
 from fastanno.store.catalogue import Catalogue, Record
 from fastanno.store.snapshot import Snapshot
@@ -22,7 +23,7 @@ def rows_of(digests):
 def add(folder, numbers):
     with Writer(folder) as writer:
         for number in numbers:
-            writer.put(Record(f"/p/{number:05}.jpg", number, keywords=(f"w{number % 3}",)))
+            writer.put(Record(f"/p/{number:05}.jpg", number))
         writer.add_rows("f/1", np.array(numbers, np.uint64), rows_of(numbers))
         writer.commit()
 
@@ -33,19 +34,24 @@ def assert_whole(store):
 
 
 words = st.lists(st.sampled_from(["sky", "Sky", "é", "a|b", "\udcff"]), max_size=3, unique=True).map(tuple)
-records = st.none() | st.tuples(st.sampled_from([0, 1, 2**64 - 1]), st.integers(0, 2**64 - 1), words, words, words)
+digests = st.sampled_from([0, 1, 2**64 - 1])
+records = st.none() | st.tuples(digests, st.integers(0, 2**64 - 1), st.tuples(*[st.floats(-90, 90)] * 3))
+changes = st.dictionaries(st.sampled_from(["/a", "/a/b", "/é", "/\udce9", "/z"]), records)
 
 
-@given(st.lists(st.dictionaries(st.sampled_from(["/a", "/a/b", "/é", "/\udce9", "/z"]), records), max_size=4))
+@given(st.lists(st.tuples(changes, st.dictionaries(digests, st.builds(Verdict, *[words] * 4))), max_size=4))
 def test_the_catalogue_behaves_as_a_sorted_dict(steps):
-    catalogue, expected = Catalogue.empty(), {}
-    for step in steps:
+    catalogue, expected, said = Catalogue.empty(), {}, {}
+    for step, verdicts in steps:
         changes = {path: fields and Record(path, *fields) for path, fields in step.items()}
-        catalogue = Catalogue.load(catalogue.changed(changes).saved())
+        said |= verdicts
+        verdicts |= {one.digest: said[one.digest] for one in changes.values() if one and one.digest in said}
+        catalogue = Catalogue.load(catalogue.changed(changes).with_verdicts(verdicts).compacted().saved())
         expected = {path: record for path, record in sorted((expected | changes).items()) if record}
     assert [catalogue.record(photo) for photo in range(len(catalogue))] == list(expected.values())
     for photo, record in enumerate(expected.values()):
         assert catalogue.with_path(record.path) == photo and photo in catalogue.copies(record.digest)
+        assert catalogue.verdict(photo) == said.get(record.digest, Verdict())
     assert catalogue.with_digests(np.array([5], np.uint64)).tolist() == [-1]
 
 
@@ -73,7 +79,7 @@ def test_a_reader_keeps_its_state_while_a_writer_compacts(tmp_path):
         for number in range(5):
             writer.remove(f"/p/{number:05}.jpg")
         writer.commit()
-        writer.drop_dead_rows(0)
+        writer.drop_dead_rows()
         writer.commit()
     assert not any(file.path.exists() for file in reader.files.values())
     assert len(reader.catalogue) == 10
@@ -133,7 +139,7 @@ def test_a_damaged_shard_is_named(tmp_path, harm, word):
 
 
 def test_a_newer_or_garbled_manifest_is_refused_and_kept(tmp_path):
-    for text, message in (json.dumps({"format": 2}), "newer"), ("{", "damaged"), ("[]", "damaged"):
+    for text, message in (json.dumps({"format": 3}), "newer"), ("{", "damaged"), ("[]", "damaged"):
         (tmp_path / "fastanno.json").write_text(text)
         with pytest.raises(StoreError, match=message):
             add(tmp_path, [1])

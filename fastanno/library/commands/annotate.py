@@ -13,7 +13,7 @@ from fastanno.library.pipeline.batches import Batch, Task, map_batches, stored_t
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import FileSource, all_shown
 from fastanno.library.predictor import Predictor
-from fastanno.library.results import Annotation, Keyword, Review
+from fastanno.library.results import Annotation, Keyword, PictureAnnotation, Review
 from fastanno.models.common.metrics import WORDS_A_PHOTO, choose_words
 from fastanno.store.snapshot import Snapshot
 
@@ -25,6 +25,7 @@ class _Chosen:
     """A batch's best words, photo after photo: `counts[i]` are those of photo `i`."""
 
     paths: list[str]
+    digests: np.ndarray
     words: np.ndarray
     probabilities: np.ndarray
     counts: np.ndarray
@@ -36,7 +37,7 @@ def _choose(predictor: Predictor, top: int | None, floor: float, keep: bool, bat
     words, counts = choose_words(probabilities, top, floor)
     photos, ranks = np.nonzero(np.arange(counts.max()) < counts[:, None])
     words = words[photos, ranks]
-    return _Chosen(batch.paths, words, probabilities[photos, words], counts, batch if keep else None)
+    return _Chosen(batch.paths, batch.digests, words, probabilities[photos, words], counts, batch if keep else None)
 
 
 class Annotations(Iterator[Annotation]):
@@ -57,16 +58,18 @@ class Annotations(Iterator[Annotation]):
         self._kept: list[Batch] | None = [] if review else None
         #: The files that could not be read so far.
         self.failures = run.failures
+        #: Whether no source was named.
+        self.of_the_store = sources is None
 
-        store, features = predictor.store, predictor.inputs.features
+        store, inputs = predictor.store, [predictor.inputs]
         tasks: Iterator[Task]
         if sources is None:
-            tasks = stored_tasks(store, np.flatnonzero(~store.catalogue.tagged))
+            tasks = stored_tasks(store, np.flatnonzero(~store.catalogue.listed))
             if_none = f"{store.folder} has no untagged photos. Name the photos to annotate."
         else:
-            tasks, if_none = tasks_of(sources, store, features), "Found no photos to annotate."
+            tasks, if_none = tasks_of(sources, store, inputs), "Found no photos to annotate."
         work = partial(_choose, predictor, top, self._floor, review)
-        chosen = map_batches(work, tasks, store, features, run, stage="Annotating", keywords=review)
+        chosen = map_batches(work, tasks, store, inputs, run, stage="Annotating", keywords=review)
         self._annotations = self._unpack(chosen, if_none)
 
     def _unpack(self, batches: Iterator[_Chosen], if_none: str) -> Iterator[Annotation]:
@@ -79,8 +82,11 @@ class Annotations(Iterator[Annotation]):
             # A batch's keywords are made by one call: a Python loop over them takes as long as scoring does.
             pairs = zip(vocabulary[chosen.words].tolist(), chosen.probabilities.tolist(), strict=True)
             keywords = map(tuple.__new__, repeat(Keyword), pairs)
-            for path, count in zip(all_shown(chosen.paths), chosen.counts.tolist(), strict=True):
-                yield Annotation(path, list(islice(keywords, count)))
+            paths, digests = all_shown(chosen.paths), chosen.digests.tolist()
+            for path, digest, count in zip(paths, digests, chosen.counts.tolist(), strict=True):
+                annotation = PictureAnnotation(path, list(islice(keywords, count)))
+                annotation.digest = digest
+                yield annotation
         if not photos and not self.failures:
             _log.warning(if_none)
 

@@ -115,7 +115,7 @@ def _predict(predictors: Sequence[Predictor], batch: Batch) -> list[tuple[list[s
             row[predictor.vocabulary.numbers(batch.keywords[photo])] = True
         probabilities = log_relevance = np.zeros(truth.shape, np.float32)
         if len(counted):
-            rows, model = predictor.inputs.join(batch.rows)[counted], predictor.model
+            rows, model = batch.rows[predictor.inputs][counted], predictor.model
             probabilities = model.predict_proba(rows, workers=1)
             log_relevance = model.predict_log_relevance(rows, workers=1)
         made = Predictions(probabilities, log_relevance, truth)
@@ -127,12 +127,12 @@ def on_sources(
     predictors: Sequence[Predictor], sources: Sequence[FileSource | Snapshot], run: Run, longest: int, min_relevant: int
 ) -> list[Evaluation]:
     store = predictors[0].store
-    features = list(dict.fromkeys(feature for predictor in predictors for feature in predictor.inputs.features))
+    inputs = [predictor.inputs for predictor in predictors]
     labels_last = sorted(sources, key=lambda s: isinstance(s, FileSource) and s.labels is not None)
-    tasks = tasks_of(labels_last, store, features)
+    tasks = tasks_of(labels_last, store, inputs)
     batches, cells = [], 0
     for outcomes in map_batches(
-        partial(_predict, predictors), tasks, store, features, run, stage="Evaluating", keywords=True
+        partial(_predict, predictors), tasks, store, inputs, run, stage="Evaluating", keywords=True
     ):
         batches.append(outcomes)
         if (cells := cells + sum(made.truth.size for _, _, made in outcomes)) > MAX_CELLS:

@@ -1,11 +1,18 @@
-"""The command `index`: mend the store, read what is new, compact, and fit what is out of date."""
+"""The command `index`: mend the store, read what is new, and fit what is out of date."""
 
 import logging
+import os
+import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from fastanno.errors import InputError
+from fastanno.features.table import THUMBNAIL
+from fastanno.keywords.confusable import confusable
+from fastanno.keywords.words import word_key
 from fastanno.library.commands.evaluate import cross_validated
 from fastanno.library.commands.info import totals
 from fastanno.library.pipeline.configure import features_of
@@ -17,18 +24,44 @@ from fastanno.library.pipeline.sources import FileSource
 from fastanno.library.predictor import Predictor
 from fastanno.library.results import IndexReport
 from fastanno.library.vocabulary import collection_words
-from fastanno.store.manifest import Manifest, require_store
+from fastanno.store.catalogue import Catalogue
+from fastanno.store.manifest import Manifest, is_store, read_manifest, require_store
 from fastanno.store.snapshot import Snapshot
 from fastanno.store.writer import Writer
 
-_ALWAYS_VERIFIED_BYTES = 256 << 20  # of a whole store
-_DEAD_ROWS_TOLERATED = 0.25  # of a shard
+_PAIRS_SHOWN = 5
 _log = logging.getLogger(__name__)
 
 
-def _warn_of_unknown_words(store: Snapshot, left_out: Sequence[str]) -> None:
-    if left_out and not any(map(collection_words(store.catalogue)[0].under, left_out)):
+def _warn_of_unknown_words(catalogue: Catalogue, left_out: Sequence[str]) -> None:
+    if left_out and not any(map(collection_words(catalogue)[0].under, left_out)):
         _log.warning('Nothing is left out: no photo has the keyword "%s".', left_out[0])
+
+
+def _point_out_confusable_words(catalogue: Catalogue, known: set[str]) -> None:
+    """Each pair is named once: when one of its words is new."""
+    if set(map(word_key, catalogue.spelled)) <= known:
+        return
+    vocabulary, word_of = collection_words(catalogue)
+    counts = np.bincount(word_of[catalogue.keywords.values], minlength=len(vocabulary)).tolist()
+    pairs = confusable(dict(zip(vocabulary.words, counts, strict=True)))
+    if pairs := [pair for pair in pairs if not known.issuperset(map(word_key, pair))]:
+        shown = "; ".join(f'"{word}" and "{other}"' for word, other in pairs[:_PAIRS_SHOWN])
+        more = f"; and {len(pairs) - _PAIRS_SHOWN:,} more pairs" if len(pairs) > _PAIRS_SHOWN else ""
+        _log.info("These may be one word: %s%s. To merge two: fastanno rename %s", shown, more, shlex.join(pairs[0]))
+
+
+def _drop_rows(writer: Writer, prune: bool) -> None:
+    """Those that no method or model needs; with `prune`, also those of pictures that have no photo."""
+    needed = [key for fit in writer.manifest.fits.values() for key in fit.made_with["features"]]
+    writer.keep_features([THUMBNAIL.key, *needed, *(feature.key for feature in features_of(writer.manifest))])
+    if prune:
+        writer.drop_dead_rows()
+
+
+def _forget_moved_folders(writer: Writer) -> None:
+    photos, folders = writer.snapshot.photos, writer.manifest.folders
+    writer.manifest.folders = [one for one in folders if photos.below(os.path.join(one, "")) or os.path.isdir(one)]
 
 
 def index(
@@ -38,31 +71,39 @@ def index(
     run: Run,
     *,
     prune: bool,
+    drop: bool,
     verify: bool,
 ) -> IndexReport:
     if not sources:
         require_store(folder)  # with nothing to add, no store is made
-    if not folder.exists():
+    if not is_store(folder):
         configure(Manifest())  # nor if the settings are wrong
     tally: Counter[str] = Counter()
-    with Writer(folder) as writer:
-        thorough = verify or writer.snapshot.size <= _ALWAYS_VERIFIED_BYTES
-        writer.forget_damaged(thorough=thorough, may_start_over=bool(sources))
+    files = [source for source in sources if isinstance(source, FileSource)]
+    may_start_over = bool(sources) or any(map(os.path.isdir, read_manifest(folder, or_spare=True).folders))
+    with Writer(folder, verify=verify, may_start_over=may_start_over) as writer:
+        before = writer.snapshot
+        known = set(map(word_key, before.catalogue.spelled))
         configure(writer.manifest)
         features = features_of(writer.manifest)
         for source in sources:
             if isinstance(source, Snapshot):
                 merge_store(writer, source, features, tally)
-        Scan(writer, features, run, tally).update([s for s in sources if isinstance(s, FileSource)], prune)
-        if not len(writer.snapshot.catalogue) and not run.failures and not tally:
-            places = [source.path for source in sources if isinstance(source, FileSource)]
-            raise InputError(f"found no photos in {', '.join(places) or folder}")
+        Scan(writer, features, run, tally, verify).update(files if sources else None, prune)
+        if not len(writer.snapshot.photos) and not run.failures and not tally.total() and sources and not prune:
+            writer.manifest = before.manifest  # a mistyped folder leaves no method behind
+            writer.commit()
+            raise InputError(f"found no photos in {', '.join(source.path for source in files) or folder}")
+        if tally["moved"] and not prune:
+            _forget_moved_folders(writer)
+        if not sources and not writer.manifest.folders and writer.manifest == before.manifest:
+            _log.info("This store has no folder to search for new photos. Name one, and it is remembered.")
 
-        _warn_of_unknown_words(writer.snapshot, writer.manifest.options.get("leave_out", ()))
+        _warn_of_unknown_words(writer.snapshot.catalogue, writer.manifest.options.leave_out or ())
+        _point_out_confusable_words(writer.snapshot.catalogue, known)
         fitted = [name for name in writer.manifest.methods if fit_method(writer, name, run)]
-        writer.keep_features([feature.key for feature in features])
-        if tally["pruned"] or tally["changed"] or fitted:
-            writer.drop_dead_rows(0 if prune else _DEAD_ROWS_TOLERATED)
+        if drop or prune:
+            _drop_rows(writer, prune)
         writer.commit()
 
     store = writer.snapshot

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from fastanno.errors import InputError
-from fastanno.library.pipeline.batches import Batch, having, load_batch, stored_tasks
-from fastanno.library.pipeline.revise import union
+from fastanno.library.pipeline.batches import Batch, load_batch, stored_tasks
+from fastanno.library.pipeline.rows import MethodRows, having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.predictor import Predictor
 from fastanno.library.results import MAX_CARDS, Card, Review, Suggestion
@@ -37,15 +37,10 @@ def _supporters(predictor: Predictor, word: int, queries: np.ndarray, usable: np
     if not len(carriers):
         return [[]] * len(queries)
     carriers = carriers[:: -(-len(carriers) // _MOST_CANDIDATES)]
-    nearest, _ = predictor.model.nearest(queries, predictor.inputs.stored(store, carriers), _SUPPORTERS + 1, workers=1)
+    nearest, _ = predictor.model.nearest(
+        queries, MethodRows(store, predictor.inputs, carriers)[:], _SUPPORTERS + 1, workers=1
+    )
     return [[catalogue.paths[photo] for photo in row] for row in carriers[nearest].tolist()]
-
-
-def _known(predictor: Predictor, path: str, keywords: tuple[str, ...]) -> tuple[str, ...]:
-    """The download replaces a photo's keywords, so it must hold those that only the store has."""
-    catalogue = predictor.store.catalogue
-    photo = catalogue.with_path(path)
-    return keywords if photo is None else union(catalogue.words_of(catalogue.keywords, photo), keywords)
 
 
 def _cards(predictor: Predictor, batches: Sequence[Batch], pick: Picker, run: Run) -> list[Card]:
@@ -53,9 +48,9 @@ def _cards(predictor: Predictor, batches: Sequence[Batch], pick: Picker, run: Ru
     offered: list[dict[int, float]] = []
     for batch, probabilities in zip(batches, map_threads(predictor.offers, batches, run.workers), strict=True):
         for path, keywords, rejected, row, words in zip(
-            batch.paths, batch.keywords, predictor.rejected(batch), probabilities, pick(probabilities), strict=True
+            batch.paths, batch.keywords, batch.rejected, probabilities, pick(probabilities), strict=True
         ):
-            cards.append(Card(path, _known(predictor, path, keywords), (), rejected))
+            cards.append(Card(path, keywords, (), rejected))
             known = predictor.vocabulary.numbers(cards[-1].known)
             offered.append({word: float(row[word]) for word in words if word not in known and row[word] >= 0})
 
@@ -63,7 +58,7 @@ def _cards(predictor: Predictor, batches: Sequence[Batch], pick: Picker, run: Ru
     for at, offers in enumerate(offered):
         for word in offers:
             askers.setdefault(word, []).append(at)
-    rows = [row for batch in batches for row in predictor.inputs.join(batch.rows)]
+    rows = [row for batch in batches for row in batch.rows[predictor.inputs]]
     usable = having(predictor.store, predictor.inputs.features)
 
     def support(word: int) -> dict[int, list[str]]:
@@ -97,8 +92,8 @@ def review_words(predictor: Predictor, batches: Sequence[Batch], run: Run, top: 
 def review_ranking(predictor: Predictor, photos: np.ndarray, captions: list[str], words: list[int], run: Run) -> Review:
     """Cards for some of the store's photos, which suggest `words`, or else each photo's likeliest."""
     require_reviewable(len(photos))
-    store, features = predictor.store, predictor.inputs.features
-    batches = [load_batch(store, features, task, True)[0] for task in stored_tasks(store, photos)]
+    store = predictor.store
+    batches = [load_batch(store, [predictor.inputs], task, True)[0] for task in stored_tasks(store, photos)]
     floor = 0.0 if words else predictor.threshold or _SLIDER_FLOOR
 
     def pick(probabilities: np.ndarray) -> list[list[int]]:

@@ -9,7 +9,7 @@ import numpy as np
 from fastanno.errors import InputError
 from fastanno.keywords.words import word_key
 from fastanno.library.commands.review import review_ranking
-from fastanno.library.pipeline.batches import having
+from fastanno.library.pipeline.rows import MethodRows, having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import all_shown
 from fastanno.library.predictor import Predictor
@@ -30,7 +30,9 @@ def _computed(predictor: Predictor, photos: np.ndarray, run: Run) -> np.ndarray:
     """`(words, photos)` log-probabilities."""
 
     def predict(span: slice) -> np.ndarray:
-        return predictor.model.predict_log_relevance(predictor.inputs.stored(predictor.store, photos[span]), workers=1)
+        return predictor.model.predict_log_relevance(
+            MethodRows(predictor.store, predictor.inputs, photos[span])[:], workers=1
+        )
 
     by_word = np.empty((len(predictor.vocabulary), len(photos)), np.float32)
     tasks = spans(len(photos), _TASK_PHOTOS)

@@ -7,11 +7,12 @@ import numpy as np
 from fastanno.errors import InputError
 from fastanno.library.commands.review import review_ranking
 from fastanno.library.commands.search import best_first
-from fastanno.library.methods import method_named
-from fastanno.library.pipeline.batches import Stored, Task, having, load_batch
+from fastanno.library.methods import Inputs, method_named
+from fastanno.library.pipeline.batches import Stored, Task, load_batch
+from fastanno.library.pipeline.rows import MethodRows, having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import ScanEntry, Source, all_shown
-from fastanno.library.predictor import Inputs, Predictor, choose_method
+from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.results import Neighbour, Ranking, Review
 from fastanno.models.common.base import Model
 from fastanno.parallel import run_blocks
@@ -29,10 +30,10 @@ def _query_row(store: Snapshot, inputs: Inputs, photo: Source, path: str) -> np.
     task: Task = [ScanEntry(found) for found in find_listed([path])]
     if stored is not None and not os.path.exists(path):
         task = Stored(store, np.array([stored]), store.state)
-    batch, failures = load_batch(store, inputs.features, task, keywords=False)
+    batch, failures = load_batch(store, [inputs], task, keywords=False)
     if failures:
         raise InputError(f"{photo}: {failures[0].reason}")
-    return inputs.join(batch.rows)
+    return batch.rows[inputs]
 
 
 def _measure(store: Snapshot, name: str, run: Run) -> tuple[Inputs, Model]:
@@ -41,12 +42,14 @@ def _measure(store: Snapshot, name: str, run: Run) -> tuple[Inputs, Model]:
         predictor = Predictor(store, name)
         return predictor.inputs, predictor.model
     method, settings = method_named(name), store.manifest.methods[name]
-    inputs = Inputs(method, settings)
+    inputs = method.inputs(settings)
     by_digest = store.catalogue.digest_order
     sample = by_digest[having(store, inputs.features)[by_digest]][:_SCALE_PHOTOS]
     if len(sample) < 2:
         raise InputError(f'{store.folder} has fewer than two photos indexed for "{name}"')
-    model = method.unfitted(settings).fit(inputs.stored(store, sample), np.ones((len(sample), 1)), workers=run.workers)
+    model = method.unfitted(settings).fit(
+        MethodRows(store, inputs, sample)[:], np.ones((len(sample), 1)), workers=run.workers
+    )
     return inputs, model
 
 
@@ -61,7 +64,7 @@ def similar(store: Snapshot, photo: Source, method: str | None, top: int, run: R
     distances = np.full(len(store.catalogue), np.inf)
 
     def scan(block: slice) -> None:
-        nearest, found = model.nearest(query, inputs.stored(store, photos[block]), top, workers=1)
+        nearest, found = model.nearest(query, MethodRows(store, inputs, photos[block])[:], top, workers=1)
         distances[photos[block][nearest[0]]] = found[0]
 
     run_blocks(scan, len(photos), _BLOCK_BYTES // query.nbytes, run.workers)

@@ -1,77 +1,132 @@
-"""Putting suggested keywords into XMP sidecars, and taking them out again."""
+"""`annotate --write-xmp`: making sidecars say the suggestions, and the keywords that are in force."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
+
+import numpy as np
 
 from fastanno.errors import PhotoError
+from fastanno.keywords.resolve import resolve
+from fastanno.keywords.statements import DECISION
 from fastanno.keywords.words import word_key
+from fastanno.keywords.writes import confirm_write, expect_write, words_to_remove
 from fastanno.library.pipeline.run import Run
-from fastanno.library.pipeline.sources import FileSource, all_shown
+from fastanno.library.pipeline.sources import all_shown
 from fastanno.library.results import Annotation, SidecarChange, SidecarReport
-from fastanno.parallel import map_threads
-from fastanno.photos.find import find_listed
-from fastanno.photos.metadata.sidecars import Change, remove_keywords, write_keywords
+from fastanno.library.tracking.current import Current, migrated
+from fastanno.parallel import map_threads, spans
+from fastanno.photos.metadata.sidecars import Edit, apply, plan_sidecars
 from fastanno.photos.records import Failure, Found
-from fastanno.store.catalogue import Catalogue
 from fastanno.store.snapshot import Snapshot
 
-Edit = tuple[Found | Failure, Callable[[Found], Change]]
+_PHOTOS_AT_ONCE = 1024
 
 
-def _apply(edit: Edit) -> SidecarChange | Failure:
-    found, change = edit
-    if isinstance(found, Failure):
-        return found
+class _Wanted(NamedTuple):
+    suggestions: list[str] | None  # None leaves those that are there
+    picture: int | None  # that they were made for, if that is known
+
+
+def planned(job: tuple[Found, Callable[[Found], list[Edit]]]) -> list[Edit] | Failure:
     try:
-        sidecar, added, removed = change(found)
+        return job[1](job[0])
     except PhotoError as error:
-        return Failure(found.path, str(error))
-    photo, sidecar = all_shown([found.path, sidecar])
-    return SidecarChange(photo, sidecar, added, removed)
+        return Failure(job[0].path, str(error))
 
 
-def _edit(edits: Iterable[Edit], total: int | None, run: Run) -> SidecarReport:
-    run.progress.stage("Editing sidecars", total)
-    changes = []
-    for outcome in map_threads(_apply, edits, run.workers):
-        if isinstance(outcome, Failure):
-            run.fail([outcome])
-        elif outcome.added or outcome.removed:
-            changes.append(outcome)
-        run.progress.advance(1)
-    return SidecarReport(changes, run.failures)
+def applied(edits: list[Edit] | Failure, dry_run: bool) -> tuple[list[Edit], list[Failure]]:
+    """The edits that were made, and why the others were not."""
+    if isinstance(edits, Failure):
+        return [], [edits]
+    done, failures = [], []
+    for edit in edits:
+        try:
+            apply(edit, dry_run=dry_run)
+            done.append(edit)
+        except PhotoError as error:
+            failures.append(Failure(edit.photo, str(error)))
+    return done, failures
 
 
-def _confirmed(catalogue: Catalogue, path: str) -> list[str]:
-    """The keywords that label files, such as the review page's, have given a photo beyond its own."""
-    if (photo := catalogue.with_path(path)) is None:
-        return []
-    record = catalogue.record(photo)
-    own = set(map(word_key, record.own))
-    return [keyword for keyword in record.keywords if word_key(keyword) not in own]
+def change_of(edit: Edit) -> SidecarChange:
+    photo, sidecar = all_shown([edit.photo, edit.sidecar])
+    return SidecarChange(photo, sidecar, edit.added, edit.removed)
+
+
+class _Writing:
+    def __init__(self, current: Current, run: Run, short_names: bool, dry_run: bool) -> None:
+        self._current, self._run, self._short_names, self._dry_run = current, run, short_names, dry_run
+
+    def _plan(self, found: Found, wanted: _Wanted) -> Callable[[Found], list[Edit]]:
+        ledger = self._current.ledger
+        history = ledger[self._current.picture(found.path) or 0]
+        verdict = resolve(history, ledger.renames)
+        rejected, suggestions = set(map(word_key, verdict.rejected)), wanted.suggestions
+        return partial(
+            plan_sidecars,
+            suggestions=suggestions and [word for word in suggestions if word_key(word) not in rejected],
+            keywords=verdict.keywords,
+            remove=words_to_remove(history, found.path, verdict, ledger.renames),
+            short_name=self._short_names,
+        )
+
+    def write(self, photos: Sequence[tuple[Found, _Wanted]]) -> list[SidecarChange]:
+        """What each sidecar will say is saved first, so that no kill can make it pass for a person's change."""
+        ledger, run = self._current.ledger, self._run
+        digests = [self._current.picture(found.path) or 0 for found, _ in photos]
+        ledger.load(digests)
+        plans = list(map_threads(planned, [(found, self._plan(found, one)) for found, one in photos], run.workers))
+        for digest, edits in zip(digests, plans, strict=True):
+            for edit in () if isinstance(edits, Failure) else edits:
+                if edit.place and ledger[digest]:
+                    expect_write(ledger[digest], edit.photo, edit.place)
+        ledger.save()
+        ledger.load(digests)
+        changes: list[SidecarChange] = []
+        outcomes = map_threads(partial(applied, dry_run=self._dry_run), plans, run.workers)
+        for digest, (done, failures) in zip(digests, outcomes, strict=True):
+            run.fail(failures)
+            run.progress.advance(1)
+            changes += map(change_of, done)
+            if (saved := [edit for edit in done if edit.place]) and not self._dry_run and ledger[digest]:
+                modified = max(os.stat(edit.sidecar).st_mtime_ns for edit in saved)
+                confirm_write(ledger[digest], saved[0].photo, [edit.place for edit in saved if edit.place], modified)
+        ledger.save()
+        return changes
+
+
+def _decided(store: Snapshot) -> list[str]:
+    """The photos at hand that have a rejected word or a decision, even one that was taken back."""
+    catalogue = store.catalogue
+    pictures = store.statements.digests(source=DECISION) if store.manifest.has_statements else []
+    decided = np.isin(catalogue.digests, np.array(pictures, np.uint64)) | (catalogue.rejected.lengths > 0)
+    paths = map(catalogue.paths.__getitem__, np.flatnonzero(decided).tolist())
+    return list(filter(os.path.exists, paths))
 
 
 def write_xmp(
-    annotations: Iterable[Annotation], catalogue: Catalogue, run: Run, short_names: bool, dry_run: bool
+    annotations: Iterable[Annotation], store: Snapshot, run: Run, decided: bool, short_names: bool, dry_run: bool
 ) -> SidecarReport:
-    """Write the annotations as suggestions, and what only `catalogue` knows of their photos as a person's."""
-    words = {os.path.abspath(path): tuple(keyword.word for keyword in keywords) for path, keywords in annotations}
-    edits = (
-        partial(
-            write_keywords, keywords=new, confirmed=_confirmed(catalogue, path), short_name=short_names, dry_run=dry_run
-        )
-        for path, new in words.items()
-    )
-    return _edit(zip(find_listed(list(words)), edits, strict=True), len(words), run)
-
-
-def untag(sources: Sequence[FileSource | Snapshot], run: Run, dry_run: bool) -> SidecarReport:
-    photos: dict[str, Found | Failure] = {}
-    for source in sources:
-        if isinstance(source, Snapshot):
-            photos |= {found.path: found for found in find_listed(source.catalogue.paths.tolist())}
+    wanted = {
+        os.path.abspath(one.path): _Wanted([word for word, _ in one.keywords], getattr(one, "digest", None))
+        for one in annotations
+    }
+    for path in _decided(store) if decided else ():
+        wanted.setdefault(path, _Wanted(None, None))
+    run.progress.stage("Editing sidecars", len(wanted))
+    keeps_record = not dry_run and os.access(store.folder, os.W_OK)
+    current = Current.of_paths(migrated(store) if keeps_record else store, wanted, run.workers)
+    current.ledger.is_read_only = not keeps_record
+    photos: dict[str, tuple[Found, _Wanted]] = {}
+    for found, one in zip(current.photos, wanted.values(), strict=True):
+        if isinstance(found, Failure):
+            run.fail([found])
+        elif one.picture not in (None, current.picture(found.path)):
+            run.fail([Failure(found.path, "it is not the picture that was indexed; run fastanno index first")])
         else:
-            photos |= {found.path: found for found, _ in source.entries({})}
-    remove = partial(remove_keywords, dry_run=dry_run)
-    return _edit(((found, remove) for found in photos.values()), len(photos), run)
+            photos.setdefault(found.path, (found, one))
+    writing, jobs = _Writing(current, run, short_names, dry_run), list(photos.values())
+    changes = [change for span in spans(len(jobs), _PHOTOS_AT_ONCE) for change in writing.write(jobs[span])]
+    return SidecarReport(changes, run.failures)

@@ -1,19 +1,28 @@
 """Photos with their feature rows, a batch at a time, whether they come from files or from a store."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
+from operator import add
 
 import numpy as np
 
 from fastanno.errors import StoreError
 from fastanno.features.table import Feature
+from fastanno.keywords.file_changes import read_files
+from fastanno.keywords.label_changes import read_row
+from fastanno.keywords.resolve import Verdict, resolve
+from fastanno.keywords.statements import History, RowReading
+from fastanno.library.methods import Inputs
+from fastanno.library.pipeline.rows import MethodRows, having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import FileSource, ScanEntry
 from fastanno.library.pipeline.tasks import Reading, in_tasks, read_photos
 from fastanno.parallel import Result, spans
 from fastanno.photos.records import Failure
+from fastanno.store.catalogue import Catalogue
+from fastanno.store.columns import Ragged
 from fastanno.store.snapshot import Snapshot
 
 _STORED_PHOTOS = 504
@@ -26,7 +35,8 @@ class Batch:
     digests: np.ndarray
     keywords: list[tuple[str, ...]]  # empty tuples unless they were asked for
     rejected: list[tuple[str, ...]]
-    rows: dict[str, np.ndarray]  # by feature key
+    captures: np.ndarray  # (photos, 3): seconds, latitude and longitude; NaN where unknown
+    rows: dict[Inputs, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -50,20 +60,15 @@ def require_state(store: Snapshot, state: object) -> None:
         raise StoreError(f"{store.folder} was changed while the cluster read it. Run the command again.")
 
 
-def having(store: Snapshot, features: Iterable[Feature]) -> np.ndarray:
-    """Which of a store's photos have a row of each feature."""
-    return np.all([store.positions(feature.key) >= 0 for feature in features], axis=0)
-
-
 def stored_tasks(store: Snapshot, photos: np.ndarray) -> Iterator[Stored]:
     return (Stored(store, photos[span], store.state) for span in spans(len(photos), _STORED_PHOTOS))
 
 
-def tasks_of(sources: Sequence[FileSource | Snapshot], store: Snapshot, features: Sequence[Feature]) -> Iterator[Task]:
+def tasks_of(sources: Sequence[FileSource | Snapshot], store: Snapshot, inputs: Sequence[Inputs]) -> Iterator[Task]:
     """The photos of all sources, in order. Keywords are looked for as `store` was told to."""
     for source in sources:
         if isinstance(source, Snapshot) and len(source.catalogue):
-            for feature in features:
+            for feature in _features(inputs):
                 if not having(source, [feature]).any():
                     raise StoreError(
                         f'{source.folder} has no rows of the feature "{feature.key}". '
@@ -84,56 +89,87 @@ def tasks_of(sources: Sequence[FileSource | Snapshot], store: Snapshot, features
     return tasks()
 
 
-def _from_store(task: Stored, features: Sequence[Feature], keywords: bool) -> tuple[Batch, list[Failure]]:
+def _features(inputs: Sequence[Inputs]) -> list[Feature]:
+    return list(dict.fromkeys(feature for one in inputs for feature in one.features))
+
+
+def _words(catalogue: Catalogue, column: Ragged, photos: np.ndarray) -> list[tuple[str, ...]]:
+    if not column.values.size:
+        return [()] * len(photos)
+    return [catalogue.words_of(column, photo) for photo in photos.tolist()]
+
+
+def _rejected(store: Snapshot, digests: np.ndarray) -> list[tuple[str, ...]]:
+    """What a person has ruled out for each picture, whether or not `store` has a photo of it now."""
+    catalogue, rejected = store.catalogue, dict[int, tuple[str, ...]]()
+    if catalogue.rejected.values.size:
+        photos = catalogue.with_digests(digests)
+        words = _words(catalogue, catalogue.rejected, photos[photos >= 0])
+        rejected.update(zip(digests[photos >= 0].tolist(), words, strict=True))
+    rejected |= {digest: verdict.rejected for digest, verdict in store.verdicts_without_photo(digests).items()}
+    return [rejected.get(digest, ()) for digest in digests.tolist()] if rejected else [()] * len(digests)
+
+
+def _from_store(ours: Snapshot, task: Stored, inputs: Sequence[Inputs], keywords: bool) -> tuple[Batch, list[Failure]]:
     store, catalogue = task.store, task.store.catalogue
     require_state(store, task.state)
-    whole = ~np.any([store.lacks(feature.key, task.photos) for feature in features], axis=0)
+    whole = ~np.any([store.lacks(feature.key, task.photos) for feature in _features(inputs)], axis=0)
     reason = f"{store.folder} has no rows of it for this method; index it while the photo is there"
     failures = [Failure(catalogue.paths[photo], reason) for photo in task.photos[~whole].tolist()]
     photos = task.photos[whole]
-    numbers = photos.tolist()
-    nothing: list[tuple[str, ...]] = [()] * len(numbers)
+    rejected = _words(catalogue, catalogue.rejected, photos)
+    if store.home != ours.home:
+        rejected = list(map(add, rejected, _rejected(ours, catalogue.digests[photos])))
     return Batch(
-        [catalogue.paths[photo] for photo in numbers],
+        [catalogue.paths[photo] for photo in photos.tolist()],
         catalogue.digests[photos],
-        [catalogue.words_of(catalogue.keywords, photo) for photo in numbers] if keywords else nothing,
-        [catalogue.words_of(catalogue.rejected, photo) for photo in numbers]
-        if catalogue.rejected.values.size
-        else nothing,
-        {feature.key: store.rows(feature.key, photos) for feature in features if numbers},
+        _words(catalogue, catalogue.keywords, photos) if keywords else [()] * len(photos),
+        rejected,
+        catalogue.captures[photos],
+        {one: MethodRows(store, one, photos)[:] for one in inputs if len(photos)},
     ), failures
 
 
-def _rows(store: Snapshot, key: str, reading: Reading) -> np.ndarray:
-    if key not in reading.fresh:
-        return store.rows(key, reading.stored)
-    decoded, fresh = reading.fresh[key]
-    if decoded.all():
-        return fresh
-    rows = np.empty((len(decoded), *fresh.shape[1:]), fresh.dtype)
-    rows[decoded], rows[~decoded] = fresh, store.rows(key, reading.stored[~decoded])
-    return rows
+def _verdicts(store: Snapshot, reading: Reading) -> list[Verdict]:
+    """Each photo's words as they would be if it were indexed now, with its label."""
+    digests, renames, verdicts = reading.digests.tolist(), store.renames(), []
+    histories = store.histories(digests)
+    for at, (digest, (_, label)) in enumerate(zip(digests, reading.entries, strict=True)):
+        history, files = histories.pop(digest, None) or History(), reading.files(at)
+        read_files(history, files, renames, known=files.path in history.files, foreign={})
+        if label:
+            row = RowReading(reading.time, "-", label.keywords, label.accepted, label.rejected, label.cleared)
+            read_row(history, row, renames, known=True, lists=label.lists, decided=label.time)
+        verdicts.append(resolve(history, renames))
+    return verdicts
 
 
-def load_batch(store: Snapshot, features: Sequence[Feature], task: Task, keywords: bool) -> tuple[Batch, list[Failure]]:
+def load_batch(store: Snapshot, inputs: Sequence[Inputs], task: Task, keywords: bool) -> tuple[Batch, list[Failure]]:
     """A file whose content `store` knows is not decoded."""
     if isinstance(task, Stored):
-        return _from_store(task, features, keywords)
-    reading = read_photos(store, features, task, keywords=keywords)
-    labels = [entry.label for entry in reading.entries]
+        return _from_store(store, task, inputs, keywords)
+    reading = read_photos(store, _features(inputs), task, keywords=keywords)
+    if keywords:
+        verdicts = _verdicts(store, reading)
+        known, rejected = [verdict.keywords for verdict in verdicts], [verdict.rejected for verdict in verdicts]
+    else:
+        ruled_out = zip(reading.entries, _rejected(store, reading.digests), strict=True)
+        known = [()] * len(reading.entries)
+        rejected = [words + entry.label.rejected if entry.label else words for entry, words in ruled_out]
     return Batch(
         [entry.found.path for entry in reading.entries],
         reading.digests,
-        [(label and label.keywords) or own for label, own in zip(labels, reading.keywords, strict=True)],
-        [label.rejected if label else () for label in labels],
-        {feature.key: _rows(store, feature.key, reading) for feature in features if labels},
+        known,
+        rejected,
+        np.array(reading.captures).reshape(-1, 3),
+        {one: MethodRows(store, one, reading.slots, reading.fresh)[:] for one in inputs if reading.entries},
     ), reading.failures
 
 
 def _work(
-    work: Callable[[Batch], Result], store: Snapshot, features: Sequence[Feature], keywords: bool, task: Task
+    work: Callable[[Batch], Result], store: Snapshot, inputs: Sequence[Inputs], keywords: bool, task: Task
 ) -> tuple[int, list[Result], list[Failure]]:
-    batch, failures = load_batch(store, features, task, keywords)
+    batch, failures = load_batch(store, inputs, task, keywords)
     return len(task), [work(batch)] if batch.paths else [], failures
 
 
@@ -141,7 +177,7 @@ def map_batches(
     work: Callable[[Batch], Result],
     tasks: Iterator[Task],
     store: Snapshot,
-    features: Sequence[Feature],
+    inputs: Sequence[Inputs],
     run: Run,
     *,
     stage: str,
@@ -154,7 +190,7 @@ def map_batches(
         total = sum(map(len, ahead)) if len(ahead) < _LOOK_AHEAD_TASKS else None
         tasks = chain(ahead, tasks)
     run.progress.stage(stage, total)
-    for photos, results, failures in run.map(partial(_work, work, store, features, keywords), tasks):
+    for photos, results, failures in run.map(partial(_work, work, store, inputs, keywords), tasks):
         run.fail(failures)
         run.progress.advance(photos)
         yield from results

@@ -1,53 +1,76 @@
-"""Taking another store's photos and rows into a store, without opening any photo."""
+"""Taking another store's photos, rows and statements into a store. The order of merging does not matter."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
-from fastanno.features.table import Feature
-from fastanno.library.pipeline.batches import having, stored_tasks
-from fastanno.library.pipeline.revise import with_label
-from fastanno.store.catalogue import Catalogue, Record
+from fastanno.features.table import THUMBNAIL, Feature
+from fastanno.library.pipeline.batches import stored_tasks
+from fastanno.library.pipeline.rows import having
+from fastanno.library.pipeline.sources import find_named
+from fastanno.library.tracking.aliases import Aliases
+from fastanno.parallel import spans
+from fastanno.photos.records import Found
+from fastanno.store.catalogue import Record
 from fastanno.store.snapshot import Snapshot
 from fastanno.store.writer import Writer
 
+_PICTURES_AT_ONCE = 20_000
 
-def _elsewhere(record: Record, ours: Catalogue, claimed: set[str]) -> Record | None:
-    """The same photo before or after a move: equal content, and just one of the two paths is on the disk."""
-    for copy in map(ours.record, ours.copies(record.digest)):
-        if copy.path not in claimed and os.path.exists(copy.path) != os.path.exists(record.path):
-            claimed.add(copy.path)
-            return copy
-    return None
+
+def _merge_photos(writer: Writer, source: Snapshot, tally: Counter[str]) -> None:
+    """Where the two disagree on a path, the disk decides; if it cannot, the store that was written later."""
+    ours, theirs = writer.snapshot.photos, source.photos
+    known = dict(zip(ours.paths.tolist(), range(len(ours)), strict=True))
+    aliases = Aliases(known.keys, writer.manifest.folders)
+    paths = [path if path in known else aliases.path(path) for path in theirs.paths.tolist()]
+    shared, mine = known.keys() & paths, writer.snapshot.manifest.catalogue
+    is_later = not mine or (source.manifest.catalogue or mine).mtime_ns > mine.mtime_ns
+
+    @cache
+    def unshared(digest: int) -> dict[bool, list[str]]:
+        """Our other paths of a picture, by whether they are on the disk."""
+        found = defaultdict(list)
+        for path in (ours.paths[photo] for photo in ours.copies(digest)):
+            if path not in shared:
+                found[os.path.exists(path)].append(path)
+        return found
+
+    def is_truer(record: Record, before: Record) -> bool:
+        found = next(find_named([record.path], writer.manifest.options))
+        stamp = found.stamp if isinstance(found, Found) else None
+        return stamp == record.stamp if stamp in (record.stamp, before.stamp) else is_later
+
+    for photo, (path, stored) in enumerate(zip(paths, (ours.with_digests(theirs.digests) >= 0).tolist(), strict=True)):
+        record = theirs.record(photo)._replace(path=path)
+        if path in known:
+            if (before := ours.record(known[path])).digest != record.digest and is_truer(record, before):
+                writer.put(record)
+                tally["changed"] += 1
+        elif stored and (others := unshared(record.digest)[not (is_there := os.path.exists(path))]):
+            if is_there:  # the same photo, after a move
+                writer.put(record)
+                writer.remove(others.pop())
+                tally["moved"] += 1
+        else:
+            writer.put(record)
+            tally["added"] += 1
 
 
 def merge_store(writer: Writer, source: Snapshot, features: Sequence[Feature], tally: Counter[str]) -> None:
-    """The source's keywords count as a label file's would."""
-    ours, theirs = writer.snapshot.catalogue, source.catalogue
-    at = ours.with_digests(theirs.digests)
-    for feature in features:
-        wanted = having(source, [feature]) & writer.snapshot.lacks(feature.key, at)
+    """No photo is opened."""
+    slots = writer.snapshot.slots(source.photos.digests)
+    for feature in (*features, THUMBNAIL):
+        wanted = having(source, [feature]) & writer.snapshot.lacks(feature.key, slots)
         for task in stored_tasks(source, np.flatnonzero(wanted)):
-            writer.add_rows(feature.key, theirs.digests[task.photos], source.rows(feature.key, task.photos))
-
-    known = {path: photo for photo, path in enumerate(ours.paths.tolist())}
-    claimed = known.keys() & theirs.paths.tolist()
-    for record, stored in zip(map(theirs.record, range(len(theirs))), (at >= 0).tolist(), strict=True):
-        before = ours.record(known[record.path]) if record.path in known else None
-        if not before and stored:
-            before = _elsewhere(record, ours, claimed)
-        if before:
-            is_stale = before.path != record.path and os.path.exists(before.path)
-            kept = before if is_stale else record._replace(keywords=before.keywords, rejected=before.rejected)
-            record = with_label(kept, record.keywords or before.keywords, record.rejected)
-        if record == before:
-            continue
-        writer.put(record)
-        if before and before.path != record.path:
-            writer.remove(before.path)
-            tally["moved"] += 1
-        else:
-            tally["changed" if before else "added"] += 1
+            writer.add_rows(feature.key, source.photos.digests[task.photos], source.rows(feature.key, task.photos))
+    writer.statements.save({}, renames=source.renames())
+    pictures = source.spoken_of()
+    for span in spans(len(pictures), _PICTURES_AT_ONCE):
+        writer.statements.save(source.histories(pictures[span]))
+    _merge_photos(writer, source, tally)
+    writer.manifest.folders = sorted({*writer.manifest.folders, *source.folders})
     writer.commit()

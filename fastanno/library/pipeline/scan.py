@@ -1,22 +1,24 @@
-"""Bringing a store's photos and rows up to date with its sources, reading only what has changed."""
+"""Bringing a store's photos, rows and statements up to date with its sources, reading only what has changed."""
 
 import os
 import time
 from collections import Counter
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
 
 import numpy as np
 
 from fastanno.features.table import Feature
-from fastanno.library.pipeline.batches import having
-from fastanno.library.pipeline.revise import folder_keywords_of, has_labels, union, with_label, with_own
+from fastanno.keywords.file_changes import retire_folders
+from fastanno.keywords.resolve import Verdict
+from fastanno.library.pipeline.rows import having
 from fastanno.library.pipeline.run import Run
-from fastanno.library.pipeline.sources import FileSource, ScanEntry
-from fastanno.library.pipeline.tasks import Reading, in_tasks, read_photos
-from fastanno.photos.find import find_listed
-from fastanno.photos.records import Failure, Found, Label
-from fastanno.store.catalogue import Record
+from fastanno.library.pipeline.sources import FileSource, ScanEntry, find_named
+from fastanno.library.pipeline.tasks import in_tasks, read_photos
+from fastanno.library.tracking.aliases import Aliases
+from fastanno.library.tracking.labels import LabelFile, read_label_files
+from fastanno.library.tracking.tracker import Outcome, Tracker, is_gone
+from fastanno.photos.records import Failure, Found
 from fastanno.store.writer import Writer
 
 #: Work is committed this often, or less often if that would take over a twentieth of the time.
@@ -24,196 +26,151 @@ CHECKPOINT_SECONDS = 2.0
 
 
 class Scan:
-    """One pass over folders, photos and label files. `tally` counts what happened to how many photos."""
+    """One pass over folders, photos and label files. `tally` counts what happened to how many photos.
 
-    def __init__(self, writer: Writer, features: Sequence[Feature], run: Run, tally: Counter[str]) -> None:
+    With `verify`, every file is read, even if its size and dates are as they were.
+    """
+
+    def __init__(
+        self, writer: Writer, features: Sequence[Feature], run: Run, tally: Counter[str], verify: bool
+    ) -> None:
         self._writer, self._features, self._run, self._tally = writer, features, run, tally
-        self._store, self._before = writer.snapshot, writer.snapshot.catalogue
+        self._store, self._before, self._options = writer.snapshot, writer.snapshot.catalogue, writer.manifest.options
         self._known = dict(zip(self._before.paths.tolist(), range(len(self._before)), strict=True))
+        self._aliases = Aliases(self._known.keys, writer.manifest.folders)
         self._whole = having(self._store, features)
-        self._seen = bytearray(len(self._before))
-        self._labels: dict[str, Label] = {}
-        self._unnamed: set[str] = set()  # read only for the rows that they lack
-        self._vanished: dict[int, list[int]] = {}  # by digest
-        self._displaced: list[int] = []  # the photos whose content has left its path
-        self._exchanged: list[tuple[Found, int, tuple[str, ...]]] = []  # paths that took another's content
+        self._trusted = self._whole & (not verify)
+        self._seen, self._unchanged = np.zeros((2, len(self._before)), bool)
+        self._unread: dict[str, Found] = {}
+        self._tracker = Tracker(self._store, self._options, self._unchanged, self._read)
+        self._changed: set[str] = set()
+        self._placed: set[str] = set()  # the paths that have arrived, or hold another picture now
 
-    def update(self, sources: Sequence[FileSource], prune: bool) -> None:
+    def update(self, sources: Sequence[FileSource] | None, prune: bool) -> None:
+        """With None, look again at all the store's folders and photos."""
         self._run.progress.stage("Looking for photos")
-        for label in (label for source in sources for label in source.labels or ()):
-            if earlier := self._labels.get(label.path):
-                keywords, rejected = (union(earlier.keywords, label.keywords), union(earlier.rejected, label.rejected))
-                label = label._replace(keywords=keywords, rejected=rejected)
-            self._labels[label.path] = label
-        unread = self._unread(sources)
-        self._relabel(unread)
-        offline = self._add_incomplete(unread)
-        self._read(list(unread.values()))
+        named = [self._aliases.folder(source.path) for source in sources or () if os.path.isdir(source.path)]
+        remembered = self._writer.manifest.folders
+        folders = remembered if sources is None else named
+        self._writer.manifest.folders = sorted({*remembered, *named})
+        walked = [FileSource(folder) for folder in folders if os.path.isdir(folder)] if sources is None else sources
+        for source in sorted(walked, key=lambda source: source.labels is not None):
+            self._look(source.entries(self._options))
+        offline = self._look_up_others(~self._seen & (sources is None or ~self._trusted))
 
-        folders = [source.path for source in sources if os.path.isdir(source.path)]
-        scopes = [self._before.below(os.path.join(folder, "")) for folder in folders]
-        for photo in self._gone((scopes or [range(len(self._before))]) if prune else scopes):
-            self._tally["pruned" if prune else "missing"] += 1
-            if prune:
-                self._writer.remove(self._before.paths[photo])
-                self._displaced.append(photo)
-        self._pass_on_labels()
-        if unread or self._labels or self._tally:
-            self._writer.commit()
-        self._run.fail(
-            failure for failure in offline if self._writer.snapshot.catalogue.with_path(failure.path) is not None
-        )
+        if self._unread:
+            self._run.progress.stage("Reading photos", len(self._unread))
+            self._read(list(self._unread.values()))
+            for outcome in self._tracker.settle():
+                self._keep(outcome)
+        self._note_gone(None if prune and not named else folders, prune)
+        self._commit()
+        if label_files := [self._label_file(source) for source in walked if source.labels]:
+            read_label_files(label_files, self._store, self._writer.snapshot.photos, self._tracker)
+            self._commit()
+        self._count_changes()
+        self._run.fail(one for one in offline if self._writer.snapshot.photos.with_path(one.path) is not None)
 
-    def _unread(self, sources: Sequence[FileSource]) -> dict[str, ScanEntry]:
-        """The files that are new or changed, or whose rows the store lacks."""
-        known, seen, stamps, whole = self._known, self._seen, self._before.stamps.data, self._whole.data
-        unread: dict[str, ScanEntry] = {}
-        for source in sorted(sources, key=lambda source: source.labels is not None):
-            for found, label in source.entries(self._writer.manifest.options):
-                photo = known.get(found.path)
-                if isinstance(found, Failure):
-                    if photo is None or label is None:  # a stored photo can be labelled while it is offline
-                        self._run.fail([found])
-                elif photo is None:
-                    unread.setdefault(found.path, ScanEntry(found))
-                elif not seen[photo]:
-                    seen[photo] = True
-                    if stamps[photo] != found.stamp or not whole[photo]:
-                        unread[found.path] = ScanEntry(found)
-        return unread
-
-    def _relabel(self, unread: dict[str, ScanEntry]) -> None:
-        """Give the stored photos that need no reading their labels."""
-        for path, label in self._labels.items():
-            if path in self._known and path not in unread:
-                before = self._before.record(self._known[path])
-                self._put(with_label(before, label.keywords, label.rejected), before)
-
-    def _put(self, record: Record, before: Record | None) -> None:
-        if record != before:
-            self._writer.put(record)
-        if before is None:
-            self._tally["added"] += 1
-        elif record.path != before.path:
-            self._tally["moved"] += 1
-        elif (record.digest, {*record.keywords}, record.rejected) != (
-            before.digest,
-            {*before.keywords},
-            before.rejected,
-        ):
-            self._tally["changed"] += 1
-
-    def _add_incomplete(self, unread: dict[str, ScanEntry]) -> list[Failure]:
-        """Add the stored photos that lack rows though no source names them; return those that are offline."""
-        paths = [self._before.paths[photo] for photo in np.flatnonzero(~self._whole).tolist() if not self._seen[photo]]
-        offline = []
-        for found in find_listed(paths):
+    def _look(self, entries: Iterable[ScanEntry]) -> None:
+        """Note the files that are new or changed, or whose rows the store lacks."""
+        known, stamps, trusted = self._known, self._before.stamps.data, self._trusted.data
+        seen, unchanged = self._seen.data, self._unchanged.data
+        for found, label in entries:
+            photo = known.get(found.path)
             if isinstance(found, Failure):
-                offline.append(Failure(found.path, f"{found.reason}, and the store lacks its rows for a method"))
-            else:
-                unread[found.path] = ScanEntry(found)
-                self._unnamed.add(found.path)
-        return offline
+                # A stored photo can be labelled while it is offline, and a download knows its picture.
+                if label is None or (photo is None and label.picture is None):
+                    self._run.fail([found])
+                continue
+            if photo is None:
+                photo = known.get((found := self._aliases.found(found)).path)
+            if photo is None:
+                self._unread.setdefault(found.path, found)
+            elif not seen[photo]:
+                seen[photo], unchanged[photo] = True, trusted[photo] and stamps[photo] == found.stamp
+                if not unchanged[photo]:
+                    self._unread[found.path] = found
 
-    def _read(self, entries: list[ScanEntry]) -> None:
-        if not entries:
-            return
-        self._run.progress.stage("Reading photos", len(entries))
-        task = partial(read_photos, self._store, self._features, keywords=True)
+    def _look_up_others(self, wanted: np.ndarray) -> list[Failure]:
+        """Look at stored photos that no source names. Returns those that lack rows, and are offline."""
+        is_folder, photos = cache(os.path.isdir), np.flatnonzero(wanted)
+        paths = [self._before.paths[photo] for photo in photos.tolist()]
+        found = find_named([path for path in paths if is_folder(path[: path.rfind(os.sep) + 1])], self._options)
+        self._look(ScanEntry(one) for one in found if isinstance(one, Found))
+        lacking = photos[~self._seen[photos] & ~self._whole[photos]].tolist()
+        reason = "it is not there, and the store lacks its rows for a method"
+        return [Failure(self._before.paths[photo], reason) for photo in lacking]
+
+    def _read(self, photos: list[Found]) -> None:
+        task = partial(read_photos, self._store, self._features, keywords=True, thumbnails=True)
         due = time.monotonic() + CHECKPOINT_SECONDS
-        for reading in self._run.map(task, in_tasks(entries)):
-            self._keep(reading)
+        for reading in self._run.map(task, in_tasks(map(ScanEntry, photos))):
+            decoded = np.zeros(len(reading.digests), bool)
+            for key, (which, rows) in reading.fresh.items():
+                self._writer.add_rows(key, reading.digests[which], rows)
+                decoded |= which
+            self._tally["decoded"] += int(decoded.sum())
+            for outcome in self._tracker.follow(reading):
+                self._keep(outcome)
             self._run.fail(reading.failures)
             self._run.progress.advance(len(reading.entries) + len(reading.failures))
             if (now := time.monotonic()) >= due:
-                self._writer.commit()
+                self._commit()
                 due = now + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - now))
-        for found, digest, own in self._exchanged:  # all in one commit: half a swap would lose keywords
-            self._record(found, digest, own, stored=True)
 
-    def _keep(self, reading: Reading) -> None:
-        decoded = np.zeros(len(reading.digests), bool)
-        for key, (which, rows) in reading.fresh.items():
-            self._writer.add_rows(key, reading.digests[which], rows)
-            decoded |= which
-        self._tally["decoded"] += int(decoded.sum())
-        for (found, _), digest, own, stored in zip(
-            reading.entries, reading.digests.tolist(), reading.keywords, reading.stored.tolist(), strict=True
+    def _commit(self) -> None:
+        """Statements first: a file that the catalogue calls unchanged is not read again."""
+        self._tracker.ledger.save()
+        self._writer.commit()
+
+    def _keep(self, outcome: Outcome) -> None:
+        record, is_new_path, vacated = outcome
+        self._writer.put(record)
+        for path in vacated:
+            self._seen[self._known[path]] = True
+            if path not in self._tracker.now:
+                self._writer.remove(path)
+        if vacated or is_new_path:
+            self._tally["moved" if vacated else "added"] += 1
+            self._placed.add(record.path)
+        elif int(self._before.digests[self._known[record.path]]) != record.digest:
+            self._changed.add(record.path)
+
+    def _note_gone(self, folders: Sequence[str] | None, prune: bool) -> None:
+        """Count or forget the photos that are gone from some folders, or else from anywhere."""
+        sought = np.full(len(self._before), folders is None)
+        for folder in folders or ():
+            scope = self._before.below(os.path.join(folder, ""))
+            sought[scope.start : scope.stop] = True
+        gone = [photo for photo in np.flatnonzero(sought & ~self._seen).tolist() if is_gone(self._before.paths[photo])]
+        self._tally["pruned" if prune else "missing"] += len(gone)
+        if prune:
+            self._tracker.ledger.load(self._before.digests[gone].tolist() if self._options.folder_keywords else ())
+            for record in map(self._before.record, gone):
+                self._writer.remove(record.path)
+                if self._options.folder_keywords and len(self._before.copies(record.digest)) > 1:
+                    retire_folders(self._tracker.ledger[record.digest], record.path)
+
+    def _label_file(self, source: FileSource) -> LabelFile:
+        known, now = self._known, self._tracker.now
+        labels = [
+            label if label.path in known or label.path in now else label._replace(path=self._aliases.path(label.path))
+            for label in source.labels or ()
+        ]
+        return LabelFile(os.path.realpath(source.path), labels)
+
+    def _count_changes(self) -> None:
+        """The photos that are where they were, with other pixels or other words."""
+        before, after = self._before, self._writer.snapshot.catalogue
+        digests = np.fromiter(self._tracker.ledger.touched, np.uint64)
+        olds, news = before.with_digests(digests), after.with_digests(digests)
+        for digest, old, new in zip(
+            *(column[(olds >= 0) & (news >= 0)].tolist() for column in (digests, olds, news)), strict=True
         ):
-            assert isinstance(found, Found)
-            photo = self._known.get(found.path)
-            if stored >= 0 and photo is not None and int(self._before.digests[photo]) != digest:
-                self._exchanged.append((found, digest, own))
-            else:
-                self._record(found, digest, own, stored >= 0)
+            if _keys(before.verdict(old)) != _keys(after.verdict(new)):
+                self._changed.update(after.paths[photo] for photo in after.copies(digest))
+        self._tally["changed"] += len(self._changed - self._placed)
 
-    def _record(self, found: Found, digest: int, own: tuple[str, ...], stored: bool) -> None:
-        before = self._earlier(found, digest, stored)
-        if before is None:
-            record = Record(found.path, digest, found.stamp, own, own)
-        elif found.path in self._unnamed:  # without its source, its folder keywords are not known
-            record = before._replace(path=found.path, digest=digest)
-        else:
-            record = before._replace(path=found.path, digest=digest, stamp=found.stamp)
-            if self._writer.manifest.options.get("folder_keywords"):  # a narrower source shows fewer folders
-                own = union(own, folder_keywords_of(record))
-            record = with_own(record, own)
-        label = self._labels.get(found.path)
-        if not label and before and before.path in self._labels and not os.path.exists(before.path):
-            label = self._labels[before.path]  # written before the photo was moved
-        if label:
-            record = with_label(record, label.keywords, label.rejected)
-        self._put(record, before)
 
-    def _earlier(self, found: Found, digest: int, stored: bool) -> Record | None:
-        """The record that this file continues: its own, or that of the file that it was before a move."""
-        photo = self._known.get(found.path)
-        if photo is not None and int(self._before.digests[photo]) == digest:
-            return self._before.record(photo)
-        if photo is not None:
-            self._displaced.append(photo)
-        origins = [self._known[twin] for twin in found.twins if twin in self._known]
-        if stored and (vanished := self._vanished_copies(digest)):
-            name = os.path.basename(found.path)
-            origins.insert(0, max(vanished, key=lambda copy: os.path.basename(self._before.paths[copy]) == name))
-            vanished.remove(origins[0])
-        for origin in origins:
-            self._seen[origin] = True
-            self._writer.remove(self._before.paths[origin])
-        if not origins and photo is not None and stored and (copies := self._before.copies(digest)):
-            photo = copies[0]  # two photos swapped their names
-        photo = origins[0] if origins else photo
-        return None if photo is None else self._before.record(photo)
-
-    def _pass_on_labels(self) -> None:
-        """The labels of content that has left a path go to a copy without any.
-
-        That copy is the photo itself, if it was renamed in a chain, or copied and only later deleted.
-        """
-        labelled = list(filter(has_labels, map(self._before.record, self._displaced)))
-        holders = self._writer.holders([record.digest for record in labelled]) if labelled else {}
-        for before in labelled:
-            copies = holders[before.digest]
-            if copies and not any(map(has_labels, copies)):
-                heir = before._replace(path=copies[0].path, stamp=copies[0].stamp)
-                self._writer.put(with_own(heir, copies[0].own))
-
-    def _vanished_copies(self, digest: int) -> list[int]:
-        if digest not in self._vanished:
-            self._vanished[digest] = [copy for copy in self._before.copies(digest) if self._is_gone(copy)]
-        return self._vanished[digest]
-
-    def _is_gone(self, photo: int) -> bool:
-        """A file that cannot be looked at, for lack of permission or of a network, is not gone."""
-        try:
-            if not self._seen[photo]:
-                os.stat(self._before.paths[photo])
-        except OSError as error:
-            return isinstance(error, FileNotFoundError | NotADirectoryError)
-        return False
-
-    def _gone(self, scopes: Sequence[range]) -> list[int]:
-        unseen = np.zeros(len(self._before), bool)
-        for scope in scopes:
-            unseen[scope.start : scope.stop] = True
-        return list(filter(self._is_gone, np.flatnonzero(unseen & ~np.frombuffer(self._seen, bool)).tolist()))
+def _keys(verdict: Verdict) -> tuple[set[str], set[str]]:
+    return set(verdict.keywords), set(verdict.rejected)

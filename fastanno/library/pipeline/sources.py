@@ -1,16 +1,17 @@
 """What a SOURCE stands for: photo files, each perhaps with a label, or the photos of a store."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fastanno.errors import InputError
-from fastanno.photos.find import find_listed, find_photos, is_photo_name, photo_paths
+from fastanno.photos.find import find_listed, find_photos, is_photo_name
 from fastanno.photos.labels.reader import is_label_name, read_labels
 from fastanno.photos.records import Failure, Found, Label
+from fastanno.settings import Options
 from fastanno.store.manifest import is_store
 from fastanno.store.snapshot import Snapshot
 
@@ -25,6 +26,10 @@ class ScanEntry(NamedTuple):
     label: Label | None = None
 
 
+def find_named(paths: Iterable[str], options: Options) -> Iterator[Found | Failure]:
+    return find_listed(paths, captions=bool(options.captions), encoding=options.encoding)
+
+
 @dataclass(frozen=True)
 class FileSource:
     """A folder, a photo, a label file, or many photos of which `path` is the first."""
@@ -33,15 +38,15 @@ class FileSource:
     labels: list[Label] | None = None
     photos: list[str] | None = None
 
-    def entries(self, options: Mapping[str, Any]) -> Iterator[ScanEntry]:
+    def entries(self, options: Options) -> Iterator[ScanEntry]:
         """Its photos, with keywords looked for where a store's `options` say."""
-        folder_keywords, captions = options.get("folder_keywords", False), options.get("captions", False)
         if self.photos:
-            return map(ScanEntry, find_listed(photo_paths(self.photos), captions=captions))
-        if self.labels is None:
-            return map(ScanEntry, find_photos(self.path, folder_keywords=folder_keywords, captions=captions))
-        found = find_listed([label.path for label in self.labels], captions=captions)
-        return map(self._labelled, found, self.labels)
+            return map(ScanEntry, find_named(self.photos, options))
+        if self.labels is not None:
+            return map(self._labelled, find_named([label.path for label in self.labels], options), self.labels)
+        folders, captions = bool(options.folder_keywords), bool(options.captions)
+        found = find_photos(self.path, folder_keywords=folders, captions=captions, encoding=options.encoding)
+        return map(ScanEntry, found)
 
     def _labelled(self, found: Found | Failure, label: Label) -> ScanEntry:
         if isinstance(found, Failure):
@@ -50,7 +55,7 @@ class FileSource:
         return ScanEntry(found, label)
 
 
-def _open(source: Source) -> FileSource | Snapshot:
+def _open(source: Source, encoding: str | None) -> FileSource | Snapshot:
     if not os.fspath(source):
         raise InputError("a source is empty: name a photo, a folder, a label file or a store")
     path = Path(os.path.abspath(os.path.expanduser(source)))
@@ -61,11 +66,13 @@ def _open(source: Source) -> FileSource | Snapshot:
     if path.is_dir() or is_photo_name(path.name):
         return FileSource(str(path))
     if is_label_name(path.name):
-        return FileSource(str(path), read_labels(os.path.expanduser(source)))
+        return FileSource(str(path), read_labels(os.path.expanduser(source), encoding))
     raise InputError(f"{source} is not a photo, a folder, a label file (.csv, .tsv, .jsonl) or a store")
 
 
-def open_sources(sources: Iterable[Source | Iterable[Source]]) -> list[FileSource | Snapshot]:
+def open_sources(
+    sources: Iterable[Source | Iterable[Source]], encoding: str | None = None
+) -> list[FileSource | Snapshot]:
     """Check every source and read the label files, before any work begins."""
     named = chain.from_iterable([source] if isinstance(source, str | os.PathLike) else source for source in sources)
     opened: list[FileSource | Snapshot] = []
@@ -75,7 +82,7 @@ def open_sources(sources: Iterable[Source | Iterable[Source]]) -> list[FileSourc
             photos = list(map(os.path.abspath, run))
             opened.append(FileSource(photos[0], photos=photos))
         else:
-            opened += map(_open, run)
+            opened += [_open(source, encoding) for source in run]
     return opened
 
 

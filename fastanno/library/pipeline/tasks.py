@@ -1,12 +1,18 @@
 """The task that opens photo files, and decodes those whose rows a store lacks."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
+from math import nan
 
 import numpy as np
 
 from fastanno.errors import PhotoError
-from fastanno.features.table import Feature
+from fastanno.features.table import THUMBNAIL, Feature
+from fastanno.keywords.file_changes import Files
+from fastanno.keywords.places import Place
+from fastanno.library.pipeline.rows import Fresh
 from fastanno.library.pipeline.sources import ScanEntry
 from fastanno.photos.records import Failure, Found
 from fastanno.store.snapshot import Snapshot
@@ -22,10 +28,17 @@ class Reading:
 
     entries: list[ScanEntry]
     digests: np.ndarray
-    keywords: list[tuple[str, ...]]  # from each photo's own files
-    stored: np.ndarray  # the store's photo with the same content, or -1
-    fresh: dict[str, tuple[np.ndarray, np.ndarray]]  # by feature: which photos were decoded, and their rows
+    places: list[tuple[Place, ...]]  # with their keywords; empty unless asked for
+    captures: list[tuple[float, float, float]]
+    slots: np.ndarray  # of the same content in the store, or -1
+    fresh: Fresh
     failures: list[Failure]
+    time: int  # when the task began
+
+    def files(self, at: int) -> Files:
+        found = self.entries[at].found
+        assert isinstance(found, Found)
+        return Files(found.path, self.places[at], found.modified, self.time)
 
 
 def in_tasks(entries: Iterable[ScanEntry]) -> Iterator[list[ScanEntry]]:
@@ -42,45 +55,46 @@ def in_tasks(entries: Iterable[ScanEntry]) -> Iterator[list[ScanEntry]]:
         yield task
 
 
-def read_photos(store: Snapshot, features: Sequence[Feature], entries: list[ScanEntry], *, keywords: bool) -> Reading:
+def read_photos(
+    store: Snapshot, features: Sequence[Feature], entries: list[ScanEntry], *, keywords: bool, thumbnails: bool = False
+) -> Reading:
+    """With `thumbnails`, each photo that has to be decoded gets one too, unless the store has it."""
     from fastanno.photos.decode import open_photo
-    from fastanno.photos.metadata.keywords import read_keywords
+    from fastanno.photos.metadata.keywords import read_capture, read_places
 
-    failures, opened, own = [], [], []
+    began, failures, opened = time.time_ns(), [], []
     for entry in entries:
-        found = entry.found
-        if isinstance(found, Failure):
+        if isinstance(found := entry.found, Failure):
             failures.append(found)
             continue
         try:
             photo = open_photo(found.path)
-            own.append(read_keywords(found, photo) if keywords else ())
-            opened.append((entry, photo))
+            opened.append((entry, photo, read_places(found, photo) if keywords else (), read_capture(photo)))
         except PhotoError as error:
             failures.append(Failure(found.path, str(error)))
 
-    digests = np.array([photo.digest for _, photo in opened], np.uint64)
-    stored = store.catalogue.with_digests(digests)
-    lacking = {feature: store.lacks(feature.key, stored) for feature in features}
+    digests = np.array([photo.digest for _, photo, _, _ in opened], np.uint64)
+    slots = store.slots(digests)
+    lacking = {feature: store.lacks(feature.key, slots) for feature in features}
+    needed = np.any([np.zeros(len(opened), bool), *lacking.values()], axis=0)
+    if thumbnails:
+        lacking[THUMBNAIL] = needed & store.lacks(THUMBNAIL.key, slots)
 
-    good = np.ones(len(opened), bool)
-    pixels: dict[int, dict[int, np.ndarray]] = {feature.area: {} for feature in features}
-    for feature, mask in lacking.items():
-        decoded = pixels[feature.area]
-        for at in np.flatnonzero(mask & good).tolist():
-            try:
-                if at not in decoded:
-                    decoded[at] = opened[at][1].pixels(feature.area)
-            except PhotoError as error:
-                good[at] = False
-                failures.append(Failure(opened[at][0].found.path, str(error)))
+    good, pixels = np.ones(len(opened), bool), {}
+    areas = {feature.area for feature, mask in lacking.items() if mask.any()}
+    for at in np.flatnonzero(needed).tolist():
+        try:
+            pixels[at] = opened[at][1].pixels_at(areas)
+        except PhotoError as error:
+            good[at] = False
+            failures.append(Failure(opened[at][0].found.path, str(error)))
 
     fresh = {
-        feature.key: (mask[good], feature.extract([pixels[feature.area][at] for at in wanted]))
+        feature.key: (mask[good], feature.extract([pixels[at][feature.area] for at in wanted]))
         for feature, mask in lacking.items()
         if (wanted := np.flatnonzero(mask & good).tolist())
     }
-    kept = np.flatnonzero(good).tolist()
-    return Reading(
-        [opened[at][0] for at in kept], digests[good], [own[at] for at in kept], stored[good], fresh, failures
-    )
+    kept = list(compress(opened, good))
+    captures = [(nan if t is None else t, nan if y is None else y, nan if x is None else x) for *_, (t, y, x) in kept]
+    places = [one[2] for one in kept]
+    return Reading([one[0] for one in kept], digests[good], places, captures, slots[good], fresh, failures, began)

@@ -1,0 +1,1 @@
+"""Following pictures through moves, copies and edits, and turning what their sources say into statements."""

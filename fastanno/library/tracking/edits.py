@@ -1,0 +1,96 @@
+"""Which of a store's pictures a new one may be an edit of, and whether it is."""
+
+import os
+from collections import defaultdict
+from functools import cached_property
+
+import numpy as np
+
+from fastanno.errors import PhotoError
+from fastanno.features.likeness import fingerprints, is_edit, orientations
+from fastanno.features.table import THUMBNAIL
+from fastanno.library.pipeline.configure import features_of
+from fastanno.library.pipeline.rows import having
+from fastanno.parallel import spans
+from fastanno.store.snapshot import Snapshot
+
+_MOST_NAMESAKES = 64  # cameras use a name again every 10,000 photos
+_STRANGERS, _NEARER = 200, 0.5  # without a thumbnail, an edit's row must be this much nearer than any of so many
+
+
+def _stem(path: str) -> str:
+    return path[path.rfind(os.sep) + 1 : path.rfind(".")].lower()
+
+
+def _pixels(path: str) -> np.ndarray:
+    from fastanno.photos.decode import load_photo
+
+    return load_photo(path)
+
+
+class Edits:
+    """Only pictures with words are looked for, and not among the photos known to be `unchanged`."""
+
+    def __init__(self, store: Snapshot, unchanged: np.ndarray) -> None:
+        self._store, self._unchanged = store, unchanged
+
+    @cached_property
+    def _worded(self) -> np.ndarray:
+        catalogue = self._store.catalogue
+        return np.flatnonzero((catalogue.tagged | (catalogue.rejected.lengths > 0)) & ~self._unchanged)
+
+    @cached_property
+    def _index(self) -> dict[str | int, list[int]]:
+        """Photos by the stem of their name, and by the fingerprint of their thumbnail."""
+        index, store = defaultdict[str | int, list[int]](list), self._store
+        for photo in self._worded.tolist():
+            index[_stem(store.photos.paths[photo])].append(photo)
+        pictured = self._worded[~store.lacks(THUMBNAIL.key, self._worded)]
+        for photos in (pictured[span] for span in spans(len(pictured), 4096)):
+            for photo, key in zip(
+                photos.tolist(), fingerprints(store.rows(THUMBNAIL.key, photos)).tolist(), strict=True
+            ):
+                index[key].append(photo)
+        return index
+
+    def _stored(self, digest: int) -> np.ndarray | None:
+        slots = self._store.slots(np.array([digest], np.uint64))
+        return None if self._store.lacks(THUMBNAIL.key, slots)[0] else self._store.rows(THUMBNAIL.key, slots)[0]
+
+    def originals(self, path: str, digest: int, thumbnail: np.ndarray | None) -> list[int]:
+        """The pictures that look like a new one: those of its name, and any whose pixels are the same."""
+        if not len(self._worded):
+            return []
+        thumbnail = self._stored(digest) if thumbnail is None else thumbnail
+        equal = [] if thumbnail is None else self._index.get(int(fingerprints(thumbnail[None])[0]), [])
+        photos = equal[:_MOST_NAMESAKES] + self._index.get(_stem(path), [])[:_MOST_NAMESAKES]
+        digests = dict.fromkeys(int(self._store.photos.digests[photo]) for photo in photos)
+        return [old for old in digests if self.is_edit(old, path, digest, thumbnail, crops=False)]
+
+    def is_edit(self, old: int, path: str, digest: int, thumbnail: np.ndarray | None, *, crops: bool) -> bool:
+        """Whether the picture at `path` is the picture `old`, edited."""
+        try:
+            if (before := self._stored(old)) is None:
+                return self._has_nearest_row(old, path)
+            thumbnail = self._stored(digest) if thumbnail is None else thumbnail
+            return is_edit(
+                before, THUMBNAIL.extract([_pixels(path)])[0] if thumbnail is None else thumbnail, crops=crops
+            )
+        except PhotoError:
+            return False
+
+    def _has_nearest_row(self, old: int, path: str) -> bool:
+        """A picture from a store of format 1 has no thumbnail, so it is judged by the row of a feature."""
+        store = self._store
+        slots = store.slots(np.array([old], np.uint64))
+        for feature in features_of(store.manifest):
+            if not feature.variant and not store.lacks(feature.key, slots)[0]:
+                others = np.flatnonzero(having(store, [feature]) & (store.photos.digests != old))[:_STRANGERS]
+                turned = feature.extract([np.ascontiguousarray(one) for one in orientations(_pixels(path))])
+                row = store.rows(feature.key, slots).astype(np.float32)
+                new, strangers = (
+                    np.abs(rows - row).reshape(len(rows), row.size).sum(axis=1)
+                    for rows in (turned, store.rows(feature.key, others))
+                )
+                return bool(new.min() <= (_NEARER * strangers.min() if len(others) else 0))
+        return False

@@ -1,0 +1,119 @@
+"""Which picture each row of a label file speaks of, and what it newly says."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from fastanno.keywords.label_changes import read_row
+from fastanno.keywords.statements import RowReading
+from fastanno.keywords.words import word_key
+from fastanno.library.tracking.tracker import Tracker, is_gone
+from fastanno.parallel import spans
+from fastanno.photos.records import Label
+from fastanno.store.catalogue import Catalogue
+from fastanno.store.snapshot import Snapshot
+
+_PICTURES_AT_ONCE = 20_000
+
+
+class LabelFile(NamedTuple):
+    path: str
+    labels: Sequence[Label]
+
+
+def _row_hash(label: Label) -> int:
+    return xxh3_64_intdigest(ascii((label.path, *label[2:])).encode())
+
+
+def _union(lists: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+    return lists[0] if len(lists) == 1 else tuple({word_key(word): word for word in chain(*lists)}.values())
+
+
+class _Binding:
+    """A label file's rows, by the picture that each names. An unchanged row stays with the one that it first named."""
+
+    def __init__(self, file: LabelFile, saved: bytes) -> None:
+        self.file, self.saved = file, saved
+        self._before = dict(np.frombuffer(saved, "<u8").reshape(-1, 2).tolist())
+        self._after: dict[int, int] = {}
+        self.rows = defaultdict[int, list[Label]](list)
+        self.changed: set[int] = set()
+
+    def bind(self, label: Label, digests: list[int], is_at_hand: Callable[[int], bool]) -> None:
+        earlier = self._before.get(key := _row_hash(label))
+        if earlier is not None and earlier not in digests and is_at_hand(earlier):
+            digests = [earlier]
+        for digest in digests:
+            self.rows[digest].append(label)
+            self._after[key] = digest
+            if digest != earlier:
+                self.changed.add(digest)
+
+    def finish(self) -> bytes:
+        """What to keep for the next reading. One of a picture's several rows may also have gone."""
+        self.changed.update(digest for key, digest in self._before.items() if key not in self._after)
+        self.changed.intersection_update(self.rows)
+        return np.array(list(self._after.items()), "<u8").tobytes()
+
+
+def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalogue, tracker: Tracker) -> None:
+    """Save what the files newly say. `before` is the store without this run's photos, and `after` has them."""
+    pictures = dict(zip(after.paths.tolist(), after.digests.tolist(), strict=True))
+
+    @cache
+    def is_at_hand(digest: int) -> bool:
+        return not all(is_gone(after.paths[photo]) for photo in after.copies(digest))
+
+    def named(label: Label) -> list[int]:
+        """A path that is gone names the picture that it last held."""
+        there = pictures.get(label.path)
+        if there is None and (photo := before.photos.with_path(label.path)) is not None:
+            there = int(before.photos.digests[photo])
+        if label.picture in (None, there):
+            return [] if there is None else [there] if there in live else [there, *tracker.heirs.get(there, ())]
+        assert label.picture is not None
+        if (
+            there
+            and label.picture not in live
+            and tracker.edits.is_edit(label.picture, label.path, there, None, crops=True)
+        ):
+            return [there]
+        return [label.picture, *tracker.heirs.get(label.picture, ())]
+
+    live, bindings = set(pictures.values()), []
+    for file in files:
+        bindings.append(binding := _Binding(file, before.statements.label_rows(file.path)))
+        for label in file.labels:
+            binding.bind(label, named(label), is_at_hand)
+    kept = {one.file.path: rows for one in bindings if (rows := one.finish()) != one.saved}
+
+    changed, now = sorted(set().union(*(binding.changed for binding in bindings))), time.time_ns()
+    known, exists = before.photos.with_digests(np.array(changed, np.uint64)) >= 0, cache(os.path.exists)
+    for span in spans(len(changed), _PICTURES_AT_ONCE):
+        tracker.ledger.save()
+        tracker.ledger.load(changed[span])
+        for digest, was_known in zip(changed[span], known[span].tolist(), strict=True):
+            history = tracker.ledger[digest]
+            spared = [word for one in bindings for label in one.rows.get(digest, ()) for word in label.keywords]
+            was_known = was_known or history.has_changes()
+            for binding in (binding for binding in bindings if digest in binding.changed):
+                labels = binding.rows[digest]
+                columns = zip(*((one.keywords, one.accepted, one.rejected, one.cleared) for one in labels), strict=True)
+                read_row(
+                    history,
+                    RowReading(now, binding.file.path, *map(_union, columns)),
+                    tracker.ledger.renames,
+                    known=was_known,
+                    lists=any(label.lists for label in labels),
+                    decided=max(label.time or 0 for label in labels) or None,
+                    spared=spared,
+                    exists=exists,
+                )
+    tracker.ledger.save(kept)

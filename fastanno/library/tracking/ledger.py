@@ -1,0 +1,38 @@
+"""The histories that a command is working on, until it saves them."""
+
+from collections.abc import Iterable, Mapping
+
+from fastanno.keywords.statements import History
+from fastanno.store.snapshot import Snapshot
+
+
+class Ledger:
+    #: If set, saving does nothing, and the histories stay in memory.
+    is_read_only = False
+
+    def __init__(self, store: Snapshot) -> None:
+        self._store, self._histories = store, dict[int, History]()
+        self.renames = store.renames()
+        #: The pictures whose histories have been saved.
+        self.touched: set[int] = set()
+
+    def load(self, digests: Iterable[int]) -> None:
+        """Read many with one query, ahead of their use."""
+        if wanted := {digest for digest in digests if digest not in self._histories}:
+            saved = self._store.histories(wanted)
+            self._histories.update({digest: saved.get(digest) or History() for digest in wanted})
+
+    def __getitem__(self, digest: int) -> History:
+        if digest not in self._histories:
+            self.load([digest])
+        return self._histories[digest]
+
+    def save(self, label_rows: Mapping[str, bytes] | None = None) -> None:
+        """All in one transaction. They are then forgotten, and read again if need be."""
+        if self.is_read_only:
+            return
+        histories = {digest: history for digest, history in self._histories.items() if history}
+        if histories or label_rows:
+            self._store.statements.save(histories, label_rows=label_rows)
+        self.touched.update(histories)
+        self._histories = {}

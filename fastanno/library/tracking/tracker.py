@@ -1,0 +1,260 @@
+"""Which picture each file holds, where it came from, and what its files newly say."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastanno.features.table import THUMBNAIL
+from fastanno.keywords.file_changes import (
+    Files,
+    is_read,
+    last_places,
+    move_files,
+    place_name,
+    read_files,
+    retire_folders,
+)
+from fastanno.keywords.places import Place
+from fastanno.keywords.statements import EARLIER, History, PlaceReading
+from fastanno.keywords.words import word_key
+from fastanno.library.pipeline.sources import find_named
+from fastanno.library.pipeline.tasks import Reading
+from fastanno.library.tracking.aliases import is_same_file
+from fastanno.library.tracking.edits import Edits
+from fastanno.library.tracking.ledger import Ledger
+from fastanno.photos.disk import legacy_text
+from fastanno.photos.names import extension
+from fastanno.photos.records import Found
+from fastanno.settings import Options
+from fastanno.store.catalogue import Record
+from fastanno.store.snapshot import Snapshot
+
+
+class Seen(NamedTuple):
+    """A file that has just been read."""
+
+    record: Record
+    files: Files
+    twins: tuple[str, ...]
+    thumbnail: np.ndarray | None
+    occupant: int | None  # the picture that the catalogue has at this path
+
+
+class Outcome(NamedTuple):
+    """What the catalogue should now say."""
+
+    record: Record
+    is_new_path: bool
+    vacated: tuple[str, ...] = ()  # the paths that this photo had before
+
+
+def is_gone(path: str) -> bool:
+    """A file that cannot be looked at, for lack of permission or of a network, is not gone."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
+class _Vacancies:
+    """The paths that a picture has left. Each is given out once, to a file of the same name if there is one."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._by_name = defaultdict[str, list[str]](list)
+        for path in sorted(paths, reverse=True):
+            self._by_name[os.path.basename(path)].append(path)
+
+    def has_namesake(self, path: str) -> bool:
+        return os.path.basename(path) in self._by_name
+
+    def take(self, path: str) -> str | None:
+        if not self._by_name:
+            return None
+        name = os.path.basename(path) if self.has_namesake(path) else next(reversed(self._by_name))
+        taken = self._by_name[name].pop()
+        if not self._by_name[name]:
+            del self._by_name[name]
+        return taken
+
+
+class Tracker:
+    """Call `follow` with each reading, and `settle` at the end: a move is known only once all is read.
+
+    `unchanged` marks the store's photos that need no reading. `read` reads more files, and calls `follow`.
+    """
+
+    def __init__(
+        self, store: Snapshot, options: Options, unchanged: np.ndarray, read: Callable[[list[Found]], None]
+    ) -> None:
+        self.ledger, self.edits = Ledger(store), Edits(store, unchanged)
+        #: The picture at each path that has been read.
+        self.now: dict[str, int] = {}
+        #: The pictures that took over each one's statements.
+        self.heirs = defaultdict[int, list[int]](list)
+        self._catalogue, self._options, self._unchanged, self._read = store.photos, options, unchanged, read
+        self._arrivals = defaultdict[int, list[Seen]](list)  # by digest
+        self._lookalikes: dict[str, list[int]] = {}  # of the new picture at a path
+        self._gone: set[str] = set()
+
+    def _picture_at(self, path: str) -> int | None:
+        photo = self._catalogue.with_path(path) if len(self._catalogue) else None
+        return None if photo is None else int(self._catalogue.digests[photo])
+
+    def follow(self, reading: Reading) -> Iterator[Outcome]:
+        """The photos that stay where they were, and those that are simply new. The others wait."""
+        digests, stored = reading.digests.tolist(), (self._catalogue.with_digests(reading.digests) >= 0).tolist()
+        self.ledger.load(digests)
+        decoded, rows = reading.fresh.get(THUMBNAIL.key, (np.zeros(0, bool), ()))
+        thumbnails = dict(zip(np.flatnonzero(decoded).tolist(), rows, strict=True))
+        for at, ((found, _), digest) in enumerate(zip(reading.entries, digests, strict=True)):
+            assert isinstance(found, Found)
+            path, history, thumbnail = found.path, self.ledger[digest], thumbnails.get(at)
+            record, occupant = Record(path, digest, found.stamp, reading.captures[at]), self._picture_at(path)
+            self.now[path] = digest
+            lookalikes = [] if stored[at] else self.edits.originals(path, digest, thumbnail)
+            twins = tuple(twin for twin in found.twins if self._picture_at(twin) is not None)
+            is_new = occupant is None and not (stored[at] or history or lookalikes)
+            # A store that has moved with its photos has their readings under their old paths.
+            stays = occupant == digest and (is_read(history, path) or not history.files)
+            if (stays or is_new) and not twins:
+                if history or reading.places[at]:
+                    self._read_files(history, reading.files(at), known=not is_new, foreign={})
+                yield Outcome(record, is_new)
+            else:
+                self._lookalikes[path] = lookalikes
+                self._arrivals[digest].append(Seen(record, reading.files(at), twins, thumbnail, occupant))
+
+    def _read_files(self, history: History, files: Files, *, known: bool, foreign: dict[str, PlaceReading]) -> None:
+        if self._options.folder_keywords:
+            files = _with_wider_folders(history, files)
+        read_files(history, files, self.ledger.renames, known=known, foreign=foreign)
+
+    def _look_up_old_paths(self) -> None:
+        """Learn what has become of each path of the pictures involved, reading those that have changed."""
+        asked: set[int | None] = {None}
+        while True:
+            involved = {*self._arrivals, *(seen.occupant for group in self._arrivals.values() for seen in group)}
+            involved.update(*self._lookalikes.values())
+            photos = [
+                photo for digest in involved - asked if digest is not None for photo in self._catalogue.copies(digest)
+            ]
+            asked |= involved
+            stamps = {
+                self._catalogue.paths[p]: int(self._catalogue.stamps[p]) for p in photos if not self._unchanged[p]
+            }
+            unread = [path for path in stamps if path not in self.now]
+            self._gone.update(filter(is_gone, unread))
+            there = find_named([path for path in unread if path not in self._gone], self._options)
+            changed = [one for one in there if isinstance(one, Found) and stamps.get(one.path, one.stamp) != one.stamp]
+            if not changed:
+                return
+            self._read(changed)
+
+    def _has_left(self, digest: int, path: str) -> bool:
+        return path in self._gone or self.now.get(path, digest) != digest
+
+    def _paths_of(self, digest: int) -> list[str]:
+        return [self._catalogue.paths[photo] for photo in self._catalogue.copies(digest)]
+
+    def _is_found(self, digest: int) -> bool:
+        return digest in self._arrivals or not all(self._has_left(digest, path) for path in self._paths_of(digest))
+
+    def _is_edit_of_occupant(self, seen: Seen) -> bool:
+        if seen.occupant is None or not self.ledger[seen.occupant]:
+            return False
+        return self.edits.is_edit(seen.occupant, seen.files.path, seen.record.digest, seen.thumbnail, crops=True)
+
+    def _inherit(self, digest: int, group: list[Seen]) -> list[int]:
+        """A new picture takes over the statements of one that it is an edit of, unless that is still to be found.
+
+        A JPEG always takes over those of its RAW twin.
+        """
+        originals = []
+        for seen in group if not self._catalogue.copies(digest) else ():
+            if seen.occupant is not None and not self._is_found(seen.occupant) and self._is_edit_of_occupant(seen):
+                originals.append(seen.occupant)
+            else:
+                originals += [old for old in self._lookalikes[seen.files.path] if not self._is_found(old)][:1]
+        for old in {*originals, *(self._picture_at(twin) or 0 for seen in group for twin in seen.twins)}:
+            self.ledger[digest].merge(self.ledger[old])
+            self.heirs[old].append(digest)
+        return originals
+
+    def _left_behind(self, seen: Seen) -> dict[str, PlaceReading]:
+        """The sidecars and captions here that the picture who had this path did not take along when it moved."""
+        path, old = seen.files.path, seen.occupant
+        if old is None or old == seen.record.digest or old not in self._arrivals:
+            return {}
+        before = last_places(self.ledger[old], path, seen.files.places)
+        taken = [place.fields for other in self._arrivals[old][:8] for place in other.files.places]
+        left = {
+            name: before[name]
+            for place in seen.files.places
+            if place.kind in ("sidecar", "caption") and place.keywords and place.fields not in taken
+            if (name := place_name(path, place)) in before and before[name].fields == place.fields
+        }
+        return {} if left and self._is_edit_of_occupant(seen) else left
+
+    def _stayed(self, origin: str, foreign: dict[str, dict[str, PlaceReading]]) -> list[str]:
+        """The places that are still at a picture's old path, whether or not another photo has come there."""
+        if origin in self.now:
+            return list(foreign.get(origin, ()))
+        sidecar = Place("sidecar", origin + ".xmp", (), {})
+        return [place_name(origin, sidecar)] if origin in self._gone and os.path.exists(sidecar.path) else []
+
+    def _vacancies(self, digest: int, group: list[Seen], originals: list[int]) -> tuple[_Vacancies, _Vacancies]:
+        """The paths that the catalogue has for a picture in vain; and those that only its history remembers."""
+        here = {seen.files.path.casefold(): seen.files.path for seen in group}
+        listed = {path: old for old in (digest, *originals) for path in self._paths_of(old)}
+        vacant = [
+            path
+            for path, old in listed.items()
+            if self.now.get(path) != digest
+            and (self._has_left(old, path) or is_same_file(path, here.get(path.casefold(), "")))
+        ]
+        readings = self.ledger[digest].files.items()
+        forgotten = [
+            path for path, one in readings if not one.vacated and path not in listed and self.now.get(path) != digest
+        ]
+        return _Vacancies(vacant), _Vacancies(forgotten)
+
+    def settle(self) -> Iterator[Outcome]:
+        """The photos that were moved, copied, swapped, edited or replaced."""
+        self._look_up_old_paths()
+        everyone = [seen for group in self._arrivals.values() for seen in group]
+        self.ledger.load([*self._arrivals, *(seen.occupant for seen in everyone if seen.occupant is not None)])
+        foreign = {seen.files.path: self._left_behind(seen) for seen in everyone}
+        originals = {digest: self._inherit(digest, group) for digest, group in self._arrivals.items()}
+        for digest, group in self._arrivals.items():
+            history, (vacant, forgotten) = self.ledger[digest], self._vacancies(digest, group, originals[digest])
+            # Of several copies, the one that kept its name, or else the one changed last, is the one that moved.
+            for seen in sorted(group, key=lambda one: (not vacant.has_namesake(one.files.path), -one.files.modified)):
+                path = seen.files.path
+                known = seen.occupant in (digest, *originals[digest]) or is_read(history, path)
+                moved_from = None if seen.occupant in (digest, *originals[digest]) else vacant.take(path)
+                origin = moved_from or (None if is_read(history, path) else forgotten.take(path))
+                if origin and extension(origin) == extension(path):
+                    known |= move_files(history, origin, seen.files, {*foreign[path], *self._stayed(origin, foreign)})
+                self._read_files(history, seen.files, known=known, foreign=foreign[path])
+                vacated = [old for old in (moved_from, *seen.twins) if old]
+                yield Outcome(seen.record, seen.occupant is None, tuple(vacated))
+        for seen in everyone:
+            if seen.occupant not in (None, seen.record.digest) and seen.occupant in self._arrivals:
+                retire_folders(self.ledger[seen.occupant], seen.files.path)
+
+
+def _with_wider_folders(history: History, files: Files) -> Files:
+    """A narrower source shows fewer folders. The photo keeps those of a wider one that are still on its path."""
+    before, folder = last_places(history, files.path), os.path.dirname(files.path)
+    earlier = [word for name in ("folder", EARLIER) if name in before for word in before[name].keywords]
+    on_path = set(map(word_key, legacy_text(os.fsencode(folder)).split(os.sep)))
+    shown = [word for place in files.places if place.kind == "folder" for word in place.keywords]
+    words = {word_key(word): word for word in (*earlier, *shown) if word in shown or word_key(word) in on_path}
+    if not words:
+        return files
+    place = Place("folder", folder, tuple(words[key] for key in sorted(words)), {"folder": frozenset(words)})
+    return files._replace(places=[*(other for other in files.places if other.kind != "folder"), place])
