@@ -11,7 +11,7 @@ from fastanno.library.results import Card, Suggestion
 from fastanno.parallel import run_blocks
 from fastanno.photos.decode import load_photo
 from fastanno.review.report import write_report
-from tests.browser import chromium
+from tests.browser import chromium, settle
 
 MAKING, USING = "Making a review page of 10,000 photos", "Using a review page of 10,000 photos in Chromium"
 
@@ -68,12 +68,12 @@ def test_using(measure, page, action):
         "opening": page.reload,
         "accepting a word": lambda: page.keyboard.press("a"),
         "moving the slider": lambda: page.fill("#threshold", next(thresholds)),
-        "scrolling far": lambda: page.evaluate("document.querySelector('main').scrollBy(0, 50000)"),
+        "scrolling far": lambda: page.evaluate("scrollBy(0, 50000)"),
     }[action]
 
     def work():
         act()
-        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        settle(page)
 
     measure(USING, action, work, unit="action", rounds=3)
     assert page.locator(".card").count() > 0

@@ -76,6 +76,7 @@ class Suggestion(NamedTuple):
     word: str
     probability: float
     support: tuple[str, ...]  # absolute paths of the nearest tagged photos that carry the word
+    note: str = ""  # such as why a keyword is in doubt
 
 
 class Card(NamedTuple):
@@ -86,6 +87,8 @@ class Card(NamedTuple):
     suggestions: tuple[Suggestion, ...]
     rejected: tuple[str, ...] = ()
     caption: str = ""  # such as a search score
+    accepted: tuple[str, ...] = ()  # those of `known` that only a decision gives
+    picture: int | None = None  # the digest of its pixels
 
 
 class Review(NamedTuple):

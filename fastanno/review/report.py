@@ -1,6 +1,9 @@
 """The review page: one HTML file, with its style, script and thumbnails inside, that works offline."""
 
 import hashlib
+import json
+import posixpath
+import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.resources import files
@@ -21,7 +24,8 @@ from fastanno.parallel import map_threads, spans
 from fastanno.photos.decode import load_photo
 
 MAX_SUPPORTERS = 10_000  # photos that are on the page only to support a word
-_SCRIPTS = "decisions.js", "grid.js", "views.js", "review.js"
+_STYLES = "shared/base.css", "shared/board.css", "report/report.css"
+_IMPORT = re.compile(r'^import \{.*\} from "(.+)";$', re.MULTILINE)
 _BLOCK = 32  # thumbnails that are made, and later parsed, together
 #: Up to this many photos, thumbnails have this many pixels. The largest page is about 320 MB.
 _AREAS = (2_000, 288 * 192), (20_000, 192 * 128), (MAX_CARDS + MAX_SUPPORTERS, 144 * 96)
@@ -41,17 +45,15 @@ def write_report(
     cards = list(islice(cards, MAX_CARDS + 1))
     require_reviewable(len(cards))
     paths = _pictured(cards)
-    data = htmlsafe_json_dumps(_tables(cards, paths), separators=(",", ":"))
-    script = "\n".join(map(_source, _SCRIPTS))
-    page = jinja2.Template(_source("review.html"), autoescape=True).generate(
+    tables = _tables(cards, paths) | {"block": _BLOCK, "threshold": round(min(max(threshold, 0.0), 1.0), 4)}
+    tables["digest"] = xxhash.xxh3_64_hexdigest(json.dumps(tables).encode())
+    script = _joined("report/main.js", set())
+    page = jinja2.Template(_source("report/page.html"), autoescape=True).generate(
         title=title,
-        threshold=round(min(max(threshold, 0.0), 1.0), 4),
-        style=_source("review.css"),
+        style="\n".join(map(_source, _STYLES)),
         script=script,
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=data,
-        digest=xxhash.xxh3_64_hexdigest(data.encode()),
-        block=_BLOCK,
+        data=htmlsafe_json_dumps(tables, separators=(",", ":")),
         thumbnails=_thumbnails(paths, len(cards), workers, progress),
     )
     with replacing(file) as target, target.open("w", encoding="utf-8", errors="replace", newline="\n") as stream:
@@ -62,12 +64,22 @@ def _source(name: str) -> str:
     return (files("fastanno.review") / "page" / name).read_text("utf-8")
 
 
+def _joined(module: str, seen: set[str]) -> str:
+    """A module after all that it imports, as one script: a page opened from a file cannot import."""
+    if module in seen:
+        return ""
+    seen.add(module)
+    text = _source(module)
+    needed = [posixpath.normpath(posixpath.join(module, "..", name)) for name in _IMPORT.findall(text)]
+    return "".join(_joined(name, seen) for name in needed) + _IMPORT.sub("", text)
+
+
 def _pictured(cards: Sequence[Card]) -> list[str]:
     """Each photo once: the cards' own, then supporters, the nearest ones of the likeliest words first."""
     own = dict.fromkeys(card.path for card in cards)
     urgency: dict[str, tuple[int, float]] = {}
     for card in cards:
-        for _, probability, support in card.suggestions:
+        for _, probability, support, _ in card.suggestions:
             for rank, path in enumerate(support):
                 if path not in own:
                     urgency[path] = min((rank, -probability), urgency.get(path, (rank, 0.0)))
@@ -75,17 +87,19 @@ def _pictured(cards: Sequence[Card]) -> list[str]:
 
 
 def _tables(cards: Sequence[Card], paths: list[str]) -> dict[str, Any]:
-    """What decisions.js reads. Photos go by their place in `paths`."""
+    """What report/main.js reads. Photos go by their place in `paths`."""
     photos = {path: number for number, path in enumerate(paths)}
 
     def row(card: Card) -> list[Any]:
         suggestions = [
-            [word, round(float(probability), 4), [photos[path] for path in support if path in photos]]
-            for word, probability, support in card.suggestions
+            [word, round(float(probability), 4), [photos[path] for path in support if path in photos], note]
+            for word, probability, support, note in card.suggestions
         ]
-        return [photos[card.path], card.known, card.rejected, card.caption, suggestions]
+        picture = None if card.picture is None else f"{card.picture:016x}"
+        return [photos[card.path], picture, card.known, card.accepted, card.rejected, card.caption, suggestions]
 
-    return {"paths": paths, "cards": list(map(row, cards))}
+    addresses = [Path(card.path).absolute().as_uri() for card in cards]
+    return {"paths": paths, "addresses": addresses, "cards": list(map(row, cards))}
 
 
 def _thumbnails(

@@ -1,38 +1,15 @@
 """The review page, used in Chromium as a person would."""
 
 import json
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from fastanno.library.results import Card, Suggestion
 from fastanno.review.report import write_report
-from tests.browser import chromium
-
-ODD = [
-    "</script><script>document.title='ran'</script>",
-    '<!--<script> "quoted" & \'single\' <img src=x onerror="document.title=`ran`">',
-    "{{ 7 * 7 }} \\ 海 🌊",
-    "__proto__",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """A page with empty storage, that must raise no error and fetch nothing."""
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        page, trouble = context.new_page(), []
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("request", lambda request: request.url.endswith(".html") or trouble.append(request.url))
-        yield page
-    assert trouble == []
+from tests.browser import ODD, confirm, in_view, press, settle, words
 
 
 @pytest.fixture
@@ -49,61 +26,141 @@ def show(page, tmp_path):
 def cards(scenes):
     a, b, c, d = sorted(map(str, (scenes / "train").iterdir()))[:4]
     return [
-        Card(a, ("mine",), (Suggestion("sky", 0.7, (d, b)), Suggestion("sea", 0.6, (d,))), ("dog",)),
+        Card(a, ("mine",), (Suggestion("sky", 0.7, (d, b)), Suggestion("sea", 0.6, (d,))), ("dog",), picture=255),
         Card(b, ("sky",), (), caption="score 0.42"),
         Card(c, (), (Suggestion("sky", 0.9, ()), Suggestion("sea", 0.2, ()))),
     ]
 
 
-def words(page, state=""):
-    return page.locator(f".suggestion{state} .word").all_text_contents()
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
 def download(page):
     with page.expect_download() as event:
-        page.click("#download")
+        page.get_by_text("Download decisions").click()
     return Path(event.value.path()).read_bytes()
 
 
 def decided(page):
-    records = map(json.loads, download(page).decode().splitlines())
-    return {record["path"]: (record["keywords"], record["rejected"]) for record in records}
+    """`{file name: {word: verdict}}` of the download, which may name a word only once for a photo."""
+    found = {}
+    for record in map(json.loads, download(page).decode().splitlines()):
+        assert abs(datetime.now(UTC) - datetime.fromisoformat(record["decided"])) < timedelta(hours=1)
+        assert "keywords" not in record
+        for verdict in "accepted", "rejected", "cleared":
+            for word in record[verdict]:
+                assert found.setdefault(Path(record["path"]).name, {}).setdefault(word, verdict) is verdict
+    return found
+
+
+def accept_shown(page):
+    page.click("#accept-shown")
+    question = page.text_content(".question h2")
+    confirm(page)
+    page.wait_for_selector("#accept-shown:disabled")
+    return question
+
+
+def many_cards(count):
+    def card(number):
+        suggestions = (Suggestion(f"word {number % 500 + at}", 0.9, ()) for at in range(1 + number % 3))
+        return Card(f"/offline/{number}.jpg", (), tuple(suggestions))
+
+    return map(card, range(count))
 
 
 def test_it_shows_photos_words_and_support(page, show, cards):
     show(cards)
     assert page.locator(".probability").all_text_contents() == ["70%", "60%", "90%"]
     assert page.locator(".card .tag").all_text_contents() == ["mine", "sky"]
-    assert page.locator(".caption").all_text_contents() == ["", "score 0.42", ""]
-    support = page.locator(".evidence").first.locator("img")
+    assert page.locator(".caption").all_text_contents() == ["score 0.42"]
+    assert page.get_by_text("Download decisions").is_disabled()
+    press(page, "v")
+    support = page.locator(".evidence").first.locator(".picture")
     assert support.evaluate_all("all => all.map(one => one.title)") == list(cards[0].suggestions[0].support)
-    assert page.evaluate("Promise.all([...document.images].map(one => one.decode()))") == [None] * 7
-    assert page.evaluate("[...document.querySelectorAll('.card')].every(c => c.scrollHeight <= c.clientHeight)")
-    assert page.is_disabled("#download")
 
 
-def test_the_mouse_decides_and_the_download_keeps_what_was_known(page, show, cards):
+def test_the_large_view_shows_the_original(page, show, tmp_path):
+    Image.new("RGB", (4000, 2750), "teal").save(photo := tmp_path / "100% big #1.jpg")
+    show([Card(str(photo), (), ())])
+    page.click(".card .picture")
+    large = page.wait_for_selector(".large")
+    assert large.evaluate("one => one.naturalWidth") == 4000
+    assert 900 < large.bounding_box()["width"] < 1280
+    large.click()
+    page.wait_for_selector(".zoomed")
+    assert large.bounding_box()["width"] == 4000
+
+
+def test_the_download_holds_only_what_was_decided(page, show, cards):
     show(cards)
     page.get_by_label("Accept sky").first.click()
     page.get_by_label("Reject sea").click()
     page.get_by_label("Reject sky").last.click()
     page.get_by_label("Reject sky").last.click()  # takes it back
-    assert decided(page) == {cards[0].path: (["mine", "sky"], ["dog", "sea"])}
+    assert decided(page) == {"0000.jpg": {"sky": "accepted", "sea": "rejected"}}
+    assert json.loads(download(page).splitlines()[0])["picture"] == "00000000000000ff"
+    page.get_by_label("Reject sea").click()  # the first download may have been indexed
+    assert decided(page) == {"0000.jpg": {"sky": "accepted", "sea": "cleared"}}
 
 
-def test_the_keyboard_decides_and_undoes(page, show, cards):
+def test_the_large_view_adds_removes_and_takes_back(page, show, cards):
+    show(cards)
+    press(page, "t", *"sk", "ArrowDown", "Enter", *"new", "Enter")
+    page.get_by_label("Remove mine").click()
+    page.get_by_label("Take back rejecting dog").click()
+    assert decided_after_closing(page) == {"sky": "accepted", "new": "accepted", "mine": "rejected", "dog": "cleared"}
+    press(page, "u", "u")
+    assert page.locator(".viewer .tag:not(.struck)").all_text_contents() == ["sky", "new", "mine"]
+    assert decided_after_closing(page) == {"sky": "accepted", "new": "accepted", "mine": "cleared", "dog": "rejected"}
+
+
+def decided_after_closing(page):
+    page.get_by_label("Close").click()
+    return decided(page)["0000.jpg"]
+
+
+def test_selected_photos_are_tagged_together(page, show, cards):
+    show(cards)
+    press(page, "x", "ArrowRight", "ArrowRight", "Shift+X", "t", *"Trips | Rome", "Enter")
+    assert list(decided(page).values()) == [{"Trips|Rome": "accepted"}] * 3
+
+
+def test_the_keyboard_decides_undoes_and_redoes(page, show, cards):
     show(cards)
     press(page, "r", "a", "a")
     assert (words(page, ".rejected"), words(page, ".accepted")) == (["sky"], ["sea", "sky"])
-    press(page, "u", "Control+z", "r")
-    assert decided(page) == {cards[0].path: (["mine"], ["dog", "sky", "sea"])}
-    press(page, "ArrowUp", "c", "ArrowLeft", "ArrowLeft", "Shift+A")
-    assert decided(page) == {cards[0].path: (["mine", "sea"], ["dog", "sky"])}
+    press(page, "u", "Control+z", "Control+Shift+Z")
+    assert words(page, ".accepted") == ["sea"]
+    press(page, "u", "r", "ArrowUp", "c", "ArrowLeft", "ArrowLeft", "Shift+A")
+    assert decided(page) == {"0000.jpg": {"sky": "rejected", "sea": "accepted"}}
+
+
+@pytest.mark.parametrize("letters", ["фкг", "שרו", "شقع"])
+def test_keys_work_on_any_layout(page, show, cards, letters):
+    show(cards)
+    for key, code in zip(letters[0] + letters[1] * 2 + letters[2], ["KeyA", "KeyR", "KeyR", "KeyU"], strict=True):
+        page.dispatch_event(".board", "keydown", {"key": key, "code": code})
+    assert decided(page) == {"0000.jpg": {"sky": "accepted", "sea": "rejected"}}
+
+
+def test_nothing_happens_out_of_sight(page, show):
+    show(many_cards(400))
+    page.evaluate("scrollTo(0, 6000)")
+    settle(page)
+    press(page, "r")
+    assert words(page, ".rejected") == []
+    press(page, "r")
+    assert in_view(page, ".suggestion.rejected")
+    page.evaluate("scrollTo(0, 0)")
+    press(page, "u")
+    assert in_view(page, ".suggestion[aria-current=true]")
+    assert page.evaluate("scrollY") > 5000
+    assert page.text_content("#toast").startswith("Undone: rejected")
+
+
+def test_the_photos_are_a_few_tabs_away(page, show):
+    show(many_cards(400))
+    page.get_by_label("Keys").focus()
+    press(page, *["Tab"] * 5)
+    assert page.evaluate("document.activeElement.className") == "board"
 
 
 def test_the_slider_hides_only_undecided_words(page, show, cards):
@@ -115,26 +172,41 @@ def test_the_slider_hides_only_undecided_words(page, show, cards):
     assert words(page) == ["sky", "sea"]
 
 
-def test_a_word_filters_and_sorts_and_accept_all_takes_only_what_is_shown(page, show, cards):
+def test_a_word_filters_and_sorts_and_accept_all_asks_first(page, show, cards):
     show(cards)
     press(page, "/", "S", "k", "Enter")
-    assert page.locator(".name").all_text_contents() == [Path(cards[at].path).name for at in (2, 0, 1)]
+    assert page.locator(".name").all_text_contents() == ["0002.jpg", "0000.jpg", "0001.jpg"]
     press(page, "r")
     page.click("#accept-shown")
-    assert decided(page) == {cards[0].path: (["mine", "sky"], ["dog"]), cards[2].path: ([], ["sky"])}
-    page.click("#undo")
-    assert decided(page) == {cards[2].path: ([], ["sky"])}
-    press(page, "Escape", "/", "a", "r")  # typing decides nothing
-    assert words(page, ".undecided") == ["sky", "sea"]
+    press(page, "Enter")  # cancels
+    assert accept_shown(page) == "Accept 1 word on 1 photo?"
+    assert decided(page) == {"0000.jpg": {"sky": "accepted"}, "0002.jpg": {"sky": "rejected"}}
+    assert download(page).count(b'"basis":"bulk"') == 1
+    press(page, "u", "Escape", "/", "a", "r")  # typing decides nothing
+    assert words(page, ".open") == ["sky", "sea"]
 
 
-def test_decisions_survive_a_reload_and_stay_with_their_page(page, show, cards):
-    show(cards)
-    press(page, "a", "r")
+def test_a_reload_keeps_decisions_filter_place_and_undo(page, show):
+    show(card._replace(suggestions=(Suggestion("all", 0.3, ()), *card.suggestions)) for card in many_cards(400))
+    page.fill("#threshold", "0.25")
+    press(page, "/", *"all", "Enter", *["ArrowDown"] * 12, "a", "r")
+    before = page.text_content("#summary"), page.text_content(".card[aria-current=true] .name")
     page.reload()
-    assert (words(page, ".accepted"), words(page, ".rejected")) == (["sky"], ["sea"])
-    show(cards[::-1])
-    assert words(page, ".undecided") == ["sky", "sky", "sea"]
+    assert (page.text_content("#summary"), page.text_content(".card[aria-current=true] .name")) == before
+    assert (page.text_content("#threshold-value"), set(words(page))) == ("25%", {"all"})
+    assert in_view(page, ".suggestion.accepted")
+    press(page, "u")
+    assert decided(page) == {"48.jpg": {"all": "accepted"}}
+
+
+def test_a_page_written_over_another_keeps_what_was_not_downloaded(page, show, cards):
+    show(cards)
+    press(page, "a")
+    download(page)
+    press(page, "r", "r")
+    show([cards[2]._replace(picture=7), cards[0]])  # another picture has taken the third one's name
+    assert (words(page, ".accepted"), words(page, ".rejected")) == ([], ["sea"])
+    assert decided(page) == {"0000.jpg": {"sea": "rejected"}, "0002.jpg": {"sky": "rejected"}}
 
 
 def test_two_tabs_share_their_decisions(page, show, cards):
@@ -144,7 +216,7 @@ def test_two_tabs_share_their_decisions(page, show, cards):
     other.get_by_label("Accept sea").click()
     page.wait_for_selector(".accepted")
     press(page, "r")
-    assert decided(page) == {cards[0].path: (["mine", "sea"], ["dog", "sky"])}
+    assert decided(page) == {"0000.jpg": {"sea": "accepted", "sky": "rejected"}}
 
 
 def test_without_storage_it_warns_and_still_works(page, show, cards):
@@ -152,41 +224,55 @@ def test_without_storage_it_warns_and_still_works(page, show, cards):
     show(cards)
     press(page, "a")
     assert page.is_visible("#unsaved")
-    assert decided(page) == {cards[0].path: (["mine", "sky"], ["dog"])}
+    assert decided(page) == {"0000.jpg": {"sky": "accepted"}}
 
 
 def test_any_text_stays_text(page, show):
-    path = '/offline/caf\udce9 <b>"it\'s"</script>.jpg'
-    suggestions = tuple(Suggestion(word, 0.9, (path,)) for word in ODD[:3])
-    show([Card(path, (ODD[3],), suggestions, (ODD[0] + "!",), ODD[1])], title=f"</title>{ODD[0]}\udce9")
+    path = '/offline/caf\udce9 <b>"it\'s"<script>.jpg'
+    suggestions = tuple(Suggestion(word, 0.9, (path,), word) for word in ODD)
+    show([Card(path, (ODD[0] + "?",), suggestions, (ODD[0] + "!",), ODD[1])], title=f"</title>{ODD[0]}\udce9")
     assert page.title() == f"</title>{ODD[0]}? · fastanno"
-    assert words(page) == ODD[:3]
+    assert words(page) == ODD
     assert page.text_content(".caption") == ODD[1]
     assert page.text_content(".card .missing") == "No preview"
-    page.click("#accept-shown")
+    accept_shown(page)
     page.locator("#words button", has_text="quoted").click()
     assert words(page) == [ODD[1]]
     assert b"caf\\udce9" in download(page)
-    assert decided(page) == {path: ([ODD[3], *ODD[:3]], [ODD[0] + "!"])}
+    assert decided(page) == {Path(path).name: dict.fromkeys(ODD, "accepted")}
+
+
+def test_long_and_right_to_left_words_and_names_are_shown_whole(page, show):
+    long = "Black-crowned night heron (juvenile)", "|".join(["בעלי חיים וצמחים רבים"] * 4 + ["אנפה"])
+    show([Card("/" + "holiday_" * 12 + "17.jpg", long[1:], tuple(Suggestion(word, 0.9, ()) for word in long))])
+    assert words(page)[1].startswith("אנפה ‹ ")
+    assert page.evaluate("[...document.querySelectorAll('.card, .card div')].every(e => e.scrollWidth <= e.clientWidth)")
+
+
+@pytest.mark.parametrize("size", [(375, 553), (844, 390)])
+def test_a_small_window_has_room_for_a_photo_and_large_buttons(page, show, cards, size):
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    show(cards)
+    assert in_view(page, ".card .picture")
+    assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
+    yes, no = (page.get_by_label(label).first.bounding_box() for label in ("Accept sky", "Reject sky"))
+    assert min(yes["width"], yes["height"]) >= 44
+    assert no["x"] - yes["x"] - yes["width"] >= 8
 
 
 def test_an_empty_page_says_so(page, show):
     show([], threshold=float("-inf"))
-    press(page, "a", "ArrowRight", "ArrowUp", "u")
+    press(page, "a", "ArrowRight", "ArrowUp", "u", "v")
     assert page.is_visible("#nothing")
     assert page.text_content("#threshold-value") == "0%"
 
 
 def test_ten_thousand_photos_need_few_elements(page, show):
-    def card(number):
-        suggestions = (Suggestion(f"word {number % 500 + at}", 0.9, ()) for at in range(1 + number % 3))
-        return Card(f"/offline/{number}.jpg", (), tuple(suggestions))
-
-    show(map(card, range(10_000)))
-    page.evaluate("document.querySelector('main').scrollTop = 1e9")
+    show(many_cards(10_000))
+    page.evaluate("scrollTo(0, 1e9)")
     page.wait_for_selector("text=9999.jpg")
-    assert page.locator("body *:not(script)").count() < 1500
-    page.click("#accept-shown")
+    assert page.locator("body *:not(script)").count() < 2500
+    assert accept_shown(page) == "Accept 19,999 words on 10,000 photos?"
     page.reload()
     assert len(decided(page)) == 10_000
 
@@ -204,10 +290,10 @@ def test_index_learns_from_the_download(page, cli, here):
     cli("index decisions.jsonl")
 
     assert first[0] not in offered()[0]
-    assert cli("info --format jsonl").records[0]["tagged"] == 61
     page.reload()
-    assert page.locator("#details .struck").all_text_contents() == [first[0]]
-    assert page.locator(".card .tag").all_text_contents() == [second[0]]
+    press(page, "v")
+    assert page.locator(".viewer .struck").all_text_contents() == [first[0]]
+    assert cli("keywords test/0061.jpg --format jsonl").records[0]["keywords"] == [second[0]]
 
 
 @pytest.mark.parametrize("command", ["search water", "similar test/0060.jpg"])

@@ -1,4 +1,4 @@
-"""The file that `write_report` makes. test_review_page.py uses it in a browser."""
+"""The file that `write_report` makes. test_page.py uses it in a browser."""
 
 import base64
 import io
@@ -57,7 +57,7 @@ def test_past_their_limit_the_nearest_supporters_of_the_likeliest_words_stay(tmp
     suggestions = Suggestion("rare", 0.2, ("/d", "/e")), Suggestion("sure", 0.9, ("/b", "/c", "/a"))
     data, _ = write(tmp_path / "page.html", [Card("/a", (), suggestions)])
     assert data["paths"] == ["/a", "/b", "/d", "/c"]
-    assert data["cards"][0][-1] == [["rare", 0.2, [2]], ["sure", 0.9, [1, 3, 0]]]
+    assert data["cards"][0][-1] == [["rare", 0.2, [2], ""], ["sure", 0.9, [1, 3, 0], ""]]
 
 
 def test_too_many_photos_are_refused_before_anything_is_written(tmp_path):
