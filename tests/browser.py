@@ -57,6 +57,7 @@ def in_view(page, selector):
     return page.locator(selector).first.evaluate(
         """one => {
             const box = one.getBoundingClientRect();
-            return [box.top + 1, box.bottom - 1].every(y => one.contains(document.elementFromPoint(box.x + box.width / 2, y)));
+            const isAt = y => one.contains(document.elementFromPoint(box.x + box.width / 2, y));
+            return isAt(box.top + 1) && isAt(box.bottom - 1);
         }"""
     )

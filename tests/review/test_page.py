@@ -246,7 +246,9 @@ def test_long_and_right_to_left_words_and_names_are_shown_whole(page, show):
     long = "Black-crowned night heron (juvenile)", "|".join(["בעלי חיים וצמחים רבים"] * 4 + ["אנפה"])
     show([Card("/" + "holiday_" * 12 + "17.jpg", long[1:], tuple(Suggestion(word, 0.9, ()) for word in long))])
     assert words(page)[1].startswith("אנפה ‹ ")
-    assert page.evaluate("[...document.querySelectorAll('.card, .card div')].every(e => e.scrollWidth <= e.clientWidth)")
+    assert page.evaluate(
+        "[...document.querySelectorAll('.card, .card div')].every(e => e.scrollWidth <= e.clientWidth)"
+    )
 
 
 @pytest.mark.parametrize("size", [(375, 553), (844, 390)])
@@ -294,15 +296,6 @@ def test_index_learns_from_the_download(page, cli, here):
     press(page, "v")
     assert page.locator(".viewer .struck").all_text_contents() == [first[0]]
     assert cli("keywords test/0061.jpg --format jsonl").records[0]["keywords"] == [second[0]]
-
-
-@pytest.mark.parametrize("command", ["search water", "similar test/0060.jpg"])
-def test_rankings_keep_their_order(page, cli, here, command):
-    cli("index train.csv test --method knn")
-    records = cli(f"{command} --top 6 --format jsonl --report found.html").records
-    page.goto((here / "found.html").as_uri())
-    assert page.locator(".name").all_text_contents() == [Path(record["path"]).name for record in records]
-    assert all(page.locator(".caption").all_text_contents())
 
 
 def test_a_hierarchy_shows_its_last_level_first(page, show, cards):

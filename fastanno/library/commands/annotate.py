@@ -99,4 +99,4 @@ class Annotations(Iterator[Annotation]):
             raise ValueError("call annotate with review=True")
         for _ in self:
             pass
-        return review_words(self._predictor, self._kept, self._run, self._top, self._floor)
+        return review_words(self._predictor, self._kept, self._run, self._top, self._floor, self.of_the_store)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastanno.errors import InputError
 from fastanno.keywords.words import word_key
-from fastanno.library.commands.review import review_ranking
+from fastanno.library.commands.review import review_search
 from fastanno.library.pipeline.rows import MethodRows, having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import all_shown
@@ -142,5 +142,4 @@ def search(predictor: Predictor, query: Sequence[str], without: Sequence[str], t
     paths = all_shown(map(predictor.store.catalogue.paths.__getitem__, photos.tolist()))
     matches = list(map(Match, paths, np.exp(total[photos]).tolist()))
     sought = list(dict.fromkeys(word for term in wanted for word in predictor.vocabulary.under(term)))
-    captions = [f"score {match.score:.3g}" for match in matches]
-    return Ranking(matches, partial(review_ranking, predictor, photos, captions, sought, run))
+    return Ranking(matches, partial(review_search, predictor.store, predictor, total, top, sought, run))

@@ -73,7 +73,8 @@ def similar(store: Snapshot, photo: Source, method: str | None, top: int, run: R
     neighbours = list(map(Neighbour, paths, distances[nearest].tolist()))
 
     def review() -> Review:
-        captions = [f"distance {neighbour.distance:.3g}" for neighbour in neighbours]
-        return review_ranking(Predictor(store, name), nearest, captions, [], run)
+        captions = {store.catalogue.paths[photo]: f"distance {distances[photo]:.3g}" for photo in nearest.tolist()}
+        predictor = Predictor(store, name) if name in store.manifest.fits else None
+        return review_ranking(store, predictor, {path: "starting photo"} | captions, [], run)
 
     return Ranking(neighbours, review)
