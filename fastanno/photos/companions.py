@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import product
 
 from fastanno.photos.names import HEIF, JPEG, PHOTO, RANK, RAW, extension
@@ -22,34 +22,41 @@ def _common_cases(endings: Iterable[str]) -> list[str]:
     return [f".{spelled}" for one in endings for spelled in dict.fromkeys([one, one.upper(), one.capitalize()])]
 
 
+def _all_cases(ending: str) -> list[str]:
+    return ["".join(letters) for letters in product(".", *zip(ending, ending.upper(), strict=True))]
+
+
 _PHOTO_ENDINGS = _common_cases(PHOTO)
-_SIDECAR_ENDINGS = ["".join(letters) for one in ("xX mM pP", "tT xX tT") for letters in product(".", *one.split())]
+#: By a photo's extension, those of the files that it could be a twin with.
+_TWIN_ENDINGS = dict.fromkeys(_TAKES_A_TWIN, _common_cases(RAW)) | dict.fromkeys(RAW, _common_cases(JPEG + HEIF))
+_XMP_ENDINGS, _CAPTION_ENDINGS = _all_cases("xmp"), _all_cases("txt")
 
 
-def probe_namesakes(folder: str, name: str) -> list[str] | None:
-    """The files that share a photo's stem, found by asking for each. None if the folder should be listed instead.
+def probe_namesakes(folder: str, name: str, captions: bool) -> list[str] | None:
+    """The files that decide a photo's companions, found by asking for each. None if the folder should be listed.
 
     That is so for a small folder, and wherever the answers do not show how the names are spelled on disk.
     """
-    stem, own = name.rpartition(".")[0], extension(name)
+    stem = name.rpartition(".")[0]
     stems = dict.fromkeys([stem, unicodedata.normalize("NFC", stem), unicodedata.normalize("NFD", stem)])
+    sidecar_endings = _XMP_ENDINGS + _CAPTION_ENDINGS if captions else _XMP_ENDINGS
 
-    def existing(starts: Iterable[str], endings: list[str]) -> list[str]:
+    def existing(starts: Iterable[str], endings: Sequence[str]) -> list[str]:
         there = [one + end for one in starts for end in endings if os.access(folder + one + end, os.F_OK)]
         return [one for one in there if not os.path.isdir(folder + one)]
 
     try:
         if os.stat(folder).st_size <= _SMALL_FOLDER or name[len(stem) :] not in _PHOTO_ENDINGS:
             return None
-        photos = existing(stems, _PHOTO_ENDINGS)
-        kinds = _common_cases({own, *map(extension, photos)})
-        sidecars = existing([one + kind for one in stems for kind in ("", *kinds)], _SIDECAR_ENDINGS)
+        photos, sidecars = [name], existing(stems, sidecar_endings)
+        if sidecars or existing(stems, _TWIN_ENDINGS.get(extension(name), ())):  # else no other photo matters
+            photos = existing(stems, _PHOTO_ENDINGS)
+        kinds = _common_cases(set(map(extension, photos)))
+        sidecars += existing([one + kind for one in stems for kind in kinds], sidecar_endings)
     except (OSError, ValueError):
         return None
     names = {unicodedata.normalize("NFC", one).lower() for one in photos + sidecars}
-    if len(names) == 1:
-        return [name]
-    return sorted(photos + sidecars) if len(names) == len(photos + sidecars) else None  # the disk ignores case
+    return sorted(photos + sidecars) if len(names) == len(photos + sidecars) else None  # else the disk ignores case
 
 
 def match(names: Collection[str], captions: bool, endings: list[str] | None = None) -> dict[str, Companions]:

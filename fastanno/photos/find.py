@@ -52,7 +52,7 @@ def find_listed(
         folder, name = path[:cut], path[cut:]
         if (companions := surveys.get(folder)) is None:
             asked[folder] += 1
-            if asked[folder] <= _MOST_PROBES and (names := probe_namesakes(folder, name)) is not None:
+            if asked[folder] <= _MOST_PROBES and (names := probe_namesakes(folder, name, captions)) is not None:
                 companions = match(names, captions)
             else:
                 companions = surveys[folder] = _survey(folder, captions)

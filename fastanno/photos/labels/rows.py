@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -17,7 +17,7 @@ _JSON_VALUE = re.compile(r"[^\s,\ufeff]|\Z")  # files that were joined have byte
 _TITLE_LINES = 50  # how far down the header may be
 
 #: Line, path as written, keywords (None if the row has no place for any), the columns, and all its values.
-Row = tuple[int, str, tuple[str, ...] | None, Columns, list[Any]]
+Row = tuple[int, str, tuple[str, ...] | None, Columns, Sequence[Any]]
 
 
 class BadLine(Exception):
@@ -73,7 +73,7 @@ def table_rows(text: str) -> Iterator[Row]:
             for at in columns.keywords:
                 keywords += (unguard_cell(cells[at]),) if columns.one_word else split_cell(cells[at])
             if ("." in written and written[0] != "#") or _names_a_photo(cells, header, columns, keywords, line):
-                yield line, written, keywords if lists else None, columns, cells
+                yield line, written, keywords if lists else None, columns, tuple(cells)
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise BadLine(line, f"cannot read the row ({error}). Check its quotation marks") from None
@@ -129,7 +129,7 @@ def json_rows(text: str) -> Iterator[Row]:
             if (found := find_columns(keys)) is None:
                 raise BadLine(line, 'expected an object such as {"path": "a.jpg", "keywords": ["sky"]}')
             layouts[keys] = found
-        columns, values = layouts[keys], list(record.values())
+        columns, values = layouts[keys], tuple(record.values())
         if not isinstance(written := values[columns.path], str) or not written.strip():
             raise BadLine(line, f'"{keys[columns.path]}" must be the path of a photo')
         keywords: tuple[str, ...] = ()
