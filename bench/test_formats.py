@@ -86,4 +86,4 @@ def test_jpeg_with_a_preview(measure, request, full, tmp_path, width, way):
     with Image.open(source) as image:
         preview = encoded(image.resize((width, round(width / 1.5)), reducing_gap=1), quality=85, subsampling=1)
     (path := tmp_path / "a.jpg").write_bytes(with_preview(source.read_bytes(), preview))
-    measure_jpeg(measure, f"A 12 MP JPEG with an added preview {width} pixels wide", path, way)
+    measure_jpeg(measure, f"A camera's JPEG with a {width} px preview added", path, way)

@@ -38,7 +38,10 @@ def split_cell(cell: str) -> tuple[str, ...]:
     if cell.startswith(("[", "(", "{")) and _PRINTED_LIST.fullmatch(cell.rstrip()):
         with suppress(ValueError, SyntaxError):
             return tuple([_unquote(item) for item in _QUOTED.findall(cell)])
-    return tuple([word for word in unguard_cell(cell).replace("\n", ";").split(";") if word.strip() not in MISSING])
+    words = unguard_cell(cell).replace("\n", ";").split(";")
+    if MISSING.isdisjoint(map(str.strip, words)):
+        return tuple(words)
+    return tuple([word for word in words if word.strip() not in MISSING])
 
 
 def join_cell(words: Sequence[str]) -> str:
