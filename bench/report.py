@@ -33,8 +33,8 @@ PACKAGES = "numba numpy h5py pillow simplejpeg opencv-python-headless scikit-lea
 START = """# Benchmarks
 
 `make bench` writes this page from the suites in `bench/`. They use Corel5k and coco5k if `FASTANNO_DATA` names them,
-and otherwise synthetic scenes; the 12 MP JPEGs are synthetic unless a camera is named. `make bench-compare BASE=<commit or saved run>`
-fails on a slowdown.
+and otherwise synthetic scenes; the 12 MP JPEGs are synthetic unless a camera is named.
+`make bench-compare BASE=<commit or saved run>` fails on a slowdown.
 
 {machine}
 

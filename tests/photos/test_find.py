@@ -5,9 +5,11 @@ import unicodedata
 
 import pytest
 
+from fastanno.errors import PhotoError
 from fastanno.photos import companions
 from fastanno.photos.find import find_listed, find_photos, is_photo_name
 from fastanno.photos.folders import enclosing_library, is_date
+from fastanno.photos.metadata.sidecars import plan_sidecars
 from fastanno.photos.records import Failure
 from tests.photos.makers import put
 
@@ -167,6 +169,13 @@ def test_what_is_passed_over_is_said(tmp_path, caplog):
     assert "2 .mov, 1 with no extension, 1 .psd." in caplog.text and caplog.text.count("another program's") == 2
     assert enclosing_library(str(tmp_path / "in/apple/originals/0/a.heic")) == "Photos Library.photoslibrary"
     assert enclosing_library(str(tmp_path / "in/a.jpg")) is None
+
+
+def test_a_library_that_is_named_is_read_but_gets_no_sidecar(tmp_path):
+    make(tmp_path, "Photos Library.photoslibrary/originals/a.jpg")
+    (found,) = find_photos(tmp_path / "Photos Library.photoslibrary")
+    with pytest.raises(PhotoError, match="another program's library"):
+        plan_sidecars(found, suggestions=["sky"], keywords=(), remove=())
 
 
 def test_a_file_with_the_manifests_name_makes_no_store(tmp_path):

@@ -13,6 +13,7 @@ from fastanno.files import replacing
 from fastanno.keywords.places import Place
 from fastanno.keywords.words import implied, leaf, word_key
 from fastanno.photos.disk import read_file, reason
+from fastanno.photos.folders import enclosing_library
 from fastanno.photos.metadata import editing
 from fastanno.photos.metadata.fields import MAX_SIDECAR_BYTES, keys_of, read_sidecar, sidecar_place
 from fastanno.photos.metadata.keywords import read_places
@@ -61,6 +62,8 @@ def plan_sidecars(
 
     A photo with no sidecar gets `photo.jpg.xmp` (`photo.xmp` with `short_name`), if that would say anything new.
     """
+    if library := enclosing_library(found.path):
+        raise PhotoError(f"no sidecar is written in {library}, which is another program's library")
     keywords = tidy(keywords)
     sidecars = [_Sidecar(path) for path in _existing(found)]
     embedded, places = _survey(found, sidecars)
