@@ -155,6 +155,14 @@ def move_files(history: History, origin: str, files: Files, strangers: Collectio
     return True
 
 
+def _named(files: Files, before: Mapping[str, PlaceReading]) -> dict[str, Place]:
+    """Deleting a photo's only keyword takes its field along; a photo that loses several at once was stripped."""
+    named = {place_name(files.path, place): place for place in files.places}
+    if (own := before.get("embedded")) and own.present and len(own.keywords) <= 1:
+        named.setdefault("embedded", Place("embedded", files.path, (), {}))
+    return named
+
+
 def read_files(
     history: History, files: Files, renames: Sequence[Rename], *, known: bool, foreign: Mapping[str, PlaceReading]
 ) -> None:
@@ -170,8 +178,7 @@ def read_files(
     before, now = last_places(history, files.path, files.places), history.next_time(files.time)
     known &= not (EARLIER in before and before[EARLIER].present)
     places: dict[str, PlaceReading] = {}
-    for place in files.places:
-        name = place_name(files.path, place)
+    for name, place in _named(files, before).items():
         if name in foreign:
             places[name] = foreign[name]._replace(foreign=True)
         elif name in before and before[name].present:
@@ -179,12 +186,7 @@ def read_files(
         else:
             places[name] = _read_first(history, place, _others(history, before, places), now if known else None)
 
-    for name, gone in before.items():
-        if name not in places:
-            # Deleting its only keyword can take a photo's whole block of metadata with it.
-            if gone.present and gone.kind == "embedded" == name and len(gone.keywords) == 1:
-                history.state(name, Statement(now, "no", name_now(gone.keywords[0], last.time, renames), files.path))
-            places[name] = gone._replace(present=False)
+    places |= {name: gone._replace(present=False) for name, gone in before.items() if name not in places}
     present = [place for place in places.values() if place.present and not place.foreign]
     if any(p.replaces for p in present) and not any(p.replaces and p.present for p in before.values()):
         _hide_embedded(history, present, now if known else None)
