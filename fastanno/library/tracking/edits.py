@@ -57,15 +57,15 @@ class Edits:
         slots = self._store.slots(np.array([digest], np.uint64))
         return None if self._store.lacks(THUMBNAIL.key, slots)[0] else self._store.rows(THUMBNAIL.key, slots)[0]
 
-    def originals(self, path: str, digest: int, thumbnail: np.ndarray | None) -> list[int]:
-        """The pictures that look like a new one: those of its name, and any whose pixels are the same."""
+    def originals(self, path: str, digest: int, thumbnail: np.ndarray | None, *, is_new: bool) -> list[int]:
+        """The other pictures whose pixels are the same; and for a new picture, those of its name that look like it."""
         if not len(self._worded):
             return []
         thumbnail = self._stored(digest) if thumbnail is None else thumbnail
         equal = [] if thumbnail is None else self._index.get(int(fingerprints(thumbnail[None])[0]), [])
-        photos = equal[:_MOST_NAMESAKES] + self._index.get(_stem(path), [])[:_MOST_NAMESAKES]
+        photos = equal[:_MOST_NAMESAKES] + self._index.get(_stem(path), [])[: _MOST_NAMESAKES * is_new]
         digests = dict.fromkeys(int(self._store.photos.digests[photo]) for photo in photos)
-        return [old for old in digests if self.is_edit(old, path, digest, thumbnail, crops=False)]
+        return [old for old in digests if old != digest and self.is_edit(old, path, digest, thumbnail, crops=False)]
 
     def is_edit(self, old: int, path: str, digest: int, thumbnail: np.ndarray | None, *, crops: bool) -> bool:
         """Whether the picture at `path` is the picture `old`, edited."""

@@ -115,7 +115,9 @@ class Tracker:
             path, history, thumbnail = found.path, self.ledger[digest], thumbnails.get(at)
             record, occupant = Record(path, digest, found.stamp, reading.captures[at]), self._picture_at(path)
             self.now[path] = digest
-            lookalikes = [] if stored[at] else self.edits.originals(path, digest, thumbnail)
+            lookalikes = (
+                [] if occupant == digest else self.edits.originals(path, digest, thumbnail, is_new=not stored[at])
+            )
             twins = tuple(twin for twin in found.twins if self._picture_at(twin) is not None)
             is_new = occupant is None and not (stored[at] or history or lookalikes)
             # A store that has moved with its photos has their readings under their old paths.
@@ -174,8 +176,15 @@ class Tracker:
         A JPEG always takes over those of its RAW twin.
         """
         originals = []
-        for seen in group if not self._catalogue.copies(digest) else ():
-            if seen.occupant is not None and not self._is_found(seen.occupant) and self._is_edit_of_occupant(seen):
+        paths = self._paths_of(digest)
+        for seen in group if all(self._has_left(digest, path) for path in paths) else ():
+            # A known picture that takes a lookalike's name is the next frame of a burst, not an edit.
+            if (
+                seen.occupant is not None
+                and not paths
+                and not self._is_found(seen.occupant)
+                and self._is_edit_of_occupant(seen)
+            ):
                 originals.append(seen.occupant)
             else:
                 originals += [old for old in self._lookalikes[seen.files.path] if not self._is_found(old)][:1]
