@@ -12,6 +12,7 @@ from fastanno.library.pipeline.batches import stored_tasks
 from fastanno.library.pipeline.rows import having
 from fastanno.library.pipeline.sources import find_named
 from fastanno.library.tracking.aliases import Aliases
+from fastanno.library.tracking.labels import merged_label_rows
 from fastanno.parallel import spans
 from fastanno.photos.records import Found
 from fastanno.store.catalogue import Record
@@ -71,6 +72,9 @@ def merge_store(writer: Writer, source: Snapshot, features: Sequence[Feature], t
     pictures = source.spoken_of()
     for span in spans(len(pictures), _PICTURES_AT_ONCE):
         writer.statements.save(source.histories(pictures[span]))
+    if source.manifest.has_statements:
+        rows = merged_label_rows(writer.statements.label_rows(), source.statements.label_rows())
+        writer.statements.save({}, label_rows=rows)
     _merge_photos(writer, source, tally)
     writer.manifest.folders = sorted({*writer.manifest.folders, *source.folders})
     writer.commit()

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
@@ -32,6 +32,15 @@ def _row_hash(label: Label) -> int:
     return xxh3_64_intdigest(ascii((label.path, *label[2:])).encode())
 
 
+def _packed(pictures: Mapping[int, int]) -> bytes:
+    return np.array(list(pictures.items()), "<u8").tobytes()
+
+
+def _unpacked(saved: bytes) -> dict[int, int]:
+    """The picture of each row's hash."""
+    return dict(np.frombuffer(saved, "<u8").reshape(-1, 2).tolist())
+
+
 def _union(lists: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
     return lists[0] if len(lists) == 1 else tuple({word_key(word): word for word in chain(*lists)}.values())
 
@@ -41,7 +50,7 @@ class _Binding:
 
     def __init__(self, file: LabelFile, saved: bytes) -> None:
         self.file, self.saved = file, saved
-        self._before = dict(np.frombuffer(saved, "<u8").reshape(-1, 2).tolist())
+        self._before = _unpacked(saved)
         self._after: dict[int, int] = {}
         self.rows = defaultdict[int, list[Label]](list)
         self.changed: set[int] = set()
@@ -60,7 +69,12 @@ class _Binding:
         """What to keep for the next reading. One of a picture's several rows may also have gone."""
         self.changed.update(digest for key, digest in self._before.items() if key not in self._after)
         self.changed.intersection_update(self.rows)
-        return np.array(list(self._after.items()), "<u8").tobytes()
+        return _packed(self._after)
+
+
+def merged_label_rows(ours: Mapping[str, bytes], theirs: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The rows of label files that either of two stores has bound to a picture."""
+    return {file: _packed(_unpacked(rows) | _unpacked(ours.get(file, b""))) for file, rows in theirs.items()}
 
 
 def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalogue, tracker: Tracker) -> None:
@@ -89,7 +103,7 @@ def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalo
 
     live, bindings = set(pictures.values()), []
     for file in files:
-        bindings.append(binding := _Binding(file, before.statements.label_rows(file.path)))
+        bindings.append(binding := _Binding(file, before.statements.label_rows(file.path).get(file.path, b"")))
         for label in file.labels:
             binding.bind(label, named(label), is_at_hand)
     kept = {one.file.path: rows for one in bindings if (rows := one.finish()) != one.saved}

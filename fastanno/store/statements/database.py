@@ -145,11 +145,11 @@ class Database:
                     pass
             return self._state(connection)[0]
 
-    def label_rows(self, file: str) -> bytes:
-        """What `save` was last given for a label file."""
+    def label_rows(self, file: str | None = None) -> dict[str, bytes]:
+        """What `save` was last given for a label file, or for all."""
         with self._connected() as connection:
-            row = connection.execute("SELECT rows FROM label_files WHERE path = ?", [ascii(file)]).fetchone()
-        return row[0] if row else b""
+            query = "SELECT path, rows FROM label_files WHERE ?1 IS NULL OR path = ?1"
+            return {json.loads(path): rows for path, rows in connection.execute(query, [file and encode(file)])}
 
     def save(
         self,
@@ -182,13 +182,12 @@ class Database:
             connection.executemany(_PUT, sorted(rows))
             if merged != known:
                 self._resolve_again(connection, revision, merged, set(merged) - set(known))
-            for file, blob in (label_rows or {}).items():
-                connection.execute("INSERT OR REPLACE INTO label_files VALUES (?, ?)", [ascii(file), blob])
+            _put_label_rows(connection, label_rows or {})
             if rows or merged != known or after:
                 connection.execute("UPDATE state SET revision = ?, renames = ?", [revision, encode(merged)])
             connection.execute("COMMIT")
         with suppress(StoreError):
-            spare.follow(self)
+            spare.follow(self, label_rows or {})
 
     def _resolve_again(
         self, connection: sqlite3.Connection, revision: int, renames: list[Rename], new: set[Rename]
@@ -207,8 +206,8 @@ class Database:
         ]
         connection.executemany(_PUT, rows)
 
-    def follow(self, other: "Database", *, durably: bool = False) -> None:
-        """Copy what `other` has that is newer. A spare need not wait for the disk: the other file already has."""
+    def follow(self, other: "Database", label_rows: Mapping[str, bytes], *, durably: bool = False) -> None:
+        """Copy what `other` has that is newer. A spare need not wait for the disk, as the other file has."""
         with self._connected() as connection, other._connected() as source:
             connection.execute(f"PRAGMA synchronous = {'FULL' if durably else 'OFF'}")
             connection.execute("BEGIN IMMEDIATE")
@@ -218,7 +217,13 @@ class Database:
                 rows = source.execute("SELECT * FROM pictures WHERE revision > ?", [since])
                 connection.executemany(_PUT, rows)
                 connection.execute("UPDATE state SET revision = ?, renames = ?", [revision, encode(renames)])
+            _put_label_rows(connection, label_rows)
             connection.execute("COMMIT")
+
+
+def _put_label_rows(connection: sqlite3.Connection, label_rows: Mapping[str, bytes]) -> None:
+    rows = [(encode(file), blob) for file, blob in label_rows.items()]
+    connection.executemany("INSERT OR REPLACE INTO label_files VALUES (?, ?)", rows)
 
 
 def _row(digest: int, revision: int, verdict: Verdict, history: str) -> tuple[int, int, int, str, str]:

@@ -72,12 +72,12 @@ def mend_statements(folder: Path, revision: int, *, thorough: bool) -> bool:
     behind, ahead = _revision(spare, thorough), _revision(main, thorough)  # in this order, as others may be saving
     if ahead < behind:
         _start_again(main)
-        main.follow(spare, durably=True)
+        main.follow(spare, spare.label_rows(), durably=True)
         _log.warning("%s was missing, damaged or out of date. Its spare has taken its place.", main.path)
     elif ahead < 0:
         _start_again(main)
     if behind < 0:
         _start_again(spare)
     if behind < ahead:
-        spare.follow(main, durably=True)
+        spare.follow(main, main.label_rows(), durably=True)
     return max(ahead, behind) >= revision
