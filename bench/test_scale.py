@@ -6,6 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,42 @@ def test_searching_a_store(measure, full, store_of, way):
         measure(
             table, name, lambda: command("search", *words, "--store", store), unit="search", rounds=rounds, warm=False
         )
+
+
+@pytest.mark.parametrize("way", ["an open Library", "a new Library", "floor"])
+def test_deciding(measure, full, corel, store_of, way):
+    photos = 1_000_000 if full else 1000
+    store, paths = store_of(photos), cycle(corel.paths("train"))
+    library = Library(store)
+
+    def durable_write():
+        with open(store.with_name("floor"), "ab", buffering=0) as file:
+            file.write(bytes(4096))
+            os.fsync(file.fileno())
+
+    name, role, work = {
+        "an open Library": (way, "ours", lambda: library.decide(next(paths), accept="open")),
+        "a new Library": (way, "ours", lambda: Library(store).decide(next(paths), accept="new")),
+        "floor": ("one write and fsync", "floor", durable_write),
+    }[way]
+    measure(f"A decision on the disk, among {photos:,} photos", name, work, role=role, unit="decision", rounds=30)
+
+
+@pytest.mark.parametrize("files", [500, 5000])
+def test_moving_identical_files(measure, full, corel, tmp_path, files):
+    files //= 1 if full else 100
+    library, folders = Library(tmp_path / "store"), [tmp_path / "0"]
+    folders[0].mkdir()
+    for number in range(files):
+        shutil.copyfile(corel.paths("test")[0] if not number else folders[0] / "0.jpg", folders[0] / f"{number}.jpg")
+    library.index(folders[0], methods="knn")
+    library.decide(folders[0] / "0.jpg", accept="mine")
+
+    def move():
+        folders.append(folders[-1].rename(tmp_path / str(len(folders))))
+
+    table = "Indexing identical files after a move"
+    measure(table, f"{files:,} files", lambda: library.index(folders[-1]), items=files, rounds=3, setup=move)
 
 
 @pytest.mark.parametrize("files", [10_000, 100_000])
