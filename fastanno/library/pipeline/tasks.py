@@ -59,9 +59,10 @@ def read_photos(
     store: Snapshot, features: Sequence[Feature], entries: list[ScanEntry], *, keywords: bool, thumbnails: bool = False
 ) -> Reading:
     """With `thumbnails`, each photo that has to be decoded gets one too, unless the store has it."""
-    from fastanno.photos.decode import open_photo
+    from fastanno.photos.decode import blaming_the_file, open_photo
     from fastanno.photos.metadata.keywords import read_capture, read_places
 
+    places_of, capture_of = blaming_the_file(read_places), blaming_the_file(read_capture)
     began, failures, opened = time.time_ns(), [], []
     for entry in entries:
         if isinstance(found := entry.found, Failure):
@@ -69,7 +70,7 @@ def read_photos(
             continue
         try:
             photo = open_photo(found.path)
-            opened.append((entry, photo, read_places(found, photo) if keywords else (), read_capture(photo)))
+            opened.append((entry, photo, places_of(found, photo) if keywords else (), capture_of(photo)))
         except PhotoError as error:
             failures.append(Failure(found.path, str(error)))
 
