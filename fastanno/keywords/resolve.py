@@ -53,6 +53,9 @@ def _hides(omitter: str, source: str) -> bool:
 
 def _winner(said: Said) -> tuple[str, Statement] | None:
     """The latest yes or no, unless a later list leaves that yes out, or a later decision clears the word."""
+    if len(said) == 1:  # as for nearly every word
+        (only,) = said.items()
+        return only if only[1].value in _STRENGTH else None
     omitters: list[str] = []
     overruled = False  # whether a yes, since left out, has answered the earlier noes
     for statement, source in sorted(((statement, source) for source, statement in said.items()), reverse=True):

@@ -146,7 +146,10 @@ class Snapshot:
 
     def histories(self, digests: Iterable[int]) -> dict[int, History]:
         """Of those pictures that have one, as they are now."""
-        return self.statements.histories(digests) if self.manifest.has_statements else self.implied_histories(digests)
+        if self.manifest.format == 1:
+            return self.implied_histories(digests)
+        # A new store has statements before its first catalogue.
+        return self.statements.histories(digests) if self.manifest.home or self.statements.path.exists() else {}
 
     def implied_histories(self, digests: Iterable[int]) -> dict[int, History]:
         """What the catalogue alone tells of them."""

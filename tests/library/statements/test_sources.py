@@ -72,6 +72,8 @@ def test_at_first_sight_a_sidecar_replaces_the_photo_and_a_label_both(library):
         edit(name, add=["beside"])
     library.index("lib", label_file("labels.jsonl", {"path": "lib/y.jpg", "keywords": ["listed"]}))
     assert (library.of("lib/x.jpg"), library.of("lib/y.jpg")) == (({"beside"}, set()), ({"listed"}, set()))
+    Library("new").index("lib", "labels.jsonl", methods="knn")
+    assert Library("new").keywords() == library.keywords()
     os.remove("lib/x.jpg.xmp")
     library.index()
     assert library.of("lib/x.jpg")[0] == {"inside"}
