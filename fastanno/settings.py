@@ -49,6 +49,8 @@ class Options(_Given):
     min_count: int | None = None
     max_share: float | None = None
     leave_out: list[str] | None = None
+    listed: list[list[Any]] | None = None  # words to learn by name: each with its description, and when it was listed
+    starter_words: bool | None = None
     folder_keywords: bool | None = None
     captions: bool | None = None
     encoding: str | None = None  # of label files and captions that are not Unicode

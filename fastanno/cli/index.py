@@ -1,5 +1,6 @@
 """`fastanno index`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -7,10 +8,13 @@ import typer
 
 from fastanno.cli.options import DEFAULT_STORE, Scheduler, Sources, Store, Workers, method_option, open_library
 from fastanno.cli.terminal import counted, finish, say, terminal
-from fastanno.library.methods import DEFAULT_METHOD, METHODS
+from fastanno.library.methods import DEFAULT_METHOD, METHODS, TEXT_METHOD
 from fastanno.library.results import Evaluation, IndexReport
 from fastanno.photos.disk import file_text
 from fastanno.settings import Options, Settings
+
+_FEW_TAGGED = 150  # photos: with so many, "fast" still ranks far worse than a word's name alone
+_NEAR_CHANCE = 2.0  # times the mAP of a random order
 
 
 def _learned(scores: Evaluation) -> str:
@@ -34,6 +38,37 @@ def summarise(report: IndexReport, store: str | Path) -> None:
         say(f"Missing from the disk but kept: {counted(report.missing, 'photo')}. --prune forgets their paths.")
     if report.fitted:
         say(*map(_learned, report.fitted), "fastanno info shows which words to trust.")
+
+
+def advise(report: IndexReport, store: str) -> None:
+    """Name the way on, where the store has little to learn from."""
+    from fastanno.features.pretrained.weights import download_size
+    from fastanno.features.table import SEMANTIC
+    from fastanno.store.manifest import read_manifest
+
+    manifest = read_manifest(Path(store).expanduser())
+    command = "fastanno index" + ("" if store == DEFAULT_STORE else f" --store {shlex.quote(store)}")
+    if TEXT_METHOD in manifest.methods:
+        if not report.words:
+            say(
+                "With no tags and no words, there is nothing to suggest, but search takes any phrase. For keywords, "
+                f"add --word WORD or --words-from FILE, or run: {command} --starter-words"
+            )
+        return
+    scores = next((one for one in report.fitted if one.method == DEFAULT_METHOD and 1 in one.map), None)
+    if DEFAULT_METHOD in manifest.methods and report.tagged < _FEW_TAGGED and (report.added or not report.tagged):
+        cause = f"{counted(report.tagged, 'tagged photo')} {'is' if report.tagged == 1 else 'are'} too few"
+    elif scores and scores.map[1] < _NEAR_CHANCE * scores.chance.map[1]:
+        cause = "That is near chance: these words are too hard"
+    else:
+        return
+    size = download_size(SEMANTIC.variant)
+    download = f" It downloads {size / 1e9:.1f} GB once." if size else ""
+    words = " --starter-words" if report.tagged < _FEW_TAGGED else ""
+    say(
+        f'{cause} for "{DEFAULT_METHOD}". "{TEXT_METHOD}" knows words by their names, also from --word and '
+        f"--words-from, and needs no tags.{download} Add it with: {command} --method {TEXT_METHOD}{words}"
+    )
 
 
 def index(
@@ -78,6 +113,20 @@ def index(
     leave_out_from: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The same for a file of words, one a line.")
     ] = None,
+    word: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WORD", help='semantic: learn a word that no photo has, or describe one: "Crane = a tall bird".'
+        ),
+    ] = None,
+    words_from: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="The same for a list: one a line, a table, or Lightroom's keyword list."),
+    ] = None,
+    starter_words: Annotated[bool | None, typer.Option(help="semantic: learn about 400 everyday words.")] = None,
+    forget_words: Annotated[
+        bool, typer.Option("--forget-words", help="Forget the words that these three options gave in earlier runs.")
+    ] = False,
     bandwidth: Annotated[float | None, typer.Option(metavar="H", help="kde-*: for annotation. Default: tuned.")] = None,
     retrieval_bandwidth: Annotated[
         float | None, typer.Option(metavar="H", help="kde-*: for search. Default: tuned.")
@@ -93,7 +142,10 @@ def index(
     ] = None,
     embedding: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="deep: a Hugging Face model or its folder. Default: facebook/dinov2-small."),
+        typer.Option(
+            metavar="MODEL",
+            help="deep, semantic: a Hugging Face model or its folder. Default: DINOv2-small, SigLIP 2 base.",
+        ),
     ] = None,
     reset: Annotated[
         bool, typer.Option("--reset", help="Forget the methods' settings, and the limits on words.")
@@ -108,6 +160,7 @@ def index(
 
     \b
       fastanno index ~/Pictures
+      fastanno index ~/Pictures --method semantic --starter-words
       fastanno index train.csv --store corel.fastanno --method kde-tiled --method mq
     """
     if leave_out_from:
@@ -116,6 +169,9 @@ def index(
         *sources or (),
         methods=method or (),
         drop=drop or (),
+        words=word or (),
+        words_from=words_from or (),
+        forget_words=forget_words,
         reset=reset,
         prune=prune,
         verify=verify,
@@ -123,4 +179,5 @@ def index(
         **Options.among(locals()).given(),
     )
     summarise(report, store)
+    advise(report, store)
     finish(report.failures)

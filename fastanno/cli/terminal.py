@@ -26,7 +26,7 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def _bar() -> "rich.progress.Progress":
+def _bar(unit: str = "photos") -> "rich.progress.Progress":
     from rich import progress
     from rich.console import Console
     from rich.table import Column
@@ -35,7 +35,8 @@ def _bar() -> "rich.progress.Progress":
     class Counts(progress.ProgressColumn):
         def render(self, task: progress.Task) -> Text:
             done = f"{task.completed:,.0f}" + (f"/{task.total:,.0f}" if task.total else "")
-            return Text(f"{done}  {task.speed or 0:,.0f} photos/s" if task.completed else "")
+            speed = task.speed or 0
+            return Text(f"{done}  {speed:,.{int(speed < 10)}f} {unit}/s" if task.completed else "")
 
     return progress.Progress(
         progress.TextColumn("{task.description}"),
@@ -64,17 +65,28 @@ class Terminal(Progress):
             self._bar.start()
             self._bar.console.show_cursor()  # Ctrl-C leaves no time to bring it back
 
-    def stage(self, name: str, total: int | None = None) -> None:
+    def stage(self, name: str, total: int | None = None, unit: str = "photos") -> None:
         with self._lock:
             self.close()
             if sys.stderr.isatty():
-                self._bar = _bar()
+                self._bar = _bar("words" if name.endswith("words") else unit)
                 self._bar.add_task(name, total=total)
                 self._show()
 
     def advance(self, photos: int) -> None:
         if bar := self._bar:
             bar.advance(bar.task_ids[0], photos)
+
+    def downloading(self, done: int, total: int) -> None:
+        with self._lock:
+            if not self._bar or self._bar.tasks[0].description != "Downloading":
+                self.stage("Downloading", unit="MB")
+                if self._bar:  # what an earlier run fetched must not count towards the speed
+                    self._bar.reset(self._bar.task_ids[0], total=total / 1e6, completed=done // 10**6)
+            if self._bar:
+                self._bar.update(self._bar.task_ids[0], completed=done / 1e6)
+            if done == total:
+                self.close()
 
     def failed(self, failure: Failure) -> None:
         say(f"{failure.path}: {failure.reason}")

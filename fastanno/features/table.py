@@ -32,16 +32,19 @@ class Feature:
 
         return digest_model(find_model(self.variant))
 
-    def extract(self, photos: Sequence[np.ndarray]) -> np.ndarray:
-        """One row for each `(height, width, 3)` uint8 sRGB photo."""
-        function: Callable[..., np.ndarray] = resolve_name(self.function)
-        if not self.variant:
-            return function(photos)
+    def require_revision(self) -> None:
         if self.revision and self.installed_revision() != self.revision:
             raise StoreError(
                 f"the weights of {self.variant} are not those that made the store's rows. "
                 "Run fastanno index on the store to make them all again."
             )
+
+    def extract(self, photos: Sequence[np.ndarray]) -> np.ndarray:
+        """One row for each `(height, width, 3)` uint8 sRGB photo."""
+        function: Callable[..., np.ndarray] = resolve_name(self.function)
+        if not self.variant:
+            return function(photos)
+        self.require_revision()
         return function(photos, self.variant)
 
 

@@ -13,6 +13,7 @@ from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import FileSource, Source, open_sources
 from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.progress import Progress
+from fastanno.library.query.limits import Date, within_limits
 from fastanno.library.results import (
     Annotation,
     Decision,
@@ -27,6 +28,7 @@ from fastanno.library.results import (
     Renamed,
     SidecarReport,
 )
+from fastanno.library.words.lists import parse_words, read_list
 from fastanno.parallel import count_workers
 from fastanno.photos.disk import check_encoding
 from fastanno.settings import Options, Settings
@@ -39,6 +41,10 @@ Names = str | Iterable[str]
 
 def _names(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def _paths(paths: Sources) -> list[Source]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def _require_counts(**counts: int | None) -> None:
@@ -85,19 +91,22 @@ class Library:
         self._kept = store = store.refreshed() if decisions else store
         return store
 
-    def _predictor(self, method: str | None) -> Predictor:
+    def _predictor(self, method: str | None, store: Snapshot | None = None) -> Predictor:
         """The method as last committed. It stays loaded until the store changes."""
-        store = self._snapshot()
+        store = store or self._snapshot()
         self._predictors = kept = {name: p for name, p in self._predictors.items() if p.store is store}
         if method not in kept:
             kept[method] = Predictor(store, method)
         return kept[method]
 
+    def _encoding(self, given: str | None) -> str | None:
+        """Label files and word lists are read in the encoding that the store was last given."""
+        if given is None and is_store(self.store):
+            return read_manifest(self.store, or_spare=True).options.encoding
+        return given
+
     def _open(self, sources: Iterable[Sources], encoding: str | None = None) -> list[FileSource | Snapshot]:
-        """Label files are read in the encoding that the store was last given."""
-        if encoding is None and is_store(self.store):
-            encoding = read_manifest(self.store, or_spare=True).options.encoding
-        return open_sources(sources, encoding)
+        return open_sources(sources, self._encoding(encoding))
 
     def index(
         self,
@@ -113,6 +122,10 @@ class Library:
         min_count: int | None = None,
         max_share: float | None = None,
         leave_out: Names | None = None,
+        words: Names = (),
+        words_from: Sources = (),
+        starter_words: bool | None = None,
+        forget_words: bool = False,
         folder_keywords: bool | None = None,
         captions: bool | None = None,
         encoding: str | None = None,
@@ -128,9 +141,10 @@ class Library:
         leave_out = None if leave_out is None else _names(leave_out)
         encoding = encoding and check_encoding(encoding)
         settings, options = Settings.among(locals()), Options.among(locals())
-        setup = partial(
-            configure, methods=_names(methods), drop=_names(drop), settings=settings, options=options, reset=reset
-        )
+        entries = [entry for path in _paths(words_from) for entry in read_list(path, self._encoding(encoding))]
+        entries += [entry for text in _names(words) for entry in parse_words(text)]
+        setup = partial(configure, methods=_names(methods), drop=_names(drop), settings=settings, options=options)
+        setup = partial(setup, reset=reset, words=entries, forget_words=forget_words, progress=self._progress)
         opened, self._kept, self._predictors = self._open(sources, encoding), None, {}
         return index.index(
             self.store, opened, setup, self._run(distributed=True), prune=prune, drop=bool(drop), verify=verify
@@ -200,11 +214,28 @@ class Library:
 
         return untag.untag(open_sources(sources), self._run(), dry_run)
 
-    def search(self, *query: Names, without: Names = (), method: str | None = None, top: int = 20) -> Ranking[Match]:
-        """The store's photos that most probably show all the words, and none of `without` or of "-word"."""
+    def search(
+        self,
+        *query: Names,
+        without: Names = (),
+        method: str | None = None,
+        top: int = 20,
+        since: Date | None = None,
+        until: Date | None = None,
+        folders: Sources = (),
+    ) -> Ranking[Match]:
+        """The store's photos that most probably show all the words, and none of `without` or of "-word".
+
+        With `semantic`, what is not a keyword is a phrase. `since` and `until` are years, months or days, such as
+        "2024-07", and are both included.
+        """
         _require_counts(top=top)
         terms = [term for names in query for term in _names(names)]
-        return search.search(self._predictor(method), terms, _names(without), top, self._run())
+        store = self._snapshot()
+        load = partial(self._predictor, method, store)
+        limited = (folders := _paths(folders)) or since is not None or until is not None
+        allowed = within_limits(store.catalogue, folders, since, until) if limited else None
+        return search.search(store, method, load, terms, _names(without), allowed, top, self._run())
 
     def similar(self, photo: Source, *, method: str | None = None, top: int = 20) -> Ranking[Neighbour]:
         """The store's other photos that are nearest to a photo."""

@@ -9,6 +9,7 @@ from fastanno.models.common.base import Model
 from fastanno.settings import Settings
 
 DEFAULT_METHOD = "fast"
+TEXT_METHOD = "semantic"  # the one that knows what words mean
 _CALIBRATED = "fastanno.models.calibrated.model:CalibratedRidge"
 _PRESETS = "fastanno.models.calibrated.presets"
 _BANDWIDTHS = ("bandwidth", "retrieval_bandwidth")

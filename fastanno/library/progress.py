@@ -12,10 +12,13 @@ class Progress:
         return False
 
     def stage(self, name: str, total: int | None = None) -> None:
-        """A stage of `total` photos begins, and the one before it ends."""
+        """A stage of `total` photos or words begins, and the one before it ends."""
 
     def advance(self, photos: int) -> None:
         """So many more are done."""
+
+    def downloading(self, done: int, total: int) -> None:
+        """So many bytes of a pretrained model have arrived. The download ends when `done` reaches `total`."""
 
     def failed(self, failure: Failure) -> None:
         """A file could not be read or written."""

@@ -15,6 +15,7 @@ from fastanno.keywords.confusable import confusable
 from fastanno.keywords.words import word_key
 from fastanno.library.commands.evaluate import cross_validated
 from fastanno.library.commands.info import totals
+from fastanno.library.methods import TEXT_METHOD
 from fastanno.library.pipeline.configure import features_of
 from fastanno.library.pipeline.fit import fit_method
 from fastanno.library.pipeline.merge import merge_store
@@ -24,6 +25,8 @@ from fastanno.library.pipeline.sources import FileSource
 from fastanno.library.predictor import Predictor
 from fastanno.library.results import IndexReport
 from fastanno.library.vocabulary import collection_words
+from fastanno.library.words.vectors import background, text_features
+from fastanno.settings import Options
 from fastanno.store.catalogue import Catalogue
 from fastanno.store.manifest import Manifest, is_store, read_manifest, require_store
 from fastanno.store.snapshot import Snapshot
@@ -33,8 +36,9 @@ _PAIRS_SHOWN = 5
 _log = logging.getLogger(__name__)
 
 
-def _warn_of_unknown_words(catalogue: Catalogue, left_out: Sequence[str]) -> None:
-    if left_out and not any(map(collection_words(catalogue)[0].under, left_out)):
+def _warn_of_unknown_words(catalogue: Catalogue, options: Options) -> None:
+    left_out, has_listed_words = options.leave_out, options.listed or options.starter_words
+    if left_out and not has_listed_words and not any(map(collection_words(catalogue)[0].under, left_out)):
         _log.warning('Nothing is left out: no photo has the keyword "%s".', left_out[0])
 
 
@@ -89,6 +93,8 @@ def index(
         for source in sources:
             if isinstance(source, Snapshot):
                 merge_store(writer, source, features, tally)
+        if TEXT_METHOD in writer.manifest.methods:  # now, so that what is indexed can be searched without delay
+            background(writer.snapshot, text_features(writer.manifest)[0], run)
         Scan(writer, features, run, tally, verify).update(files if sources else None, prune)
         if not len(writer.snapshot.photos) and not run.failures and not tally.total() and sources and not prune:
             writer.manifest = before.manifest  # a mistyped folder leaves no method behind
@@ -99,7 +105,7 @@ def index(
         if not sources and not writer.manifest.folders and writer.manifest == before.manifest:
             _log.info("This store has no folder to search for new photos. Name one, and it is remembered.")
 
-        _warn_of_unknown_words(writer.snapshot.catalogue, writer.manifest.options.leave_out or ())
+        _warn_of_unknown_words(writer.snapshot.catalogue, writer.manifest.options)
         _point_out_confusable_words(writer.snapshot.catalogue, known)
         fitted = [name for name in writer.manifest.methods if fit_method(writer, name, run)]
         if drop or prune:

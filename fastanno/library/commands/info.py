@@ -1,9 +1,11 @@
 """The command `info`."""
 
 from fastanno.library.commands.evaluate import held_out_words
+from fastanno.library.methods import TEXT_METHOD
 from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.results import Info, MethodInfo
 from fastanno.library.vocabulary import training_set
+from fastanno.library.words.listed import listed_words
 from fastanno.store.snapshot import Snapshot
 
 
@@ -11,7 +13,8 @@ def totals(store: Snapshot) -> tuple[int, int, int]:
     """How many photos, tagged photos, and words within the store's limits."""
     catalogue = store.catalogue
     training = training_set(catalogue, store.manifest.options)
-    return len(catalogue), int(catalogue.tagged.sum()), len(training.words)
+    listed = listed_words(store) if TEXT_METHOD in store.manifest.methods else ()
+    return len(catalogue), int(catalogue.tagged.sum()), len({*training.words, *listed})
 
 
 def describe(store: Snapshot, method: str | None, verify: bool) -> Info:

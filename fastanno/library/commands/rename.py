@@ -13,6 +13,7 @@ from fastanno.library.pipeline.fit import fit_method
 from fastanno.library.pipeline.run import Run
 from fastanno.library.results import Renamed
 from fastanno.library.vocabulary import Vocabulary
+from fastanno.library.words.listed import listed_words
 from fastanno.store.catalogue import Catalogue
 from fastanno.store.manifest import require_store
 from fastanno.store.writer import Writer
@@ -28,13 +29,16 @@ def rename(folder: Path, old: str, new: str, run: Run) -> Renamed:
     require_store(folder)
     with Writer(folder) as writer:
         catalogue, earlier = writer.snapshot.catalogue, writer.snapshot.renames()
-        if not (photos := _photos_with(catalogue, old)):
-            words = Vocabulary(catalogue.spelled)
+        photos, listed = _photos_with(catalogue, old), listed_words(writer.snapshot)
+        if not photos and not any(is_under(word, old) for word in listed):
+            words = Vocabulary([*catalogue.spelled, *listed])
             nearest = [words.words[at] for term in (old, *words.nearest(old)) for at in words.under(term)[:2]]
             advice = " or ".join(f'"{word}"' for word in list(dict.fromkeys(nearest))[:3])
             advice = f"Did you mean {advice}?" if advice else "fastanno info lists the words."
             raise InputError(f'no photo in {folder} has the keyword "{old}". {advice}')
-        merged = not is_under(old, new) and bool(_photos_with(catalogue, new))
+        merged = not is_under(old, new) and (
+            _photos_with(catalogue, new) > 0 or any(is_under(word, new) for word in listed)
+        )
         change = Rename(max([time.time_ns(), *(one.time + 1 for one in earlier)]), old, new)
         writer.statements.save({}, renames=[change])
         if left_out := (options := writer.manifest.options).leave_out:

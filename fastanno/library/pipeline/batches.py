@@ -79,12 +79,12 @@ def tasks_of(sources: Sequence[FileSource | Snapshot], store: Snapshot, inputs: 
         files: list[Iterator[ScanEntry]] = []  # sources in a row share their tasks
         for source in sources:
             if isinstance(source, Snapshot):
-                yield from in_tasks(chain.from_iterable(files))
+                yield from in_tasks(chain.from_iterable(files), _features(inputs))
                 yield from stored_tasks(source, np.arange(len(source.catalogue)))
                 files = []
             else:
                 files.append(source.entries(store.manifest.options))
-        yield from in_tasks(chain.from_iterable(files))
+        yield from in_tasks(chain.from_iterable(files), _features(inputs))
 
     return tasks()
 

@@ -6,13 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fastanno.errors import FastannoError, InputError
+from fastanno.features.pretrained.weights import find_model
 from fastanno.features.table import Feature
-from fastanno.library.methods import DEFAULT_METHOD, METHODS, method_named
+from fastanno.library.methods import DEFAULT_METHOD, METHODS, TEXT_METHOD, method_named
+from fastanno.library.progress import Progress
+from fastanno.library.words.listed import with_words
+from fastanno.library.words.lists import Entry
 from fastanno.settings import Options, Settings
 from fastanno.store.manifest import Manifest
 
 
-def _pinned(name: str, settings: Settings, before: Settings) -> Settings:
+def _pinned(name: str, settings: Settings, before: Settings, progress: Progress) -> Settings:
     """Record which weights make the rows. If they are not at hand, the rows already stored still serve."""
     if settings.embedding and os.path.isdir(settings.embedding):
         settings = replace(settings, embedding=os.path.abspath(settings.embedding))
@@ -21,12 +25,21 @@ def _pinned(name: str, settings: Settings, before: Settings) -> Settings:
         if feature.variant:
             settings = replace(settings, revision=before.revision)
             with suppress(*[FastannoError] if before.revision and feature.variant == earlier.variant else []):
+                find_model(feature.variant, text=name == TEXT_METHOD, downloading=progress.downloading)
                 settings = replace(settings, revision=feature.installed_revision())
     return settings
 
 
 def configure(
-    manifest: Manifest, methods: Sequence[str], drop: Sequence[str], settings: Settings, options: Options, reset: bool
+    manifest: Manifest,
+    methods: Sequence[str],
+    drop: Sequence[str],
+    settings: Settings,
+    options: Options,
+    reset: bool,
+    words: Sequence[Entry] = (),
+    forget_words: bool = False,
+    progress: Progress | None = None,
 ) -> None:
     """Settings go to the methods named, or else to all of the store's. They and the options are kept."""
     if unknown := set(drop) - set(manifest.methods):
@@ -40,6 +53,12 @@ def configure(
             takers = ", ".join(name for name, method in METHODS.items() if setting in method.settings)
             raise InputError(f'"{setting}" is a setting of {takers}; not of {", ".join(addressed)}')
 
+    if (words or options.starter_words) and TEXT_METHOD not in names:
+        raise InputError(f'only "{TEXT_METHOD}" learns a word from its name. Add: --method {TEXT_METHOD}')
+    kept = manifest.options.without_limits() if reset else manifest.options
+    kept = replace(kept, listed=None, starter_words=None) if forget_words else kept
+    options = with_words(kept | options, words)
+
     merged = {}
     for name in names:
         method, before = method_named(name), manifest.methods.get(name, Settings())
@@ -47,10 +66,10 @@ def configure(
         if name in addressed and (given := {s: v for s, v in settings.given().items() if s in method.settings}):
             merged[name] = replace(merged[name], **given)
             method.unfitted(merged[name])  # a bad value is refused before any photo is read
-        merged[name] = _pinned(name, merged[name], before)
+        merged[name] = _pinned(name, merged[name], before, progress or Progress())
     manifest.methods = merged
     manifest.fits = {name: fit for name, fit in manifest.fits.items() if name in merged}
-    manifest.options = (manifest.options.without_limits() if reset else manifest.options) | options
+    manifest.options = options
 
 
 def features_of(manifest: Manifest) -> list[Feature]:

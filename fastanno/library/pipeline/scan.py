@@ -104,7 +104,7 @@ class Scan:
     def _read(self, photos: list[Found]) -> None:
         task = partial(read_photos, self._store, self._features, keywords=True, thumbnails=True)
         due = time.monotonic() + CHECKPOINT_SECONDS
-        for reading in self._run.map(task, in_tasks(map(ScanEntry, photos))):
+        for reading in self._run.map(task, in_tasks(map(ScanEntry, photos), self._features)):
             decoded = np.zeros(len(reading.digests), bool)
             for key, (which, rows) in reading.fresh.items():
                 self._writer.add_rows(key, reading.digests[which], rows)

@@ -19,6 +19,7 @@ from fastanno.store.snapshot import Snapshot
 
 _TASK_PHOTOS = 64
 _LONG_RUN = 2048  # photos, after which tasks are three times as large: each has a fixed cost under the GIL
+_PRETRAINED_TASK_PHOTOS = 16  # seconds of work: the progress bar moves, and stopping loses little
 _TASK_BYTES = 6 << 20
 
 
@@ -41,14 +42,15 @@ class Reading:
         return Files(found.path, self.places[at], found.modified, self.time)
 
 
-def in_tasks(entries: Iterable[ScanEntry]) -> Iterator[list[ScanEntry]]:
+def in_tasks(entries: Iterable[ScanEntry], features: Iterable[Feature] = ()) -> Iterator[list[ScanEntry]]:
     """Groups that are quick enough to share out evenly, and large enough to be worth handing over."""
     task: list[ScanEntry] = []
-    size = 0
+    size, slow = 0, any(feature.variant for feature in features)
     for seen, entry in enumerate(entries):
         task.append(entry)
         size += entry.found.size if isinstance(entry.found, Found) else 0
-        if len(task) >= _TASK_PHOTOS * (1 if seen < _LONG_RUN else 3) or size >= _TASK_BYTES:
+        most = _PRETRAINED_TASK_PHOTOS if slow else _TASK_PHOTOS * (1 if seen < _LONG_RUN else 3)
+        if len(task) >= most or size >= _TASK_BYTES:
             yield task
             task, size = [], 0
     if task:
