@@ -150,7 +150,7 @@ def move_files(history: History, origin: str, files: Files, strangers: Collectio
     }
     carried = {name: place for name, place in left.places.items() if name not in stay and not place.foreign}
     own = {name: place for name, place in there.places.items() if place.present}
-    history.files[files.path] = left._replace(time=max(left.time, there.time), places=carried | own)
+    history.files[files.path] = left._replace(time=max(left.time, there.time + 1), places=carried | own)
     history.files[origin] = FileReading(max(files.time, left.time + 1), left.modified, stay, {}, vacated=True)
     return True
 

@@ -131,3 +131,11 @@ def read_row(
     decide(history, time, renames, accept=accept, reject=reject, clear=clear, origin=row.file)
     if history and (last is None or last[1:] != row[1:]) and (lists or decides):
         history.rows[source] = row._replace(time=now)
+
+
+def forget_misread(history: History, since: int) -> None:
+    """A word that went from a label file or a caption when its encoding was corrected was never deleted."""
+    for source, _, statement in list(history):
+        is_text = source == "caption" or source.startswith(LABEL)
+        if is_text and statement.value == "no" and statement.time >= since and not statement.word.isascii():
+            history.state(source, statement._replace(time=statement.time + 1, value="withdrawn"))

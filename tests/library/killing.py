@@ -6,7 +6,9 @@ import random
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 from fastanno import Library
 from fastanno.library.pipeline import scan, tasks
@@ -14,7 +16,7 @@ from fastanno.store import shards
 from fastanno.store.manifest import is_store
 
 scan.CHECKPOINT_SECONDS, shards.FULL_ROWS, tasks._TASK_PHOTOS = 0, 24, 5
-scan.time = type("Clock", (), {"monotonic": staticmethod(lambda: 0.0)})  # so a commit follows every task
+scan.time = SimpleNamespace(monotonic=lambda: 0.0, time_ns=time.time_ns)  # so a commit follows every task
 PARTS = {
     "reading": ("scan.py", "tasks.py"),
     "committing": ("writer.py", "manifest.py"),

@@ -10,6 +10,7 @@ import numpy as np
 
 from fastanno.features.table import Feature
 from fastanno.keywords.file_changes import retire_folders
+from fastanno.keywords.label_changes import forget_misread
 from fastanno.keywords.resolve import Verdict
 from fastanno.library.pipeline.rows import having
 from fastanno.library.pipeline.run import Run
@@ -48,6 +49,7 @@ class Scan:
 
     def update(self, sources: Sequence[FileSource] | None, prune: bool) -> None:
         """With None, look again at all the store's folders and photos."""
+        began = time.time_ns()
         self._run.progress.stage("Looking for photos")
         named = [self._aliases.folder(source.path) for source in sources or () if os.path.isdir(source.path)]
         remembered = self._writer.manifest.folders
@@ -67,6 +69,11 @@ class Scan:
         self._commit()
         if label_files := [self._label_file(source) for source in walked if source.labels]:
             read_label_files(label_files, self._store, self._writer.snapshot.photos, self._tracker)
+            self._commit()
+        if self._options.encoding != self._store.manifest.options.encoding:
+            self._tracker.ledger.load(touched := self._tracker.ledger.touched)
+            for digest in touched:
+                forget_misread(self._tracker.ledger[digest], began)
             self._commit()
         self._count_changes()
         self._run.fail(one for one in offline if self._writer.snapshot.photos.with_path(one.path) is not None)

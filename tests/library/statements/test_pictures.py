@@ -177,3 +177,10 @@ def test_moving_identical_files_looks_at_each_once(library, monkeypatch):
     looked_at = []
     monkeypatch.setattr(tracker, "is_gone", lambda path: looked_at.append(path) or True)
     assert library.index().moved == 200 == len(looked_at)
+
+
+def test_keywords_return_with_a_photo_to_a_path_that_it_had_before(library):
+    for _ in range(3):
+        swap(A, D)
+        library.index()
+    assert (library.of(A)[0], library.of(D)) == ({"sky", "sea"}, NOTHING)

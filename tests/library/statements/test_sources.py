@@ -218,3 +218,10 @@ def test_a_bare_index_searches_the_folders_that_it_was_given(library):
     edit("other/y.jpg", add=["cat"])
     report = library.index()
     assert (report.photos, report.added, report.changed) == (8, 1, 1)
+
+
+def test_correcting_an_encoding_leaves_no_trace_of_the_misread_word(library):
+    Path("labels.csv").write_text(f"path,keywords\n{A},небо;sea\n", "cp1251")
+    library.index("labels.csv")
+    library.index("labels.csv", encoding="cp1251")
+    assert library.of(A) == ({"небо", "sea"}, set())
