@@ -12,7 +12,7 @@ from fastanno.kernels.search.codes import PROBED_BITS
 from fastanno.kernels.search.hamming import interleave, nearest_codes
 from fastanno.kernels.search.nearest import empty_heaps, nearest_rows, ranked, smallest
 from fastanno.kernels.search.postings import inverted_index, most_shared
-from fastanno.kernels.search.shortlist import LINE, fill_shortlists, rank_candidates, rank_exactly
+from fastanno.kernels.search.shortlist import LINE, fill_shortlists, rank_candidates, rank_exactly, scan_for_shortlists
 from fastanno.models.common.base import State
 from fastanno.models.common.resolutions import FINEST, Quantizer
 from fastanno.models.common.splits import withhold
@@ -26,8 +26,8 @@ INDEXED_LENGTHS = tuple(range(2, PROBED_BITS + 1, 2))
 TAG_LENGTH = 56  # its code ranks photos better than the 64 unsmoothed values do
 #: With re-ranking, a query reads at most POSTINGS postings, and about CANDIDATES of their photos are ranked.
 POSTINGS, CANDIDATES = 2000, 256
-CACHED_PHOTOS = 30_000  # up to here the index stays in the cache, so twice as many take little longer
 FEW_PHOTOS = 8000  # up to here any search is quick, so four times as many are ranked, by their exact rows
+SCANNED_PHOTOS = 30_000  # from there to here, scanning every photo's tag is quicker than the look-ups, even with AVX2
 _SAMPLE = 5000  # training rows that give the medians and the range of the coarse rows
 
 
@@ -71,18 +71,14 @@ def _postings(state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return state["starts"], state["postings"], state["tags"]
 
 
-def _by_hamming(state: State, finest: np.ndarray, count: int) -> np.ndarray:
-    """For queries that the index fails: the photos whose finest codes are nearest."""
-    return nearest_codes(finest[:, None], state["finest"], state["photos"], count)[0]
-
-
 def _search_as_printed(state: State, queries: np.ndarray, count: int) -> np.ndarray:
     """The photos that share most codes. Any that share none are replaced by the nearest finest codes."""
     codes, heaps = frozen(_quantizer(state).codes(queries).T), empty_heaps(len(queries), count)
     most_shared(codes, *_postings(state), heaps)
     found, missed = ranked(heaps, np.int32)
     short = np.flatnonzero(missed[:, -1] == FINEST)
-    for query, others in zip(short, _by_hamming(state, codes[short, -1], count), strict=True):
+    nearest = nearest_codes(codes[short, -1:], state["finest"], state["photos"], count)[0]
+    for query, others in zip(short, nearest, strict=True):
         sharing = found[query, missed[query] < FINEST]
         found[query, len(sharing) :] = others[~np.isin(others, sharing)][: count - len(sharing)]
     return found
@@ -97,17 +93,29 @@ def _reranked(state: State, queries: np.ndarray, candidates: np.ndarray, bounds:
     return ranked(heaps, np.int32)[0]
 
 
+def _is_scanned(photos: int) -> bool:
+    return FEW_PHOTOS < photos <= SCANNED_PHOTOS
+
+
+def _scan_and_rerank(state: State, queries: np.ndarray, finest: np.ndarray, wanted: int, count: int) -> np.ndarray:
+    """The nearest by L1 of the `wanted` photos whose finest codes are nearest by Hamming distance."""
+    candidates = np.empty((len(queries), wanted), np.int32)
+    scan_for_shortlists(finest, state["finest"], state["photos"], candidates)
+    return _reranked(state, queries, candidates.ravel(), np.arange(len(queries) + 1) * wanted, count)
+
+
 def _search_and_rerank(state: State, queries: np.ndarray, count: int) -> np.ndarray:
     """The nearest by L1 of the candidates from the index, or from a Hamming scan if it has too few."""
-    probes, finest = _quantizer(state).probes(queries)
-    effort = 4 if state["photos"] <= FEW_PHOTOS else 2 if state["photos"] <= CACHED_PHOTOS else 1
+    effort = 4 if state["photos"] <= FEW_PHOTOS else 1
     budget, wanted = effort * POSTINGS, min(max(effort * CANDIDATES, count), state["photos"])
+    if _is_scanned(state["photos"]):
+        return _scan_and_rerank(state, queries, _quantizer(state).codes(queries)[-1], wanted, count)
+    probes, finest = _quantizer(state).probes(queries)
     candidates, bounds = np.empty(len(queries) * budget, np.int32), np.empty(len(queries) + 1, np.int64)
     fill_shortlists(probes, finest, *_postings(state), budget, wanted, candidates, bounds)
     found = _reranked(state, queries, candidates, bounds, count)
     if len(short := np.flatnonzero(np.diff(bounds) < wanted)):
-        candidates = _by_hamming(state, finest[short], wanted).astype(np.int32).ravel()
-        found[short] = _reranked(state, queries[short], candidates, np.arange(len(short) + 1) * wanted, count)
+        found[short] = _scan_and_rerank(state, queries[short], finest[short], wanted, count)
     return found
 
 
@@ -130,7 +138,8 @@ class MultipleQuantization(Voting):
         if rows.shape[1] > MAX_VALUES:
             raise InputError(f"mq takes rows of at most {MAX_VALUES:,} values, not {rows.shape[1]:,}. Use knn.")
         sample = rows[withhold(len(rows), 1, _SAMPLE)]
-        quantizer = Quantizer.learn(sample, (*INDEXED_LENGTHS, TAG_LENGTH) if self.rerank else PAPER_LENGTHS)
+        indexed = () if _is_scanned(len(rows)) else INDEXED_LENGTHS
+        quantizer = Quantizer.learn(sample, (*indexed, TAG_LENGTH) if self.rerank else PAPER_LENGTHS)
         codes = quantizer.codes(rows, workers)
         state = quantizer._asdict() | {"rerank": bool(self.rerank), "finest": interleave(codes[-1, :, None])}
         if self.rerank:  # a photo in a bucket by chance is one more candidate, so buckets are many
@@ -138,7 +147,8 @@ class MultipleQuantization(Voting):
             state |= _to_rank_by(rows, sample, workers)
         else:
             index = inverted_index(codes, codes, len(rows) // 8 + 1, workers)
-        state["starts"], state["postings"], state["tags"] = index
+        if len(index[0]):
+            state["starts"], state["postings"], state["tags"] = index
         yield state
 
     def _search(self, state: State, queries: np.ndarray, count: int) -> np.ndarray:

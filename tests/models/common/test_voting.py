@@ -102,8 +102,9 @@ def test_a_query_that_shares_no_code_gets_the_nearest_finest_codes():
 
 @pytest.mark.parametrize("postings", [mq.POSTINGS, 1], ids=["from the index", "from the Hamming scan"])
 @pytest.mark.parametrize("values", [8, 64, 100])
-@pytest.mark.parametrize("few", [mq.FEW_PHOTOS, 0], ids=["exact rows", "bytes"])
-def test_reranking_finds_nearly_the_exact_neighbours(monkeypatch, postings, values, few):
+@pytest.mark.parametrize(("few", "scanned"), [(5000, 0), (0, 0), (0, 5000)], ids=["exact rows", "bytes", "no index"])
+def test_reranking_finds_nearly_the_exact_neighbours(monkeypatch, postings, values, few, scanned):
+    monkeypatch.setattr(mq, "SCANNED_PHOTOS", scanned)
     monkeypatch.setattr(mq, "FEW_PHOTOS", few)
     monkeypatch.setattr(mq, "POSTINGS", postings)
     (rows, labels), queries = collection(3000, values=values), collection(50, 1, values)[0]
@@ -117,7 +118,9 @@ def test_a_small_collection_is_ranked_by_its_exact_rows():
     np.testing.assert_array_equal(found, guo.nearest(guo.l1(QUERIES, ROWS), 20)[0])
 
 
-def test_ranking_by_bytes_is_the_same_in_any_batch_and_from_a_file(monkeypatch, tmp_path):
+@pytest.mark.parametrize("scanned", [0, 5000])
+def test_ranking_by_bytes_is_the_same_in_any_batch_and_from_a_file(monkeypatch, tmp_path, scanned):
+    monkeypatch.setattr(mq, "SCANNED_PHOTOS", scanned)
     monkeypatch.setattr(mq, "FEW_PHOTOS", 0)
     test_learns_and_gives_the_same_bits_in_any_batch_and_from_a_file(MultipleQuantization, tmp_path)
 
