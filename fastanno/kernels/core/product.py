@@ -48,8 +48,8 @@ def _add_tile(rows: np.ndarray, row: int, packed: np.ndarray, column: int, span:
     width = out.shape[1]
     at = row * width + column
     panel = column // GROUP * packed.shape[1] * GROUP + column % GROUP
-    # Meanwhile fetch the next group's panel: each tile takes one of the four cache lines of its rows.
-    ahead = panel - column % GROUP + packed.shape[1] * GROUP + row // TILE_ROWS % 4 * 16
+    # Meanwhile fetch the next group's panel, if any: each tile takes one of the four cache lines of its rows.
+    ahead = min(column // GROUP + 1, len(packed) - 1) * packed.shape[1] * GROUP + row // TILE_ROWS % 4 * 16
     a, b = simd.load(out, at, PANEL), simd.load(out, at + width, PANEL)
     c, d = simd.load(out, at + 2 * width, PANEL), simd.load(out, at + 3 * width, PANEL)
     e, f = simd.load(out, at + 4 * width, PANEL), simd.load(out, at + 5 * width, PANEL)

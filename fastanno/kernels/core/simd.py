@@ -6,7 +6,7 @@ operations are never reordered. Positions are flat indices into C-contiguous arr
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -150,6 +150,11 @@ def lane(typing: Any, vector: Any, index: Any) -> Any:
 
 
 @_primitive
+def count_lanes(typing: Any, vector: Any) -> Any:
+    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.lanes)
+
+
+@_primitive
 def shuffle(typing: Any, first: Any, second: Any, order: Any) -> Any:
     """Lanes of `first` followed by `second`, picked by a constant tuple of any length."""
 
@@ -161,6 +166,17 @@ def shuffle(typing: Any, first: Any, second: Any, order: Any) -> Any:
         return picked
 
     return Vector(first.dtype, len(order))(first, first, types.UniTuple(types.intp, len(order))), code
+
+
+def shuffler(order: Iterable[int]) -> Callable[..., Any]:
+    """`shuffle` for one order. The compiler sees it as one operation from the start, and so keeps it whole."""
+    lanes = list(order)
+
+    def define(typing: Any, first: Any, second: Any) -> Any:
+        result = Vector(first.dtype, len(lanes))
+        return result(first, first), lambda context, builder, _, args: _shuffle(builder, args[0], args[1], lanes)
+
+    return _primitive(define)
 
 
 @_primitive

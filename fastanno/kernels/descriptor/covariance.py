@@ -15,6 +15,7 @@ from fastanno.kernels.descriptor.feature_maps import LANES, load_map, store_map
 POWER, OCTAVES = 0.25, 8
 #: Matrices are held in the top left of `(SIDE, SIDE)` arrays.
 SIDE = 48
+_TILE_WIDTH = 3 * LANES
 
 
 @strict_step
@@ -68,10 +69,10 @@ def _store_step_row(matrix: np.ndarray, row: int, column: int, squares: tuple[An
 
 @strict_step
 def _squaring_step(matrix: np.ndarray, size: int, out: np.ndarray) -> None:
-    """`out = 2 matrix − step²`, in tiles of four rows and three vectors."""
+    """`out = 2 matrix − step²`, in tiles of four rows and three vectors. Tiles above the diagonal are mirrored."""
     zero = simd.splat(np.float32(0), LANES)
     for row in range(0, size, 4):
-        for column in range(0, size, 3 * LANES):
+        for column in range(0, row + 1, _TILE_WIDTH):
             a = b = c = d = (zero, zero, zero)
             for k in range(size):
                 rows = (
@@ -85,6 +86,9 @@ def _squaring_step(matrix: np.ndarray, size: int, out: np.ndarray) -> None:
             _store_step_row(matrix, row + 1, column, b, out)
             _store_step_row(matrix, row + 2, column, c, out)
             _store_step_row(matrix, row + 3, column, d, out)
+    for row in range(_TILE_WIDTH, size):
+        for column in range(row - row % _TILE_WIDTH):
+            out[np.uintp(column), np.uintp(row)] = out[np.uintp(row), np.uintp(column)]
 
 
 @strict_kernel

@@ -47,26 +47,23 @@ def _start_at_north_west_corner(tableau: Tableau, radix: int) -> Any:
         path, potential, flow = zero, zero, zero
         own_bit, sink_bit = (zero + 1) << source >> 1, (zero + 1) << (n - 1)
         for sink in range(n, n + m):
-            sink_end, cost = (
-                simd.load_row(ends, sink, LANES),
-                simd.load_row(costs, source * m + sink - n, LANES) & -radix,
-            )
+            sink_end = simd.load_row(ends, sink, LANES)
+            cost = simd.load_row(costs, source * m + sink - n, LANES) & -radix
             shared_end = simd.minimum(end, sink_end)
             is_child = sink_start < start  # the last sink for which this holds is the parent
-            path = simd.select(is_child, simd.load_row(paths, sink, LANES) | own_bit, path)
-            potential = simd.select(is_child, simd.load_row(potentials, sink, LANES) + cost, potential)
+            sink_path, sink_potential = simd.load_row(paths, sink, LANES), simd.load_row(potentials, sink, LANES)
+            sink_flow = simd.load_row(flows, sink, LANES)
+            path = simd.select(is_child, sink_path | own_bit, path)
+            potential = simd.select(is_child, sink_potential + cost, potential)
             flow = simd.select(is_child, shared_end - start, flow)
-            simd.store_row(paths, sink, simd.select(is_child, simd.load_row(paths, sink, LANES), path | sink_bit))
-            simd.store_row(
-                potentials, sink, simd.select(is_child, simd.load_row(potentials, sink, LANES), potential - cost)
-            )
-            simd.store_row(
-                flows, sink, simd.select(is_child, simd.load_row(flows, sink, LANES), shared_end - sink_start)
-            )
+            # A store between the loads and their stores keeps LLVM from masking those, which is very slow on Zen 3.
+            simd.store_row(flows, source, flow)
+            simd.store_row(paths, sink, simd.select(is_child, sink_path, path | sink_bit))
+            simd.store_row(potentials, sink, simd.select(is_child, sink_potential, potential - cost))
+            simd.store_row(flows, sink, simd.select(is_child, sink_flow, shared_end - sink_start))
             sink_start, sink_bit = sink_end, sink_bit << 1
         simd.store_row(paths, source, path)
         simd.store_row(potentials, source, potential)
-        simd.store_row(flows, source, flow)
         start = end
     return ((zero + 1) << (n - 1)) - 1
 

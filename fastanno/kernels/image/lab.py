@@ -10,7 +10,16 @@ from fastanno.kernels.core.jit import strict_kernel, strict_step
 
 _LANES = 4 * simd.NATIVE_LANES
 _BYTES = 3 * _LANES
-_RED, _GREEN, _BLUE = (tuple(range(channel, _BYTES, 3)) for channel in range(3))
+# Pixels are split into channels in two steps, because AVX2 shuffles bytes only within 16: first each 16 bytes get
+# four pixels, and then each int32 gets one byte of those and three zeros.
+_PADDED_BYTES = 4 * _LANES
+_spread_pixels = simd.shuffler(word // 4 * 3 + min(word % 4, 2) for word in range(_LANES))
+_pick_red, _pick_green, _pick_blue = (
+    simd.shuffler(
+        _PADDED_BYTES if at % 4 else at // 16 * 16 + at % 16 // 4 * 3 + channel for at in range(_PADDED_BYTES)
+    )
+    for channel in range(3)
+)
 
 # The shares of red and blue in X/Xn, Y/Yn and Z/Zn. Green has the rest.
 _X, _Y, _Z = (0.4339499, 0.1898403), (0.2126729, 0.0721750), (0.0177566, 0.8727755)
@@ -27,7 +36,7 @@ _INVERSE_ROOT_BITS = 0x54A21D2A
 @strict_step
 def _linear(levels: Any) -> Any:
     """Undo sRGB's transfer curve."""
-    level = simd.convert(simd.convert(levels, np.int32), np.float32)
+    level = simd.convert(simd.reinterpret(levels, np.int32), np.float32)
     return simd.select(level > 10, polynomial(level, _CURVE), level * (1 / (255 * 12.92)))
 
 
@@ -53,10 +62,12 @@ def fill_lab(rgb: np.ndarray, lab: np.ndarray) -> None:
     pixels = rgb.size // 3
     for start in range(0, pixels, _LANES):
         at = min(start, pixels - _LANES)
-        levels = simd.load(rgb, 3 * at, _BYTES)
-        red = _linear(simd.shuffle(levels, levels, _RED))
-        green = _linear(simd.shuffle(levels, levels, _GREEN))
-        blue = _linear(simd.shuffle(levels, levels, _BLUE))
+        words = simd.reinterpret(simd.load(rgb, 3 * at, _BYTES), np.int32)
+        levels = simd.reinterpret(_spread_pixels(words, words), np.uint8)
+        zero = simd.splat(np.uint8(0), _PADDED_BYTES)
+        red = _linear(_pick_red(levels, zero))
+        green = _linear(_pick_green(levels, zero))
+        blue = _linear(_pick_blue(levels, zero))
         y = _response(red, green, blue, _Y)
         simd.store(lab, at, simd.minimum(116 * y, 100))
         simd.store(lab, at + pixels, 500 * (_response(red, green, blue, _X) - y))

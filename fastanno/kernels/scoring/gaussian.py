@@ -18,6 +18,8 @@ from fastanno.kernels.core.product import GROUP, TILE_ROWS, add_product, aligned
 from fastanno.kernels.scoring.logsumexp import NEVER
 
 _PHOTOS_A_BLOCK = 2 * TILE_ROWS
+_LANES = 4 * simd.NATIVE_LANES  # queries whose kernel values, as float64, fill eight registers
+_HALF = _LANES // 2
 #: Kernel values are held times 2^_HEADROOM, so they can be as small as 2^−1980 and their sums still fit.
 _HEADROOM = 960
 _LEAST_EXPONENT = -1022 - _HEADROOM
@@ -53,19 +55,23 @@ def centre_and_weigh(rows: np.ndarray, centre: np.ndarray, weights: np.ndarray, 
 
 
 @strict_step
-def _wide_exp2(x: Any) -> Any:
-    """2^(x + _HEADROOM) as float64, to 4 parts in 10⁶: only the upper half of its bits is computed."""
+def _wide_exp2(x: Any) -> tuple[Any, Any]:
+    """2^(x + _HEADROOM) as float64, to 4 parts in 10⁶: only the upper half of its bits is computed.
+
+    It gives the even lanes and the odd lanes apart, which takes no shuffle.
+    """
     x = simd.maximum(x, _LEAST_EXPONENT)
     whole = simd.floor(x)
     fraction = simd.convert(polynomial(x - whole, _EXP2), np.int32)
-    upper = (simd.reinterpret(whole + _ROUNDER, np.int32) << _FRACTION_BITS) + fraction
-    return simd.reinterpret(simd.convert(simd.reinterpret(upper, np.uint32), np.uint64) << 32, np.float64)
+    pairs = simd.reinterpret((simd.reinterpret(whole + _ROUNDER, np.int32) << _FRACTION_BITS) + fraction, np.uint64)
+    return simd.reinterpret(pairs << 32, np.float64), simd.reinterpret(pairs >> 32 << 32, np.float64)
 
 
 @strict_step
-def _log_of_wide(total: Any) -> Any:
+def _log_of_wide(even: Any, odd: Any) -> Any:
     """The float32 natural logarithm of a sum of values of `_wide_exp2`."""
-    upper = simd.convert(simd.reinterpret(total, np.uint64) >> 32, np.int32)
+    pairs = simd.reinterpret(even, np.uint64) >> 32 | simd.reinterpret(odd, np.uint64) >> 32 << 32
+    upper = simd.reinterpret(pairs, np.int32)
     exponent = simd.convert((upper >> _FRACTION_BITS) - (1023 + _HEADROOM), np.float32)
     fraction = simd.convert(upper & (1 << _FRACTION_BITS) - 1, np.float32)
     return simd.fma(exponent, LN_2, log(simd.fma(fraction, 2.0**-_FRACTION_BITS, 1)))
@@ -89,11 +95,13 @@ def _add_kernels(
         add_product(block, packed, products)
         for row in range(len(block)):
             photo = np.uintp(first + row)
-            exponents = simd.load(products, row * GROUP, GROUP) - simd.load(offsets, 0, GROUP)
-            values = _wide_exp2(exponents - half_squares[photo] * rate)
-            for entry in range(starts[photo], starts[first + row + 1]):
-                at = words[np.uintp(entry)] * GROUP
-                simd.store(sums, at, simd.load(sums, at, GROUP) + values)
+            for lane in range(0, GROUP, _LANES):
+                exponents = simd.load(products, row * GROUP + lane, _LANES) - simd.load(offsets, lane, _LANES)
+                even, odd = _wide_exp2(exponents - half_squares[photo] * rate)
+                for entry in range(starts[photo], starts[first + row + 1]):
+                    at = words[np.uintp(entry)] * GROUP + lane
+                    simd.store(sums, at, simd.load(sums, at, _HALF) + even)
+                    simd.store(sums, at + _HALF, simd.load(sums, at + _HALF, _HALF) + odd)
 
 
 @kernel
@@ -165,7 +173,9 @@ def _fill_log_sums(
             simd.store(sums, at, simd.splat(0.0, GROUP))
         _add_kernels(training, packed, offsets, np.float32(rate * LOG2_E), products, sums)
         for word in range(words):
-            simd.store(products, 0, _log_of_wide(simd.load(sums, word * GROUP, GROUP)))
+            for lane in range(0, GROUP, _LANES):
+                at = word * GROUP + lane
+                simd.store(products, lane, _log_of_wide(simd.load(sums, at, _HALF), simd.load(sums, at + _HALF, _HALF)))
             for lane in range(len(group)):
                 out[np.uintp(first + lane), word] = products[0, lane]
         for lane in range(len(group)):

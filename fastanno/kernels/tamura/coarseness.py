@@ -14,10 +14,10 @@ _SCALES = 5
 #: may wrap around; the difference of two 32×32 boxes fits 31 bits while lightness spans less than 128.
 _UNIT = 2.0**14
 #: A run of pixels is done at once, from aligned loads that reach the margin's width to either side of it.
-_RUN = 64
+_RUN = 4 * simd.NATIVE_LANES
 _WIDE = _RUN + 2 * SIDE_MARGIN
 _LAST_LANE = (LANES - 1,) * LANES
-_FIRST_LANES = tuple(range(LANES))
+_FIRST_LANES = tuple(range(_RUN))
 
 
 @strict_step
@@ -90,6 +90,3 @@ def fill_coarseness(padded: np.ndarray, out: np.ndarray) -> None:
             best, greatest = _try_16(sums, at, stride, best, greatest)
             best, greatest = _try_32(sums, at, stride, best, greatest)
             store_clipped(out, y, x, simd.shuffle(best, best, _FIRST_LANES))
-            store_clipped(out, y, x + 16, simd.shuffle(simd.slide(best, best, 16), best, _FIRST_LANES))
-            store_clipped(out, y, x + 32, simd.shuffle(simd.slide(best, best, 32), best, _FIRST_LANES))
-            store_clipped(out, y, x + 48, simd.shuffle(simd.slide(best, best, 48), best, _FIRST_LANES))

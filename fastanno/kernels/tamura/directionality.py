@@ -27,6 +27,7 @@ from fastanno.kernels.tamura.padding import (
 #: A weaker (|dx| + |dy|) / 2 is noise. This is Tamura's threshold of 12 on a scale of 255, in units of L.
 _LEAST_GRADIENT = 4.7
 _SLOPES = tuple(math.tan(edge * math.pi / 16) for edge in (1, 2, 3))
+_NATIVE = simd.NATIVE_LANES
 _EVEN_BINS = 0x0F0F0F0F
 
 
@@ -99,10 +100,10 @@ def _slide_down(votes: np.ndarray, oldest: np.ndarray, windows: np.ndarray) -> N
 
 @strict_step
 def _store_entropies(windows: np.ndarray, out: np.ndarray, y: int) -> None:
-    for x in range(0, out.shape[1], LANES):
-        at = 4 * x
-        first, second = simd.load(windows, at, LANES), simd.load(windows, at + LANES, LANES)
-        third, fourth = simd.load(windows, at + 2 * LANES, LANES), simd.load(windows, at + 3 * LANES, LANES)
+    for x in range(0, out.shape[1], _NATIVE):  # one register a vector, or the logarithms would spill
+        at = 4 * (x & -LANES) + x % LANES
+        first, second = simd.load(windows, at, _NATIVE), simd.load(windows, at + LANES, _NATIVE)
+        third, fourth = simd.load(windows, at + 2 * LANES, _NATIVE), simd.load(windows, at + 3 * LANES, _NATIVE)
         store_clipped(out, y, x, entropy(first, second, third, fourth))
 
 

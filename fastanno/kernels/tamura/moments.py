@@ -11,7 +11,7 @@ from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import strict_kernel, strict_step
 
 GRID = 3
-_LANES = 32  # a channel must be at least this wide
+_LANES = 2 * simd.NATIVE_LANES  # a channel must be at least this wide
 _COLUMNS = np.arange(_LANES, dtype=np.int32)
 
 

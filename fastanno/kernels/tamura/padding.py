@@ -51,10 +51,13 @@ def pad(image: np.ndarray, top: int, left: int, height: int, width: int) -> np.n
 
 @strict_step
 def store_clipped(image: np.ndarray, y: int, x: int, values: Any) -> None:
-    """Write 16 lanes into row `y` from column `x` on, as far as the row goes."""
-    width = image.shape[1]
-    if x + LANES <= width:
-        simd.store(image, y * width + x, values)
+    """Write a vector into row `y` from column `x` on, as far as the image goes.
+
+    It may overrun into the rows below, so write those later.
+    """
+    at = y * image.shape[1] + x
+    if at + simd.count_lanes(values) <= image.size:
+        simd.store(image, at, values)
     else:
-        for lane in range(width - x):
+        for lane in range(image.shape[1] - x):
             image[y, np.uintp(x + lane)] = simd.lane(values, lane)

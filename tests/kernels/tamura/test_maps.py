@@ -24,7 +24,9 @@ def assert_matches_naive(lightness):
     np.testing.assert_allclose(directionality, naive.directionality(lightness), atol=2e-4)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 150), (150, 1), (2, 2), (13, 13), (40, 64), (70, 131)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (1, 150), (150, 1), (2, 2), (13, 13), (40, 64), (70, 131), (27, 209), (15, 430)]
+)
 def test_matches_the_definitions(shape):
     assert_matches_naive(texture(*shape))
 
