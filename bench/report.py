@@ -40,8 +40,9 @@ and otherwise synthetic scenes; the 12 MP JPEGs are synthetic unless a camera is
 
 Each time is the quickest of a few rounds, with files in the page cache and kernels compiled. **Ratio** is a row's time
 over that of the table's first fastanno row: a peer at 10 is ten times slower, and a *floor*, which is the least that
-any program must do, at 0.5 takes half as long. **AVX2** is the same ratio with fastanno and the peers held to AVX2, as
-on most laptops. Runs differ by about a tenth.
+any program must do, at 0.5 takes half as long. **AVX2** is simulated: it is the same ratio on the same CPU, with
+fastanno and the peers held to the instructions that most laptops have. A CPU that has only those may differ by a third.
+Runs differ by about a tenth.
 
 ![How many times quicker fastanno is than the quickest peer](img/speed.png)
 """
