@@ -14,8 +14,8 @@ from fastanno import Library
 from fastanno.photos.decode import load_photo, open_photo
 from fastanno.photos.find import find_listed, find_photos
 from fastanno.photos.labels.reader import read_labels
-from fastanno.photos.metadata.keywords import read_keywords
-from fastanno.photos.metadata.sidecars import write_keywords
+from fastanno.photos.metadata.keywords import read_places
+from fastanno.photos.metadata.sidecars import apply, plan_sidecars
 from tests.photos.makers import with_xmp, xmp
 
 
@@ -63,7 +63,7 @@ def test_reading_keywords(measure, corel, tmp_path, place):
 
     def read(one):
         photo = open_photo(one.path)
-        return photo.digest, photo.pixels(), place == "unread" or read_keywords(one, photo)
+        return photo.digest, photo.pixels(), place == "unread" or read_places(one, photo)
 
     name = {
         "unread": "no keywords read",
@@ -92,6 +92,11 @@ def test_indexing_with_keywords(measure, corel, tmp_path, place, method):
     )
 
 
+def write_suggestions(found, words):
+    for edit in plan_sidecars(found, suggestions=words, keywords=(), remove=()):
+        apply(edit)
+
+
 @pytest.mark.parametrize("way", ["new", "changed", "unchanged", "exiftool"])
 def test_writing_sidecars(measure, corel, tmp_path, way):
     if way == "exiftool" and not shutil.which("exiftool"):
@@ -104,13 +109,13 @@ def test_writing_sidecars(measure, corel, tmp_path, way):
         for sidecar in folder.glob("*.xmp"):
             sidecar.unlink()
         if way in ("changed", "unchanged"):
-            each(lambda one: write_keywords(one, words if way == "unchanged" else words[:2]), found)()
+            each(lambda one: write_suggestions(one, words if way == "unchanged" else words[:2]), found)()
 
     def with_exiftool():
         fields = [f"-{field}={word}" for field in ("Subject", "HierarchicalSubject", "TagsList") for word in words]
         subprocess.run(["exiftool", "-q", "-o", "%d%f.%e.xmp", *fields, folder], check=True)
 
-    name, role, work = (f"fastanno, {way} sidecars", "ours", each(lambda one: write_keywords(one, words), found))
+    name, role, work = (f"fastanno, {way} sidecars", "ours", each(lambda one: write_suggestions(one, words), found))
     if way == "exiftool":
         name, role, work = "exiftool, new sidecars, without fsync", "peer", with_exiftool
     table = "Writing five keywords into three fields, one core"

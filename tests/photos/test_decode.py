@@ -171,7 +171,7 @@ from fastanno.photos import decode
 from fastanno.photos import find
 from fastanno.photos.metadata import keywords
 from fastanno.photos.labels import reader
-print(keywords.read_keywords(next(find.find_photos("a.jpg"))), decode.load_photo("a.jpg").shape)
+print(keywords.read_places(next(find.find_photos("a.jpg"))), decode.load_photo("a.jpg").shape)
 print([name for name in ("PIL", "lxml", "numba") if name in sys.modules])
 for name in "a.dng", "a.heic", "a.jxl":
     try:

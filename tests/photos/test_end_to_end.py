@@ -11,10 +11,9 @@ from fastanno import Library
 from fastanno.demo.scenes import draw_scene
 from fastanno.library.methods import DEFAULT_METHOD
 from fastanno.library.results import Annotation, Keyword
-from fastanno.photos.find import find_photos
 from fastanno.photos.labels.reader import read_labels
-from fastanno.photos.metadata.keywords import read_keywords
 from tests.photos.makers import encoded, exiftool, exiftool_reads, needs_exiftool, put, with_xmp, xmp
+from tests.photos.metadata.helpers import keywords
 
 
 def probabilities(library, source):
@@ -106,7 +105,7 @@ def test_words_accepted_in_a_review_reach_the_sidecar(here):
     library.write_xmp(library.annotate(photo, top=1))
     assert b"sea (fastanno)" not in Path(photo + ".xmp").read_bytes()
     library.untag(photo)
-    assert read_keywords(next(find_photos(photo))) == ("mine",)
+    assert keywords(photo) == ("mine",)
 
 
 def test_a_search_for_a_parent_offers_no_hopeless_children(here):

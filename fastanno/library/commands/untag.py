@@ -8,7 +8,7 @@ from fastanno.library.pipeline.sources import FileSource
 from fastanno.library.results import SidecarChange, SidecarReport
 from fastanno.parallel import map_threads
 from fastanno.photos.find import find_listed
-from fastanno.photos.metadata.sidecars import Edit, plan_untag
+from fastanno.photos.metadata.sidecars import Edit, clear_leftovers, plan_untag
 from fastanno.photos.records import Failure, Found
 from fastanno.settings import Options
 from fastanno.store.snapshot import Snapshot
@@ -25,6 +25,7 @@ def untag(sources: Sequence[FileSource | Snapshot], run: Run, dry_run: bool) -> 
     def edit(found: Found | Failure) -> tuple[list[Edit], list[Failure]]:
         return applied(found if isinstance(found, Failure) else planned((found, plan_untag)), dry_run)
 
+    clear_leftovers(() if dry_run else photos)
     run.progress.stage("Editing sidecars", len(photos))
     changes: list[SidecarChange] = []
     for done, failures in map_threads(edit, photos.values(), run.workers):

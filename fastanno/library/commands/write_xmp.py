@@ -17,7 +17,7 @@ from fastanno.library.pipeline.sources import all_shown
 from fastanno.library.results import Annotation, SidecarChange, SidecarReport
 from fastanno.library.tracking.current import Current, migrated
 from fastanno.parallel import map_threads, spans
-from fastanno.photos.metadata.sidecars import Edit, apply, plan_sidecars
+from fastanno.photos.metadata.sidecars import Edit, apply, clear_leftovers, plan_sidecars
 from fastanno.photos.records import Failure, Found
 from fastanno.store.snapshot import Snapshot
 
@@ -116,6 +116,7 @@ def write_xmp(
     for path in _decided(store) if decided else ():
         wanted.setdefault(path, _Wanted(None, None))
     run.progress.stage("Editing sidecars", len(wanted))
+    clear_leftovers(() if dry_run else wanted)
     keeps_record = not dry_run and os.access(store.folder, os.W_OK)
     current = Current.of_paths(migrated(store) if keeps_record else store, wanted, run.workers)
     current.ledger.is_read_only = not keeps_record

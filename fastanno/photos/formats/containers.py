@@ -15,12 +15,14 @@ EXIF_PREFIX = b"Exif\0\0"
 
 
 class Metadata(NamedTuple):
-    """The blocks of a file that may hold keywords."""
+    """The blocks of a file that hold its metadata."""
 
     xmp: Sequence[bytes] = ()  # packets
     iptc: bytes = b""  # IIM records, bare or in Photoshop's resources
     windows: bytes = b""  # XPKeywords
     tiff: exif.Sliceable = b""  # the EXIF data
+    directories: tuple[bytes, bytes] = (b"", b"")  # the Exif and GPS ones, if each is a TIFF structure of its own
+    orientation: int | None = None  # what the file says, if its decoder has reset that in `tiff`
 
 
 NO_METADATA = Metadata()
@@ -181,14 +183,23 @@ def raw_metadata(raw: exif.Sliceable) -> Metadata:
         with suppress(PhotoError):
             return split_jpeg(raw[start : start + min(size, _LONGEST_TEXT)]).metadata or NO_METADATA
     if head.startswith(b"ftyp", 4):
-        at = 0
+        at, packets = 0, []
         for _ in range(_FIRST_BOXES):
             box = raw[at : at + 24]
             size = int.from_bytes(box[:4], "big")
             if box[4:] == b"uuid" + _XMP_BOX and size > 24:
-                return Metadata([raw[at + 24 : at + min(size, _LONGEST_TEXT)]])
+                packets = [raw[at + 24 : at + min(size, _LONGEST_TEXT)]]
+                break
             at += size
+        first, camera, gps = (_box(raw[0 : exif.HEAD_BYTES], kind) for kind in (b"CMT1", b"CMT2", b"CMT4"))
+        return Metadata(packets, tiff=first, directories=(camera, gps))
     return tiff_metadata(raw)
+
+
+def _box(data: bytes, kind: bytes) -> bytes:
+    """The content of the first box of a kind, however deep it lies."""
+    at = data.find(kind, 4)
+    return data[at + 4 : at - 4 + int.from_bytes(data[at - 4 : at], "big")] if at > 0 else b""
 
 
 def split_file(data: bytes) -> Parts:

@@ -91,7 +91,8 @@ def _exif(image: Image.Image) -> bytes:
 def read_metadata(data: bytes) -> Metadata:
     """The metadata of an AVIF, HEIC or BMP file."""
     with _opened(data) as image:
-        return gather_metadata([image.info.get("xmp") or b""], b"", _exif(image))
+        metadata = gather_metadata([image.info.get("xmp") or b""], b"", _exif(image))
+        return metadata._replace(orientation=image.info.get("original_orientation"))
 
 
 def draft(data: bytes, parts: Parts, area: int) -> Draft:

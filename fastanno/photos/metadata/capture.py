@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from fastanno.errors import PhotoError
-from fastanno.photos.decode import Photo
-from fastanno.photos.formats.containers import NO_METADATA
-from fastanno.photos.metadata.exif import Sliceable, read_tags
+from fastanno.photos.decode import Photo, blaming_the_file
+from fastanno.photos.formats.containers import NO_METADATA, Metadata
+from fastanno.photos.metadata.exif import read_tags
 
 _EXIF, _GPS, _ORIGINAL, _DIGITIZED, _SUBSECONDS = 34665, 34853, 36867, 36868, 37521
 _TIME = re.compile(rb"(\d{4})[-:/](\d\d)[-:/](\d\d)[ T](\d\d):(\d\d)(?::(\d\d)(\.\d+)?)?")
@@ -34,12 +34,13 @@ class Capture(NamedTuple):
 _UNKNOWN = Capture()
 
 
+@blaming_the_file
 def read_capture(photo: Photo) -> Capture:
     """From the photo's EXIF data, else from its XMP."""
     metadata = photo.metadata
     if metadata is NO_METADATA:
         return _UNKNOWN
-    time, position = _from_exif(metadata.tiff) if metadata.tiff else (None, None)
+    time, position = _from_exif(metadata) if metadata.tiff else (None, None)
     for packet in metadata.xmp:
         if (time is None and b"Date" in packet) or (position is None and b"GPSLatitude" in packet):
             with suppress(PhotoError):
@@ -48,14 +49,17 @@ def read_capture(photo: Photo) -> Capture:
     return Capture(time, *position or ())
 
 
-def _from_exif(tiff: Sliceable) -> tuple[float | None, tuple[float, float] | None]:
-    first = read_tags(tiff, (_EXIF, _GPS, _ORIGINAL))
-    tags = first | read_tags(tiff, (_ORIGINAL, _DIGITIZED, _SUBSECONDS), first[_EXIF]) if _EXIF in first else first
+def _from_exif(metadata: Metadata) -> tuple[float | None, tuple[float, float] | None]:
+    tiff, (camera, place) = metadata.tiff, metadata.directories
+    tags = read_tags(tiff, (_EXIF, _GPS, _ORIGINAL))
+    if camera or _EXIF in tags:
+        tags |= read_tags(camera or tiff, (_ORIGINAL, _DIGITIZED, _SUBSECONDS), b"" if camera else tags[_EXIF])
     original = tags.get(_ORIGINAL, b"")[:19] + b"." + tags.get(_SUBSECONDS, b"")
     time = _seconds(original) or _seconds(tags.get(_DIGITIZED, b""))
-    if _GPS not in first:
+    if not place and _GPS not in tags:
         return time, None
-    gps = read_tags(tiff, (1, 2, 3, 4), first[_GPS])  # for latitude and then longitude: its side, its size
+    # For latitude and then longitude: its side, its size.
+    gps = read_tags(place or tiff, (1, 2, 3, 4), b"" if place else tags[_GPS])
     angles = []
     for side in 1, 3:
         try:
@@ -67,7 +71,7 @@ def _from_exif(tiff: Sliceable) -> tuple[float | None, tuple[float, float] | Non
 
 
 def _from_xmp(data: bytes) -> tuple[float | None, tuple[float, float] | None]:
-    from fastanno.photos.metadata.xmp import Packet
+    from fastanno.photos.metadata.xmp.packet import Packet
 
     packet = Packet(data)
     time = next(filter(None, (_seconds(packet.text(tag).encode()) for tag in _XMP_TIMES)), None)

@@ -1,12 +1,11 @@
 """Changing the keywords of one sidecar in memory, with notes of what is only a copy."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from fastanno.keywords.words import LEVEL, MARK, as_suggestion, implied, is_suggestion, suggested_word, word_key
-from fastanno.photos.metadata.fields import (
+from fastanno.photos.metadata.xmp.fields import (
     NAMES,
-    NOTES,
     SPELLINGS,
     added_keys,
     keys_of,
@@ -14,10 +13,22 @@ from fastanno.photos.metadata.fields import (
     persons_keywords,
     slashed,
 )
-from fastanno.photos.metadata.xmp import ADDED, COPIED, CREATED, ECHOES, MIRRORED, SUBJECT, TAGS_LIST, Field, Packet
+from fastanno.photos.metadata.xmp.packet import Packet
+from fastanno.photos.metadata.xmp.properties import (
+    ADDED,
+    CATEGORIES,
+    COPIED,
+    CREATED,
+    HIERARCHY,
+    MIRRORED,
+    NOTES,
+    TAGS_LIST,
+    Field,
+)
 from fastanno.photos.tidy import tidy
 
 Lists = dict[Field, list[str]]
+_WAS_EMPTY = " was empty"
 
 
 class Wanted(NamedTuple):
@@ -33,17 +44,30 @@ class Wanted(NamedTuple):
 def suggested(lists: Lists) -> dict[str, str]:
     """The suggested words, by their keys."""
     words = [suggested_word(entry) for entry in listed_keywords(lists) if MARK in word_key(entry)]
-    return {word_key(word): word for word in words}
+    flat_copies = implied(map(word_key, words))
+    return {word_key(word): word for word in words if word_key(word) not in flat_copies}
 
 
-def write(packet: Packet, wanted: Wanted) -> None:
-    """Make the packet say what is wanted. The person's other words stay."""
+def _outdated(lists: Lists, here: Collection[str], elsewhere: Collection[str]) -> frozenset[str]:
+    """The keys of mirrors and copies whose originals have been deleted."""
+    mirrors = keys_of(lists.get(MIRRORED, ())) - keys_of(map(slashed, here))
+    return (
+        keys_of(tidy(listed_keywords(lists))).difference(here)
+        | mirrors
+        | keys_of(lists.get(COPIED, ())).difference(elsewhere)
+    )
+
+
+def write(packet: Packet, wanted: Wanted, inside: Lists) -> None:
+    """Make the packet say what is wanted. The person's other words stay.
+
+    `inside` has the photo's own entries, whose ancestors and flat copies are carried with their words.
+    """
     lists = packet.lists()
     in_force = {word_key(keyword): keyword for keyword in wanted.keywords}
     copied = {word_key(keyword): keyword for keyword in lists.get(COPIED, ())}
     here = {word_key(keyword): keyword for keyword in persons_keywords(lists)}
-    outdated = (keys_of(tidy(listed_keywords(lists))) - here.keys()) | (copied.keys() - wanted.elsewhere)
-    doomed = (wanted.remove | outdated) - in_force.keys()
+    doomed = (wanted.remove | _outdated(lists, here, wanted.elsewhere)) - in_force.keys()
     words = {key: word for key, word in here.items() if key not in doomed} | in_force
     remove_words(packet, doomed, words)
 
@@ -54,7 +78,11 @@ def write(packet: Packet, wanted: Wanted) -> None:
         hidden = wanted.embedded.keys() - words.keys()  # it no longer replaces what is in the photo
     notes |= {key: word for key, word in wanted.embedded.items() if key in hidden}
 
-    if wanted.suggestions or not words.keys() <= here.keys() or not lists.keys().isdisjoint(NOTES):
+    if wanted.suggestions or notes or not words.keys() <= here.keys() or not lists.keys().isdisjoint(NOTES):
+        beside = spellings(words, flat=True) - keys_of(words) - keys_of(map(slashed, words))
+        for field in SPELLINGS.keys() & inside if CREATED in lists else ():
+            lacking = beside - keys_of(lists.get(field, ())) - keys_of(map(SPELLINGS[field], words))
+            packet.add(field, dict.fromkeys(entry for entry in inside[field] if word_key(entry) in lacking))
         _fill(packet, lists, words.values(), here.keys() | notes.keys(), wanted.suggestions)
     else:
         remove_suggestions(packet)
@@ -65,9 +93,8 @@ def _fill(
     packet: Packet, before: Lists, words: Iterable[str], said: Collection[str], suggestions: Sequence[str]
 ) -> None:
     """Put the words and then the suggestions into each field. Words that were `said` already are only mirrored."""
-    marked = list(map(as_suggestion, suggestions))
-    if suggested(before).keys() == set(map(word_key, suggestions)):
-        marked = [as_suggestion(word) for word in suggested(before).values()]
+    spelled = suggested(before)  # another letter case is no change
+    marked = [as_suggestion(spelled.get(word_key(word), word)) for word in suggestions]
     lists = packet.lists()
     notes, mirrored = [], []
     for field, spell in SPELLINGS.items():
@@ -77,53 +104,58 @@ def _fill(
         new = [spell(word) for word in lacking.values()]
         ours = list(dict.fromkeys(map(spell, marked)))
         if new or sorted(filter(is_suggestion, entries)) != sorted(ours):
-            packet.remove(field, is_suggestion)
+            packet.remove(field, is_suggestion, keep_empty=bool(new or ours) or _was_empty(before, field))
             packet.add(field, new + ours)
         if CREATED not in before:
             if (new or ours or entries) and (field not in before or name in before.get(ADDED, ())):
                 notes.append(name)
+            if _was_empty(before, field):
+                notes.append(name + _WAS_EMPTY)
             notes += [f"{name}:{entry}" for entry in entries if word_key(entry) in earlier]
             notes += [f"{name}:{spell(word)}" for word in lacking.values() if word_key(word) in said]
         if field == TAGS_LIST:
             mirrored = [entry for entry in before.get(MIRRORED, ()) if word_key(entry) in present] + new
-    if suggested(before).keys() - set(map(word_key, suggestions)):
-        _remove_echoes(packet, is_suggestion)
+    if spelled.keys() - set(map(word_key, suggestions)):
+        remove_suggestions(packet, but=SPELLINGS)
     _set(packet, MIRRORED, before.get(MIRRORED, []), mirrored)
     _set(packet, ADDED, before.get(ADDED, []), notes)
 
 
+def _was_empty(lists: Lists, field: Field) -> bool:
+    """Whether the person's program left the field with no items."""
+    return lists.get(field) == [] or NAMES[field] + _WAS_EMPTY in lists.get(ADDED, ())
+
+
 def _set(packet: Packet, field: Field, old: list[str], new: list[str]) -> None:
     if sorted(old) != sorted(new):
-        packet.remove(field, lambda _: True)
+        packet.discard(field.tag)
         packet.add(field, new)
+
+
+def spellings(keys: Collection[str], *, flat: bool) -> set[str]:
+    """The keys of the entries that these words need: with their ancestors and, in a `flat` field, their levels."""
+    trees = {LEVEL.join(key.split(LEVEL)[:depth]) for key in keys for depth in range(1, key.count(LEVEL) + 2)}
+    return trees | set(map(slashed, trees)) | (implied(keys) if flat else set())
+
+
+def _remove(packet: Packet, lists: Lists, field: Field, keys: Collection[str]) -> None:
+    keep_empty = field in SPELLINGS and _was_empty(lists, field)
+    packet.remove(field, lambda entry: word_key(entry) in keys, keep_empty=keep_empty)
 
 
 def remove_words(packet: Packet, doomed: Collection[str], kept: Collection[str]) -> None:
     """Take words out of every field, with the ancestors and flat copies that no `kept` word needs. All are keys."""
-    if not doomed:
-        return
-    gone = {*doomed, *implied(doomed)}
-    gone |= set(map(slashed, gone))
-    trees = {LEVEL.join(key.split(LEVEL)[:depth]) for key in kept for depth in range(1, key.count(LEVEL) + 2)}
-    trees |= set(map(slashed, trees))
-    flat = trees | implied(kept)
-    for field in NAMES:
-        unwanted = gone - (flat if field == SUBJECT else trees)
-        packet.remove(field, lambda entry: word_key(entry) in unwanted)  # noqa: B023
-    _remove_echoes(packet, lambda entry: word_key(entry) in gone and word_key(entry) not in flat)
+    if doomed:
+        lists, gone = packet.lists(), spellings(doomed, flat=True)
+        for field in lists.keys() - NOTES:
+            _remove(packet, lists, field, gone - spellings(kept, flat=field not in (HIERARCHY, TAGS_LIST, CATEGORIES)))
 
 
-def _remove_echoes(packet: Packet, unwanted: Callable[[str], bool]) -> None:
-    for field in ECHOES:
-        packet.remove(field, unwanted)
-    packet.remove_categories(unwanted)
-
-
-def remove_suggestions(packet: Packet) -> None:
+def remove_suggestions(packet: Packet, but: Collection[Field] = ()) -> None:
     """From every field, also those that a manager has copied them to."""
-    for field in NAMES:
-        packet.remove(field, is_suggestion)
-    _remove_echoes(packet, is_suggestion)
+    lists = packet.lists()
+    for field in lists.keys() - {*NOTES, *but}:
+        packet.remove(field, is_suggestion, keep_empty=field in SPELLINGS and _was_empty(lists, field))
 
 
 def undo(packet: Packet, embedded: Collection[str], elsewhere: Collection[str]) -> None:
@@ -131,21 +163,24 @@ def undo(packet: Packet, embedded: Collection[str], elsewhere: Collection[str]) 
     remove_suggestions(packet)
     lists = packet.lists()
     here, copied = keys_of(persons_keywords(lists)), keys_of(lists.get(COPIED, ()))
-    own = here - copied
-    outdated = (keys_of(tidy(listed_keywords(lists))) - here) | copied.difference(elsewhere)
+    own, notes = here - copied, lists.get(ADDED, [])
+    outdated = _outdated(lists, here, elsewhere)
     remove_words(packet, outdated, here - outdated)
     if CREATED in lists or (not own and (copied - here).intersection(embedded)):
+        _set(
+            packet, COPIED, lists.get(COPIED, []), [one for one in lists.get(COPIED, ()) if word_key(one) in elsewhere]
+        )
         return  # managers take it for the whole truth, so it needs its copies
     # A sidecar with keywords of its own hides those in the photo, so it keeps its copies of them.
     needed = copied.intersection(embedded) & here if own else frozenset()
-    if ADDED not in lists:  # only the copies are noted, and the mirrors in TagsList
-        remove_words(packet, copied - needed, own | needed)
-        if keys_of(lists.get(TAGS_LIST, ())) <= keys_of(lists.get(MIRRORED, ())):
-            packet.remove(TAGS_LIST, lambda _: True)
+    remove_words(packet, copied - needed, own | needed)
+    lists = packet.lists()
     for field, spell in SPELLINGS.items():
-        added = added_keys(lists, field) - keys_of(map(spell, needed))
-        # Some programs read only one field, so one that fastanno began goes whole or stays whole.
-        if added and (NAMES[field] not in lists[ADDED] or keys_of(lists.get(field, ())) <= added):
-            packet.remove(field, lambda entry: word_key(entry) in added)  # noqa: B023
-    for field in NOTES:
-        packet.remove(field, lambda _: True)
+        name, entries, added = NAMES[field], keys_of(lists.get(field, ())), added_keys(lists, field)
+        began = name in notes
+        if field == TAGS_LIST and not any(note.startswith(name) for note in notes):  # Mirrored is all that is known
+            added, began = keys_of(lists.get(MIRRORED, ())), True
+        added -= keys_of(map(spell, needed))
+        if not began or entries <= added:  # some programs read only one field, so a new one goes or stays whole
+            _remove(packet, lists, field, added)
+    packet.discard(*(field.tag for field in NOTES))

@@ -1,10 +1,14 @@
 """The directories of a TIFF structure, which is also what EXIF data and most RAW files are."""
 
+import os
 import struct
 from collections.abc import Container
-from typing import Protocol
+
+from fastanno.errors import PhotoError
+from fastanno.photos.disk import reason
 
 ORIENTATION, XMP, IPTC, PHOTOSHOP, XP_KEYWORDS = 274, 700, 33723, 34377, 40094
+HEAD_BYTES = 1 << 16  # the start of a RAW file, which holds most of its metadata
 _BYTE_ORDERS = {b"II": "<", b"MM": ">"}
 _ITEM_BYTES = {
     3: 2,
@@ -19,10 +23,27 @@ _BIG_TIFF = 43
 _LONGEST_VALUE = 1 << 26
 
 
-class Sliceable(Protocol):
-    """Bytes, in memory or not."""
+class FileSlices:
+    """A file of which only the start is read, and what else is sliced."""
 
-    def __getitem__(self, span: slice, /) -> bytes: ...
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._head = self._read(0, HEAD_BYTES)
+
+    def __getitem__(self, span: slice) -> bytes:
+        return self._head[span] if span.stop <= HEAD_BYTES else self._read(span.start, span.stop)
+
+    def _read(self, start: int, stop: int) -> bytes:
+        try:
+            with open(self.path, "rb") as file:
+                size = os.fstat(file.fileno()).st_size
+                file.seek(min(start, size))
+                return file.read(max(min(stop, size) - start, 0))
+        except OSError as error:
+            raise PhotoError(reason(error)) from error
+
+
+Sliceable = bytes | FileSlices
 
 
 def read_tags(tiff: Sliceable, wanted: Container[int], pointer: bytes = b"") -> dict[int, bytes]:

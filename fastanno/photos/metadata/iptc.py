@@ -1,11 +1,15 @@
-"""Keywords in IPTC's Information Interchange Model (dataset 2:25)."""
+"""The texts in IPTC's Information Interchange Model (record 2)."""
+
+import codecs
+from contextlib import suppress
 
 from fastanno.photos.disk import legacy_text
 
 #: The most bytes that a keyword may have. Writers cut longer ones short.
 LONGEST_KEYWORD = 64
 _RESOURCE, _IPTC_RESOURCE = b"8BIM", b"\x04\x04"
-_RECORD, _KEYWORD = 0x1C, b"\x02\x19"
+KEYWORDS = 25
+_RECORD, _APPLICATION = 0x1C, 2
 
 
 def _records(resources: bytes) -> bytes:
@@ -20,20 +24,27 @@ def _records(resources: bytes) -> bytes:
     return b""
 
 
-def read_iptc(block: bytes) -> list[str]:
-    """The keywords in bare records, or in Photoshop's resources.
+def read_iptc(block: bytes) -> dict[int, list[str]]:
+    """The texts of each dataset, in bare records, or in Photoshop's resources.
 
     The record that names the encoding is ignored, as much UTF-8 comes without it.
     """
     records = _records(block) if block.startswith(_RESOURCE) else block
-    keywords = []
+    texts: dict[int, list[str]] = {}
     at = 0
     while at + 5 <= len(records) and records[at] == _RECORD:
         start, size = at + 5, 256 * records[at + 3] + records[at + 4]
         if size >= 0x8000:  # the length of the length
             start += size - 0x8000
             size = int.from_bytes(records[at + 5 : start], "big")
-        if records[at + 1 : at + 3] == _KEYWORD:
-            keywords.append(legacy_text(records[start : start + size]))
+        if records[at + 1] == _APPLICATION:
+            texts.setdefault(records[at + 2], []).append(_text(records[start : start + size]))
         at = start + size
-    return keywords
+    return texts
+
+
+def _text(data: bytes) -> str:
+    if len(data) == LONGEST_KEYWORD:  # perhaps cut in the middle of a character
+        with suppress(UnicodeDecodeError):
+            return codecs.getincrementaldecoder("utf-8")().decode(data)
+    return legacy_text(data)

@@ -9,19 +9,19 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fastanno.errors import PhotoError
-from fastanno.files import replacing
+from fastanno.files import discard_abandoned, replacing
 from fastanno.keywords.places import Place
-from fastanno.keywords.words import implied, leaf, word_key
+from fastanno.keywords.words import LEVEL, implied, leaf, word_key
+from fastanno.photos.decode import blaming_the_file
 from fastanno.photos.disk import read_file, reason
 from fastanno.photos.folders import enclosing_library
-from fastanno.photos.metadata import editing
-from fastanno.photos.metadata.fields import MAX_SIDECAR_BYTES, keys_of, read_sidecar, sidecar_place
-from fastanno.photos.metadata.keywords import read_places
-from fastanno.photos.metadata.old_sidecars import Change as Change
-from fastanno.photos.metadata.old_sidecars import remove_keywords as remove_keywords
-from fastanno.photos.metadata.old_sidecars import write_keywords as write_keywords
-from fastanno.photos.metadata.xmp import NEW_SIDECAR, Packet
-from fastanno.photos.names import extension, is_photo_name, stronger_namesakes
+from fastanno.photos.formats.containers import Metadata
+from fastanno.photos.metadata import copying, editing, naming
+from fastanno.photos.metadata.keywords import embedded_lists, embedded_place, places_beside, read_files
+from fastanno.photos.metadata.xmp.fields import MAX_SIDECAR_BYTES, keys_of, read_sidecar, sidecar_place
+from fastanno.photos.metadata.xmp.packet import Packet
+from fastanno.photos.metadata.xmp.properties import CREATED
+from fastanno.photos.names import extension
 from fastanno.photos.records import Found
 from fastanno.photos.tidy import tidy
 
@@ -38,50 +38,69 @@ class Edit(NamedTuple):
     old: bytes | None  # the file as it was read; None if there was none
     new: bytes | None
     photo: str
+    described: str  # the photo or its twin: a new sidecar gets its owner, and is no more readable
 
 
 class _Sidecar:
     """One that is being edited, and what it said before."""
 
-    def __init__(self, path: str, exists: bool = True) -> None:
+    def __init__(self, path: str, *, exists: bool = True) -> None:
         self.path, self.exists = path, exists
-        self.packet = read_sidecar(path) if exists else Packet(NEW_SIDECAR)
+        self.packet = read_sidecar(path) if exists else Packet()
+        if not exists:
+            self.packet.put(CREATED.tag, "True")
+        self.is_only_ours = not exists or copying.is_only_ours(self.packet)
         self.lists = self.packet.lists()
         self.place = sidecar_place(path, self.lists)
 
+    def is_needless(self, lists: editing.Lists, place: Place) -> bool:
+        """Whether it would only repeat what the photo's other files say."""
+        return self.is_only_ours and not editing.suggested(lists) and keys_of(place.keywords) == place.copied
 
+
+@blaming_the_file
 def plan_sidecars(
     found: Found,
     *,
-    suggestions: Iterable[str],
+    suggestions: Iterable[str] | None,
     keywords: Iterable[str],
     remove: Iterable[str],
     short_name: bool = False,
 ) -> list[Edit]:
     """The edits that give a photo's sidecars these `suggestions` and a person's `keywords`, and `remove` others.
 
-    A photo with no sidecar gets `photo.jpg.xmp` (`photo.xmp` with `short_name`), if that would say anything new.
+    With None, the suggestions that are there stay, unless the person has decided on them. A file with no sidecar
+    gets `photo.jpg.xmp` (`photo.xmp` with `short_name`), if that would say anything new.
     """
     if library := enclosing_library(found.path):
         raise PhotoError(f"no sidecar is written in {library}, which is another program's library")
-    keywords = tidy(keywords)
-    sidecars = [_Sidecar(path) for path in _existing(found)]
-    embedded, places = _survey(found, sidecars)
-    if not sidecars:
-        sidecars.append(
-            _Sidecar(_short_name(found) if short_name and _owns_stem(found) else found.path + ".xmp", False)
-        )
-    suggestions, doomed = _unsaid(suggestions, keywords), keys_of(remove)
+    keywords, doomed = tidy(keywords), keys_of(remove)
+    sidecars = _sidecars(found)
+    files, embedded, places = _survey(found, sidecars)
+    if suggestions is None:
+        earlier = (editing.suggested(sidecar.lists).items() for sidecar in sidecars)
+        suggestions = [word for words in earlier for key, word in words if key not in doomed]
+    suggestions = _unsaid(suggestions, keywords)
+    new = naming.missing(found, [sidecar.path for sidecar in sidecars], short_name)
+    sidecars += [_Sidecar(path, exists=False) for path in new]
     for sidecar in sidecars:
         wanted = editing.Wanted(suggestions, keywords, doomed, embedded, _said_elsewhere(sidecar, places))
-        editing.write(sidecar.packet, wanted)
+        described = {file: files[file] for file in naming.described(sidecar.path, found) if file in files}
+        hierarchical = CREATED in sidecar.lists and any(LEVEL in key for key in embedded)
+        inside = (
+            next((lists for one in described.values() for lists in embedded_lists(one)), {}) if hierarchical else {}
+        )
+        editing.write(sidecar.packet, wanted, inside)
+        if described and (sidecar.is_only_ours or copying.lacks_copy(sidecar.packet)):
+            _copy_metadata(sidecar, described)
     return [edit for sidecar in sidecars if (edit := _edit(sidecar, found, embedded))]
 
 
+@blaming_the_file
 def plan_untag(found: Found) -> list[Edit]:
     """The edits that take out what fastanno added, and delete a sidecar that was made only for that."""
-    sidecars = [_Sidecar(path) for path in _existing(found)]
-    embedded, places = _survey(found, sidecars) if any(one.place.copied for one in sidecars) else ({}, [])
+    sidecars = _sidecars(found)
+    _, embedded, places = _survey(found, sidecars) if any(one.place.copied for one in sidecars) else ({}, {}, [])
     for sidecar in sidecars:
         editing.undo(sidecar.packet, embedded, _said_elsewhere(sidecar, places))
     return [edit for sidecar in sidecars if (edit := _edit(sidecar, found, embedded))]
@@ -104,18 +123,42 @@ def apply(edit: Edit, *, dry_run: bool = False) -> None:
             if edit.new is None:
                 os.remove(path)
             else:
-                with replacing(path) as temporary:
+                with replacing(path, like=edit.described) as temporary:
                     temporary.write_bytes(edit.new)
     except (OSError, PhotoError) as error:
         cause = reason(error) if isinstance(error, OSError) else error
         raise PhotoError(f"cannot write its sidecar {os.path.basename(path)}: {cause}") from error
 
 
-def _survey(found: Found, sidecars: list[_Sidecar]) -> tuple[dict[str, str], list[Place]]:
-    """The keywords inside the photo by their keys, and all its places."""
-    places = read_places(found._replace(sidecars=tuple(path for path in found.sidecars if extension(path) == "txt")))
-    embedded = {word_key(word): word for place in places if place.kind == "embedded" for word in place.keywords}
-    return embedded, [*places, *(sidecar.place for sidecar in sidecars)]
+def clear_leftovers(photos: Iterable[str]) -> None:
+    """Delete the temporary files that a killed run has left beside these photos."""
+    for folder in set(map(os.path.dirname, photos)):
+        discard_abandoned(folder)
+
+
+def _sidecars(found: Found) -> list[_Sidecar]:
+    sidecars = map(_Sidecar, naming.existing(found))
+    return [sidecar for sidecar in sidecars if not naming.is_anothers(sidecar.path, sidecar.packet, found)]
+
+
+def _survey(found: Found, sidecars: list[_Sidecar]) -> tuple[dict[str, Metadata], dict[str, str], list[Place]]:
+    """The metadata of the photo's own files, the keywords inside them by their keys, and all its places."""
+    files = read_files(found)
+    places = [place for file, metadata in files.items() if (place := embedded_place(file, metadata))]
+    embedded = {word_key(word): word for place in places for word in place.keywords}
+    captions = tuple(path for path in found.sidecars if extension(path) == "txt")
+    places += places_beside(found._replace(sidecars=captions))
+    return files, embedded, [*places, *(sidecar.place for sidecar in sidecars)]
+
+
+def _copy_metadata(sidecar: _Sidecar, files: dict[str, Metadata]) -> None:
+    lists = sidecar.packet.lists()
+    place = sidecar_place(sidecar.path, lists)
+    if not sidecar.is_needless(lists, place):
+        needed = editing.spellings(keys_of(place.keywords), flat=True)
+        kind = extension(next(iter(files))) if naming.is_short(sidecar.path) else ""
+        copy = copying.gather(list(files.values()), lambda entry: word_key(entry) not in needed, kind)
+        copying.install(sidecar.packet, copy, replace=sidecar.is_only_ours)
 
 
 def _said_elsewhere(sidecar: _Sidecar, places: list[Place]) -> frozenset[str]:
@@ -128,42 +171,31 @@ def _edit(sidecar: _Sidecar, found: Found, embedded: dict[str, str]) -> Edit | N
     before, after = sidecar.place, sidecar_place(sidecar.path, lists)
     earlier, later = editing.suggested(sidecar.lists), editing.suggested(lists)
     had, has = keys_of(before.keywords), keys_of(after.keywords)
-    is_needless = not later and has == after.copied and sidecar.packet.is_only_ours()
-    if not sidecar.exists if is_needless else lists == sidecar.lists:
+    is_needless = sidecar.is_needless(lists, after)
+    if (is_needless and not sidecar.exists) or (not is_needless and lists == sidecar.lists):
         return None
     added = [word for word in after.keywords if word_key(word) not in after.copied | had]
     added += [word for key, word in later.items() if key not in earlier]
-    kept = {*later, *implied(earlier), *(has - had)}
+    kept = {*later, *(has - had)}
     removed = [word for key, word in earlier.items() if key not in kept]
     gone = [word for word in before.keywords if word_key(word) not in has]
     hidden = [word for key, word in embedded.items() if key in after.copied - before.copied - has - had]
-    removed += [word for word in gone if word_key(word) not in before.copied - after.copied] + hidden
+    removed += [word for word in gone if word_key(word) not in before.copied - after.copied]
+    removed += [] if before.replaces else hidden
     if not added and not removed:
         added, removed = [word for word in after.keywords if word_key(word) not in had], gone
     old = sidecar.packet.data if sidecar.exists else None
     place, new = (None, None) if is_needless else (after, sidecar.packet.to_bytes())
-    return Edit(sidecar.path, tuple(added), tuple(removed), place, old, new, found.path)
-
-
-def _short_name(found: Found) -> str:
-    return os.path.splitext(found.path)[0] + ".xmp"
-
-
-def _owns_stem(found: Found) -> bool:
-    """Whether `photo.xmp` is this photo's, and not that of another with the same stem."""
-    if is_photo_name(os.path.splitext(found.path)[0]):  # `a.nef.xmp` is not `a.nef.jpg`'s
-        return False
-    return not any(os.path.exists(path) for path in stronger_namesakes(found.path) if path not in found.twins)
-
-
-def _existing(found: Found) -> list[str]:
-    """The photo's XMP sidecars, including one that has appeared since it was found."""
-    known = [path for path in found.sidecars if extension(path) == "xmp" and os.path.lexists(path)]
-    if known:
-        return known
-    if os.path.lexists(found.path + ".xmp"):
-        return [found.path + ".xmp"]
-    return [_short_name(found)] if os.path.lexists(_short_name(found)) and _owns_stem(found) else []
+    return Edit(
+        sidecar.path,
+        tuple(added),
+        tuple(removed),
+        place,
+        old,
+        new,
+        found.path,
+        naming.described(sidecar.path, found)[-1],
+    )
 
 
 def _unsaid(keywords: Iterable[str], persons: Sequence[str]) -> list[str]:

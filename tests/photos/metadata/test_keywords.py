@@ -5,16 +5,22 @@ import pytest
 
 from fastanno.errors import PhotoError
 from fastanno.photos.decode import open_photo
-from fastanno.photos.find import find_photos
-from fastanno.photos.metadata.keywords import read_keywords
-from tests.photos.makers import JPEG, dng, encoded, exiftool, needs_exiftool, put, scene, with_xmp, xmp
+from fastanno.photos.metadata.keywords import Capture, read_capture, read_places
+from tests.photos.makers import JPEG, dng, encoded, exiftool, needs_exiftool, put, scene, with_segment, with_xmp, xmp
+from tests.photos.metadata.helpers import found, keywords
 
 
-def keywords(path, **options):
-    (found,) = find_photos(path, **options)
-    result = read_keywords(found, open_photo(found.path))
-    assert result == read_keywords(found)
-    return result
+def subject(items, array="Bag"):
+    return xmp(more=f"<dc:subject><rdf:{array}>{items}</rdf:{array}></dc:subject>")
+
+
+def with_iptc(jpeg, *entries):
+    records = b"".join(b"\x1c\x02\x19" + len(entry).to_bytes(2, "big") + entry for entry in entries)
+    return with_segment(jpeg, 0xED, b"Photoshop 3.0\x008BIM\4\4\0\0" + len(records).to_bytes(4, "big") + records)
+
+
+NOTE = "<xmp:Note><rdf:Bag><rdf:li>a qualifier</rdf:li></rdf:Bag></xmp:Note>"
+TREE = '<Categories><Category Assigned="0">Pets<Category Assigned="1">cat</Category></Category></Categories>'
 
 
 @pytest.mark.parametrize(
@@ -30,6 +36,23 @@ def keywords(path, **options):
         (xmp(more="<crs:Look rdf:parseType='Resource'><dc:subject>nested</dc:subject></crs:Look>"), ()),
         (xmp(["sky"]).replace(b"dc:", b"other:").replace(b"xmlns:dc", b"xmlns:other"), ("sky",)),
         (xmp(["sky"]) + b"  \n\0\0", ("sky",)),
+        (subject(f"<rdf:li rdf:parseType='Resource'>{NOTE}<rdf:value>sky</rdf:value></rdf:li>"), ("sky",)),
+        (subject("<rdf:li><rdf:Description><rdf:value>sky</rdf:value></rdf:Description></rdf:li>"), ("sky",)),
+        (subject("<rdf:li><rdf:Description rdf:value='sky' xmp:Note='x'/></rdf:li>"), ("sky",)),
+        (subject("<rdf:li rdf:value='sky'/><rdf:li/>", "Seq"), ("sky",)),
+        (subject("<rdf:li xml:lang='en'>s<!-- -->k<![CDATA[y]]></rdf:li>", "Alt"), ("sky",)),
+        (subject("<!-- --><rdf:_1>sky</rdf:_1><rdf:_2>sea</rdf:_2>"), ("sky", "sea")),
+        (
+            xmp(["sky"])
+            .replace(b"<dc:subject>", f"<dc:subject rdf:parseType='Resource'>{NOTE}<rdf:value>".encode())
+            .replace(b"</dc:subject>", b"</rdf:value></dc:subject>"),
+            ("sky",),
+        ),
+        (xmp(["sky"]).replace(b"rdf:Description", b"xmp:Photo").replace(b"xmpmeta", b"xapmeta"), ("sky",)),
+        (xmp(["été"]).decode().encode("utf-16-be") + bytes(4), ("été",)),
+        (xmp(["été"]).decode().encode("utf-32-le"), ("été",)),
+        (xmp(more="<acdsee:keywords><rdf:Bag><rdf:li>Pets|cat</rdf:li></rdf:Bag></acdsee:keywords>"), ("Pets|cat",)),
+        (xmp(["cat"], attributes=f"acdsee:categories='{TREE.replace('<', '&lt;')}'"), ("Pets|cat",)),
     ],
 )
 def test_xmp_in_a_photo_or_a_sidecar(tmp_path, packet, expected):
@@ -97,7 +120,7 @@ def test_captions_and_folders_on_request(tmp_path, caption, expected, encoding):
     put(tmp_path / "Trips/a.jpg")
     put(tmp_path / "Trips/a.txt", caption.encode(encoding))
     assert keywords(tmp_path) == ()
-    assert keywords(tmp_path, captions=True, folder_keywords=True) == ("Trips", *expected)
+    assert keywords(tmp_path, captions=True, folder_keywords=True) == (*expected, "Trips")
 
 
 @pytest.mark.parametrize(
@@ -165,3 +188,50 @@ def test_xmp_in_a_raf_and_a_cr3(tmp_path):
 )
 def test_darktables_notes_are_told_from_keywords(tmp_path, packet):
     assert keywords(put(tmp_path / "a.jpg", with_xmp(JPEG, packet))) == ("Sunset",)
+
+
+@pytest.mark.parametrize(
+    ("words", "iptc", "more"),
+    [
+        (["řeka"], b"?eka", ()),
+        (["řeka"], b"reka", ()),
+        (["řeka"], "řeka".encode("cp1250"), ()),
+        (["Voda|řeka"], b"??eka", ()),
+        (["небо"], "небо".encode("cp1251"), ()),
+        (["東京"], "東京".encode("cp932"), ()),
+        (["café"], "café".encode().decode("latin-1").encode(), ()),
+        (["sand", "sun"], b"sand,sun", ()),
+        (["sand", "řeka"], b"Sand; ?eka", ()),
+        (["Paris, France"], b"France", ()),
+        (["a" * 40, "é" * 40], ("a" * 40 + "," + "é" * 40).encode()[:64], ()),
+        (["небо"], "море".encode(), ("море",)),
+        (["sand"], b"sand, wet", ("sand, wet",)),
+        (["sunset"], b"sun", ("sun",)),
+        (["whats"], b"what?", ("what?",)),
+    ],
+)
+def test_junk_copies_are_not_words(tmp_path, words, iptc, more):
+    path = put(tmp_path / "a.jpg", with_iptc(with_xmp(JPEG, xmp(words)), iptc))
+    assert keywords(path) == (*words, *more)
+
+
+def test_each_place_and_field_is_told_apart(tmp_path):
+    packet = xmp(["Ada", "sky (fastanno)"], tags=["People/Ada"])
+    path = put(tmp_path / "Trips/a.jpg", with_iptc(with_xmp(JPEG, packet), b"Sea"))
+    put(path.with_suffix(".dng"), dng(scene((32, 32))))
+    put(path.with_suffix(".xmp"), xmp())
+    inside, sidecar, folder = read_places(found(tmp_path, folder_keywords=True))
+    assert inside[:3] == ("embedded", str(path), ("People|Ada", "Sea"))
+    assert inside.fields == {"subject": {"ada"}, "tagslist": {"people/ada"}, "iptc": {"sea"}}
+    assert (sidecar.kind, sidecar.keywords, sidecar.fields, sidecar.replaces) == ("sidecar", (), {}, False)
+    assert folder[:3] == ("folder", str(path.parent), ("Trips",))
+
+
+@needs_exiftool
+@pytest.mark.parametrize(("group", "kind"), [("EXIF", "JPEG"), ("EXIF", "TIFF"), ("EXIF", "PNG"), ("XMP", "JPEG")])
+def test_when_and_where_a_photo_was_taken(tmp_path, group, kind):
+    path = put(tmp_path / f"a.{kind}", encoded(scene((48, 32)), kind))
+    assert read_capture(open_photo(path)) == Capture(None, None, None)
+    position = [f"-{group}:GPSLatitude*=-33.5", f"-{group}:GPSLongitude*=151.25"]
+    exiftool(path, f"-{group}:DateTimeOriginal=1970:01:02 00:00:07+09:00", *position)
+    assert read_capture(open_photo(path)) == pytest.approx((86407, -33.5, 151.25))

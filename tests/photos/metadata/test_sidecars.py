@@ -3,13 +3,11 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from lxml import etree
 
 from fastanno.errors import PhotoError
-from fastanno.photos.find import find_photos
-from fastanno.photos.metadata.keywords import read_keywords
-from fastanno.photos.metadata.sidecars import remove_keywords, write_keywords
+from fastanno.photos.metadata.sidecars import apply, plan_sidecars
 from tests.photos.makers import JPEG, exiftool, exiftool_reads, needs_exiftool, put, with_xmp, xmp
+from tests.photos.metadata.helpers import fields, files, found, keywords, untag, write
 
 EDITS = {
     "attributes": 'darktable:xmp_version="5" crs:Exposure2012="+0.35"',
@@ -18,30 +16,8 @@ EDITS = {
 }
 
 
-def found(path):
-    return next(find_photos(path))
-
-
-def write(path, *keywords, **options):
-    return write_keywords(found(path), keywords, **options)[1:]
-
-
 def persons(path):
-    return set(read_keywords(found(path)))
-
-
-def fields(sidecar):
-    tree = etree.parse(str(sidecar))
-    names = "subject", "hierarchicalSubject", "TagsList"
-    return [tree.xpath(f"//*[local-name()='{name}']/*/*/text()") for name in names]
-
-
-def canonical(sidecar):
-    return etree.canonicalize(etree.parse(str(sidecar)), with_comments=True, strip_text=True)
-
-
-def files(folder):
-    return {path.name: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.iterdir()}
+    return set(keywords(path))
 
 
 @pytest.fixture
@@ -76,13 +52,13 @@ def test_suggestions_replace_the_earlier_ones(photo, sidecar):
 
 def test_nothing_is_written_if_nothing_changes_or_in_a_dry_run(photo, tmp_path):
     assert write(photo) == ((), ()) and write(photo, "sky", dry_run=True) == (("sky",), ())
-    assert remove_keywords(found(photo))[1:] == ((), ())
+    assert untag(photo) == ()
     assert list(files(tmp_path)) == ["a.jpg"]
     write(photo, "sky", "a, b", "A|B")
     before = files(tmp_path)
     assert write(photo, "A|B", "Sky", "a, b") == ((), ())
     assert write(photo, "sea", dry_run=True) == (("sea",), ("sky", "a, b", "A|B"))
-    assert remove_keywords(found(photo), dry_run=True).removed == ("sky", "a, b", "A|B")
+    assert untag(photo, dry_run=True) == ("sky", "a, b", "A|B")
     assert files(tmp_path) == before
 
 
@@ -92,7 +68,12 @@ def test_nothing_is_written_if_nothing_changes_or_in_a_dry_run(photo, tmp_path):
         ([], False, ["a.jpg.xmp"]),
         ([], True, ["a.xmp"]),
         (["a.xmp"], False, ["a.xmp"]),
-        (["a.jpg.XMP"], True, ["a.jpg.XMP"]),
+        (["a.jpg.XMP"], False, ["a.jpg.XMP"]),
+        (["a.jpg.XMP"], True, ["a.jpg.XMP", "a.xmp"]),
+        (["a.nef"], False, ["a.jpg.xmp", "a.nef.xmp"]),
+        (["a.nef", "a.nef.xmp"], False, ["a.jpg.xmp", "a.nef.xmp"]),
+        (["a.nef"], True, ["a.xmp"]),
+        (["a.mov"], True, ["a.jpg.xmp"]),
         (["a.nef", "a.nef.xmp", "a.xmp"], False, ["a.nef.xmp", "a.xmp"]),
     ],
 )
@@ -101,7 +82,7 @@ def test_which_sidecar_is_used(photo, tmp_path, there, short_name, expected):
         put(tmp_path / name, xmp())
     write(photo, "sky", short_name=short_name)
     assert sorted(name for name, (data, _) in files(tmp_path).items() if b"sky" in data) == expected
-    remove_keywords(found(photo))
+    untag(photo)
     assert sorted(files(tmp_path)) == sorted(["a.jpg", *there])
     assert not any(b"sky" in data for data, _ in files(tmp_path).values())
 
@@ -116,11 +97,11 @@ def test_photos_with_one_stem_do_not_share_a_sidecar(photo, tmp_path):
 
 def test_all_else_survives_and_untagging_restores_it(photo, sidecar):
     put(sidecar, xmp(["darktable", "changed"], ["darktable|changed"], **EDITS)).chmod(0o640)
-    before = canonical(sidecar)
+    before = sidecar.read_bytes()
     write(photo, "sky")
     assert fields(sidecar)[1] == ["darktable|changed", "fastanno|sky (fastanno)"]
-    assert remove_keywords(found(photo)).removed == ("sky",)
-    assert canonical(sidecar) == before and stat.S_IMODE(sidecar.stat().st_mode) == 0o640
+    assert untag(photo) == ("sky",)
+    assert sidecar.read_bytes() == before and stat.S_IMODE(sidecar.stat().st_mode) == 0o640
 
 
 @pytest.mark.parametrize(
@@ -141,7 +122,7 @@ def test_other_ways_of_writing_rdf(photo, sidecar, packet):
 
 def test_a_sidecar_that_cannot_be_parsed_is_left_alone(photo, sidecar):
     before = files(put(sidecar, xmp(["cat"])[:-90]).parent)
-    for change in lambda: write(photo, "sky"), lambda: remove_keywords(found(photo)):
+    for change in lambda: write(photo, "sky"), lambda: untag(photo):
         with pytest.raises(PhotoError, match="not valid XML"):
             change()
     assert files(sidecar.parent) == before
@@ -170,7 +151,7 @@ def test_no_suggestion_is_learned_after_a_round_trip(photo, sidecar, kept):
     packet = xmp(*(entries if at in kept else () for at, entries in enumerate(lists)))
     put(sidecar, packet)
     assert persons(photo) == set()
-    assert "sky" in remove_keywords(found(photo)).removed and fields(sidecar) == [[], [], []]
+    assert "sky" in untag(photo) and fields(sidecar) == [[], [], []]
     assert persons(put(photo, with_xmp(JPEG, packet))) == set()
 
 
@@ -180,7 +161,7 @@ def test_a_person_confirms_by_adding_the_word(photo, sidecar, field):
     write(photo, "sky", "sea")
     exiftool(sidecar, f"-{field}+=Sky")
     assert persons(photo) == {"Sky"}
-    assert set(remove_keywords(found(photo)).removed) == {"sky", "sea"}
+    assert set(untag(photo)) == {"sky", "sea"}
     assert persons(photo) == {"Sky"} and b"(fastanno)" not in sidecar.read_bytes()
     assert write(photo, "sky", "sea") == (("sea",), ())
 
@@ -189,7 +170,7 @@ def test_a_person_confirms_by_removing_the_mark(photo, sidecar):
     write(photo, "sky", "sea")
     put(sidecar, sidecar.read_bytes().replace(b"sky (fastanno)", b"sky"))
     assert persons(photo) == {"sky"}
-    assert remove_keywords(found(photo)).removed == ("sea",) and persons(photo) == {"sky"}
+    assert untag(photo) == ("sea",) and persons(photo) == {"sky"}
 
 
 @pytest.mark.parametrize("existing", [False, True])
@@ -198,8 +179,8 @@ def test_our_sidecar_follows_the_keywords_in_the_photo(photo, sidecar, existing)
         put(sidecar, xmp(**EDITS))
     write(put(photo, with_xmp(JPEG, xmp(["kept", "dropped"]))), "sky")
     assert persons(put(photo, with_xmp(JPEG, xmp(["kept", "later"])))) == {"kept", "later"}
-    assert write(photo, "sky") == (("later",), ())
-    assert all("later" in entries for entries in fields(sidecar))
+    assert write(photo, "sky") == (("later",), ("dropped",))
+    assert all("later" in entries and "dropped" not in entries for entries in fields(sidecar))
     assert persons(photo) == {"kept", "later"}
 
 
@@ -215,25 +196,131 @@ def test_a_carried_keyword_that_a_person_deletes_stays_deleted(photo, sidecar, e
     assert persons(photo) == {"cat"} and not any("dog" in entries for entries in fields(sidecar))
 
 
-def test_threads_and_a_stale_sighting(photo, sidecar):
+def test_of_several_plans_for_one_sidecar_only_one_is_applied(photo, sidecar):
     stale = found(photo)
     put(sidecar, xmp(["cat"]))
+    edits = [plan_sidecars(stale, suggestions=[str(number)], keywords=["cat"], remove=[])[0] for number in range(12)]
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda number: write_keywords(stale, [str(number)]), range(24)))
+        errors = [future.exception() for future in [pool.submit(apply, edit) for edit in edits]]
+    assert errors.count(None) == 1 and all("has just changed it" in str(error) for error in errors if error)
     assert [len(entries) for entries in fields(sidecar)] == [2] * 3 and persons(photo) == {"cat"}
 
 
 @needs_exiftool
 @pytest.mark.parametrize("name", ["digikam_pair.JPG.xmp", "lightroom_pair.xmp", "digikam_5.4.xmp"])
 def test_real_sidecars_keep_their_other_properties(data, photo, sidecar, name):
-    before, keywords = (exiftool_reads(put(sidecar, (data / "formats/keywords" / name).read_bytes())), persons(photo))
+    original = (data / "formats/keywords" / name).read_bytes()
+    before, own = exiftool_reads(put(sidecar, original)), persons(photo)
     write(photo, "sky")
     after = exiftool_reads(sidecar)
     for field in "Subject", "HierarchicalSubject", "TagsList":
         before.pop(field, None)
-        assert set(after.pop(field)) > keywords
-    after.pop("Mirrored", None)
-    assert after == before
+        assert set(after.pop(field)) > own
+    assert {name: value for name, value in after.items() if name not in ("Mirrored", "Added")} == before
+    untag(photo)
+    assert sidecar.read_bytes() == original
+
+
+@pytest.mark.parametrize(
+    "packet",
+    [
+        xmp(more="\n  "),
+        xmp(["cat"]),
+        xmp(hierarchy=["Pets|cat"]),
+        xmp(tags=["Pets/cat"]),
+        xmp(["cat", "dog"], ["Pets|cat"], ["dog"], **EDITS).replace(b"\n", b"\r\n"),
+        xmp(more="<dc:subject>\n <rdf:Bag/>\n</dc:subject>"),
+        xmp(more="<acdsee:keywords><rdf:Bag><rdf:li>Pets|cat</rdf:li></rdf:Bag></acdsee:keywords>"),
+        xmp(attributes="\n\tcrs:Name='a &apos;b&#xA;'").replace(b"></rdf:Description>", b"/>"),
+    ],
+)
+def test_untag_leaves_a_persons_sidecar_byte_for_byte_as_it_was(photo, sidecar, packet):
+    put(photo, with_xmp(JPEG, xmp(["inside"])))
+    put(sidecar, packet)
+    before = persons(photo)
+    for suggestions in ["sky"], ["sea", "sun"], [], ["sky"]:
+        write(photo, *suggestions)
+        assert persons(photo) == before
+    untag(photo)
+    assert sidecar.read_bytes() == packet
+
+
+@needs_exiftool
+def test_what_immich_does_to_tagslist_counts(photo, sidecar):
+    put(sidecar, xmp(tags=["cat", "dog"]))
+    write(photo, "sky")
+    exiftool(sidecar, "-TagsList-=dog")
+    assert persons(photo) == {"cat"}
+    put(sidecar, xmp(["cat"]))
+    write(photo, "sky")
+    exiftool(sidecar, "-TagsList+=owl")
+    untag(photo)
+    assert fields(sidecar) == [["cat"], [], ["cat", "owl"]]  # it would not see a `cat` that is only in dc:subject
+
+
+@pytest.mark.parametrize("earlier", [None, xmp(**EDITS), xmp(["dog"]), xmp(["dog", "cat"])])
+def test_a_removed_word_that_is_still_in_the_photo_stays_hidden(photo, sidecar, earlier):
+    put(photo, with_xmp(JPEG, xmp(["cat", "dog"])))
+    if earlier:
+        put(sidecar, earlier)
+    expected = persons(photo) - {"dog"}
+    assert write(photo, remove=["dog"]) == ((), ("dog",))
+    for step in lambda: write(photo, "sky"), lambda: untag(photo):
+        step()
+        assert persons(photo) == set(fields(sidecar)[0]) - {"sky (fastanno)"} == expected
+
+
+def test_a_removed_word_takes_its_flat_copies_unless_another_needs_them(photo, sidecar):
+    tree = '<Category Assigned="0">People<Category Assigned="1">Ada</Category><Category Assigned="1">Rose</Category>'
+    more = f"<acdsee:categories><![CDATA[<Categories>{tree}</Category></Categories>]]></acdsee:categories>"
+    put(sidecar, xmp(["People", "Ada", "Rose"], ["People|Ada", "People|Rose"], ["People/Ada", "People/Rose"], more))
+    assert write(photo, remove=["People|Ada", "Rose", "never there"]) == ((), ("People|Ada",))
+    assert fields(sidecar) == [["People", "Rose"], ["People|Rose"], ["People/Rose"]]
+    assert b"Ada" not in sidecar.read_bytes()
+    write(photo, remove=["People|Rose"])
+    assert b"People" not in sidecar.read_bytes()
+
+
+def test_decisions_alone_leave_the_other_suggestions(photo, sidecar):
+    assert write(photo, remove=["sea"], suggestions=None) == ((), ()) and not sidecar.exists()
+    write(photo, "sky", "sea", "sun")
+    assert write(photo, accept=["sky"], remove=["sea"], suggestions=None) == (("sky",), ("sea",))
+    assert fields(sidecar)[0] == ["sky", "sun (fastanno)"]
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "attributes"),
+    [
+        ("a.jpg", "a.png", 'photoshop:SidecarForExtension="PNG"'),
+        ("a.jpg", "a.MOV", 'dc:format="video/quicktime"'),
+        ("a.mov.jpg", "a.mov", ""),
+    ],
+)
+def test_another_files_sidecar_is_neither_read_nor_written(tmp_path, name, other, attributes):
+    photo, theirs = (
+        put(tmp_path / name),
+        put((tmp_path / name).with_suffix(".xmp"), xmp(["cat"], attributes=attributes)),
+    )
+    put(tmp_path / other)
+    before = theirs.read_bytes()
+    assert persons(photo) == set()
+    write(photo, "sky", short_name=True)
+    assert theirs.read_bytes() == before and fields(tmp_path / f"{name}.xmp")[0] == ["sky (fastanno)"]
+
+
+def test_a_dry_run_foresees_a_read_only_folder(photo, tmp_path, monkeypatch):
+    access = os.access  # root may write anywhere
+    monkeypatch.setattr(os, "access", lambda path, mode: path != str(tmp_path) and access(path, mode))
+    with pytest.raises(PhotoError, match="folder is read-only"):
+        write(photo, "sky", dry_run=True)
+
+
+@pytest.mark.parametrize(("mode", "expected"), [(0o600, 0o600), (0o440, 0o640), (0o755, 0o644)])
+def test_a_new_sidecar_is_no_more_readable_than_its_photo(photo, sidecar, mode, expected):
+    photo.chmod(mode)
+    write(photo, "sky")
+    os.umask(umask := os.umask(0o022))
+    assert stat.S_IMODE(sidecar.stat().st_mode) == expected & ~umask
 
 
 def test_a_photo_named_after_another_leaves_its_sidecar_alone(tmp_path):
@@ -260,7 +347,7 @@ def test_untag_clears_the_other_fields_that_managers_save(photo, sidecar):
         *("-CatalogSets=fastanno|sky (fastanno)", "-WeightedFlatSubject=sky (fastanno)"),
         f"-XMP-acdsee:Categories={tree.format(ours)}",
     )
-    remove_keywords(found(photo))
+    untag(photo)
     read = exiftool_reads(sidecar)
     assert "fastanno" not in str(read)
     assert (read["LastKeywordXMP"], read["Categories"]) == (["cat"], tree.format(""))
@@ -272,8 +359,8 @@ def test_confirmed_words_are_saved_as_a_persons(photo, sidecar, earlier):
     if earlier:
         put(sidecar, earlier)
     write(photo, "Nature|Sky", "sea")
-    assert write(photo, "Nature|Sky", confirmed=["Nature|Sky", "Own"]) == (("Nature|Sky",), ("sea",))
+    assert write(photo, "Nature|Sky", accept=["Nature|Sky", "Own"]) == (("Nature|Sky",), ("sea",))
     assert fields(sidecar) == [["own", "Sky"], ["own", "Nature|Sky"], ["own", "Nature/Sky"]]
-    assert write(photo, confirmed=["Nature|Sky"]) == ((), ())
-    remove_keywords(found(photo))
+    assert write(photo, accept=["Nature|Sky"]) == ((), ())
+    untag(photo)
     assert persons(photo) == {"own", "Nature|Sky"}

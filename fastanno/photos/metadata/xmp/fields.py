@@ -1,26 +1,30 @@
-"""What the three XMP fields of one packet say together."""
+"""What the keyword fields of one packet say together."""
 
 import os
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 from fastanno.errors import PhotoError
 from fastanno.keywords.places import HIERARCHY_FIELD, TAGS_LIST_FIELD, Place
 from fastanno.keywords.words import LEVEL, is_suggestion, leaf, word_key
 from fastanno.photos.disk import read_file
-from fastanno.photos.metadata.xmp import ADDED, COPIED, CREATED, HIERARCHY, MIRRORED, SUBJECT, TAGS_LIST, Field, Packet
+from fastanno.photos.metadata.xmp.packet import Packet
+from fastanno.photos.metadata.xmp.properties import (
+    ACDSEE,
+    ADDED,
+    CATEGORIES,
+    COPIED,
+    CREATED,
+    HIERARCHY,
+    MIRRORED,
+    NOTES,
+    SUBJECT,
+    TAGS_LIST,
+    Field,
+)
 from fastanno.photos.tidy import tidy
 
 MAX_SIDECAR_BYTES = 64_000_000
 _STYLE = "darktable|style"
-
-
-class Statement(NamedTuple):
-    """What one sidecar says of a person's keywords."""
-
-    keywords: tuple[str, ...]
-    decides: bool  # whether they replace those in the photo
-    deleted: frozenset[str] = frozenset()  # keys of those copied from the photo, and then deleted here
 
 
 def slashed(keyword: str) -> str:
@@ -29,9 +33,14 @@ def slashed(keyword: str) -> str:
 
 
 #: The name of each field that is read, and how those that are also written spell a keyword.
-NAMES = {SUBJECT: "subject", HIERARCHY: HIERARCHY_FIELD, TAGS_LIST: TAGS_LIST_FIELD}
+NAMES = {
+    SUBJECT: "subject",
+    HIERARCHY: HIERARCHY_FIELD,
+    TAGS_LIST: TAGS_LIST_FIELD,
+    ACDSEE: "acdsee",
+    CATEGORIES: "categories",
+}
 SPELLINGS: dict[Field, Callable[[str], str]] = {SUBJECT: leaf, HIERARCHY: str, TAGS_LIST: slashed}
-NOTES = (CREATED, COPIED, MIRRORED, ADDED)
 
 
 def keys_of(entries: Iterable[str]) -> frozenset[str]:
@@ -52,12 +61,10 @@ def persons_keywords(lists: dict[Field, list[str]]) -> tuple[str, ...]:
         return keywords
     mirrors = {field: added_keys(lists, field) for field in SPELLINGS}
     mirrors[TAGS_LIST] |= keys_of(lists.get(MIRRORED, ()))
-    originals = {field: keys_of(lists[field]) - mirrors.get(field, set()) for field in NAMES if field in lists}
     copied = keys_of(lists.get(COPIED, ()))
-    for field in SUBJECT, HIERARCHY:  # a copy has no original here
-        originals[field] = originals.get(field, frozenset()) | (
-            keys_of(map(SPELLINGS[field], copied)) & keys_of(lists.get(field, ()))
-        )
+    for field in SUBJECT, HIERARCHY:  # a copy has no original here, and these two stand in for it
+        mirrors[field] -= keys_of(map(SPELLINGS[field], copied))
+    originals = {field: keys_of(lists[field]) - mirrors.get(field, copied) for field in NAMES if field in lists}
     return tuple(
         keyword
         for keyword in keywords
@@ -90,25 +97,14 @@ def listed_keywords(lists: dict[Field, list[str]]) -> list[str]:
         own = set(map(word_key, hierarchy))
         namesakes = {style for style in styles if word_key(leaf(style)) in own}
         hierarchy = [_STYLE if entry in namesakes else entry for entry in hierarchy]
+    acdsee = lists.get(CATEGORIES, []) + lists.get(ACDSEE, [])
     if TAGS_LIST not in lists:
-        return hierarchy + subject
+        return hierarchy + subject + acdsee
     # "AC/DC" in TagsList is two levels, unless another field knows better.
     known = {word_key(slashed(keyword)) for keyword in (*hierarchy, *subject, *lists.get(MIRRORED, ()))}
     tags = [tag.replace("/", LEVEL) for tag in lists[TAGS_LIST] if word_key(tag) not in known]
-    return hierarchy + tags + subject
-
-
-def read_statement(packet: Packet) -> Statement:
-    """A sidecar decides if it has keywords that did not come from elsewhere, unless fastanno made it."""
-    lists = packet.lists()
-    keywords = tidy(listed_keywords(lists))
-    if COPIED not in lists and CREATED not in lists:
-        return Statement(keywords, bool(keywords))
-    copied = frozenset(map(word_key, lists.get(COPIED, ())))
-    own = tuple(keyword for keyword in keywords if word_key(keyword) not in copied)
-    if own and CREATED not in lists:
-        return Statement(keywords, True)
-    return Statement(own, False, copied.difference(map(word_key, keywords)))
+    known.update(map(word_key, lists[TAGS_LIST]))
+    return hierarchy + tags + subject + [entry for entry in acdsee if word_key(slashed(entry)) not in known]
 
 
 def read_sidecar(path: str) -> Packet:

@@ -1,0 +1,228 @@
+"""An XMP packet in any of RDF's forms: reading it, and editing it with all else left as it is."""
+
+from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
+
+from lxml import etree
+
+from fastanno.errors import PhotoError
+from fastanno.keywords.words import LEVEL
+from fastanno.photos.metadata.xmp.markup import Element, append, attach, detach, parse, serialise
+from fastanno.photos.metadata.xmp.properties import CATEGORIES, FIELDS, NAMESPACES, Field, tag_of
+
+_RDF, _DESCRIPTION, _ITEM, _VALUE, _RESOURCE = (
+    tag_of(f"rdf:{name}") for name in ("RDF", "Description", "li", "value", "resource")
+)
+_CONTAINERS = frozenset(map(tag_of, ("rdf:Bag", "rdf:Seq", "rdf:Alt")))
+_SYNTAX = (tag_of("rdf:"), "{http://www.w3.org/XML/1998/namespace}")  # what is in these is not a property
+_PREFIXES = {namespace: prefix for prefix, namespace in NAMESPACES.items()}
+
+#: A property's value: a text, an array or a structure.
+Value = str | list["Value"] | dict[str, "Value"]
+
+_USUAL = ("fastanno", "dc", "lr", "digiKam", "xmp", "tiff", "exif", "photoshop")
+_DECLARATIONS = "".join(f' xmlns:{prefix}="{NAMESPACES[prefix]}"' for prefix in _USUAL)
+EMPTY = f"""<?xml version="1.0" encoding="UTF-8"?>
+<x:xmpmeta xmlns:x="adobe:ns:meta/">
+ <rdf:RDF xmlns:rdf="{NAMESPACES["rdf"]}">
+  <rdf:Description{_DECLARATIONS} rdf:about="">
+  </rdf:Description>
+ </rdf:RDF>
+</x:xmpmeta>
+""".encode()
+
+
+class Packet:
+    """A parsed XMP packet."""
+
+    def __init__(self, data: bytes = EMPTY) -> None:
+        self.data = data
+        self._root = parse(data)
+        rdf = next(self._root.iter(_RDF), None)
+        if rdf is None:
+            raise PhotoError("it is not XMP")
+        self._rdf = rdf
+
+    def lists(self) -> dict[Field, list[str]]:
+        """The items of each field that is there. A lone item may be bare text or an attribute."""
+        found: dict[Field, list[str]] = {}
+        for description in self._rdf.iterchildren("*"):
+            for tag, text in description.items():
+                if field := FIELDS.get(str(tag)):
+                    found.setdefault(field, []).append(str(text))
+            for element in description:
+                if field := FIELDS.get(element.tag):
+                    found.setdefault(field, []).extend(map(_text, _items(element)))
+        if CATEGORIES in found:
+            trees = (tree for tree in map(_tree, found[CATEGORIES]) if tree is not None)
+            found[CATEGORIES] = [_path(one) for tree in trees for one in tree.iterfind(".//*[@Assigned='1']")]
+        return found
+
+    def text(self, tag: str) -> str:
+        """The value of a simple property, or nothing."""
+        for description in self._rdf.iterchildren("*"):
+            if (element := description.find(tag)) is not None:
+                return _text(element).strip()
+            if text := description.get(tag):
+                return text.strip()
+        return ""
+
+    def values(self) -> dict[str, Value]:
+        """All the properties, the same whichever form of RDF they are written in."""
+        return {tag: value for description in self._rdf.iterchildren("*") for tag, value in _members(description)}
+
+    def remove(self, field: Field, unwanted: Callable[[str], bool], *, keep_empty: bool = False) -> None:
+        """Remove the unwanted items of a field, and the field itself if that empties it."""
+        for description in self._rdf.iterchildren("*"):
+            if (text := description.get(field.tag)) is not None:
+                if field == CATEGORIES:
+                    description.set(field.tag, _pruned(text, unwanted))
+                elif unwanted(text):
+                    del description.attrib[field.tag]
+            for element in list(description.iterchildren(field.tag)):
+                if field == CATEGORIES:
+                    if (pruned := _pruned(element.text or "", unwanted)) != (element.text or ""):
+                        element.text = pruned
+                    continue
+                items = _items(element)
+                doomed = [item for item in items if unwanted(_text(item))]
+                for item in [element] if doomed and len(doomed) == len(items) and not keep_empty else doomed:
+                    detach(item)
+
+    def add(self, field: Field, texts: Iterable[str]) -> None:
+        """Append items to a field."""
+        if texts := list(texts):
+            container = self._container(field)
+            numbered = container.find(tag_of("rdf:_1")) is not None
+            for text in texts:
+                attach(container, tag_of(f"rdf:_{len(container) + 1}") if numbered else _ITEM, text)
+
+    def _container(self, field: Field) -> Element:
+        """The array inside a field, made if need be. A lone item that was not in an array moves into it."""
+        elements = self._rdf.findall(f"*/{field.tag}")
+        if elements and (container := _array(elements[0])) is not None:
+            return container
+        lone = []
+        if elements or any(field.tag in description.attrib for description in self._rdf.iterchildren("*")):
+            lone = [text for text in self.lists()[field] if text.strip()]
+            self.discard(field.tag)
+        container = attach(self._property(field.tag), field.container)
+        for text in lone:
+            attach(container, _ITEM, text)
+        return container
+
+    def _property(self, tag: str, text: str | None = None) -> Element:
+        """A new one, beside others of its namespace if there are any."""
+        namespace = tag[1:].partition("}")[0]
+        descriptions = list(self._rdf.iterchildren("*")) or [attach(self._rdf, _DESCRIPTION)]
+        home = next((one for one in descriptions if namespace in one.nsmap.values()), descriptions[0])
+        return attach(home, tag, text, {_PREFIXES[namespace]: namespace})
+
+    def discard(self, *tags: str) -> None:
+        """Remove whole properties."""
+        for description in self._rdf.iterchildren("*"):
+            for tag in set(description.keys()).intersection(tags):
+                del description.attrib[tag]
+            for element in [element for element in description if element.tag in tags]:
+                detach(element)
+
+    def put(self, tag: str, value: str | list[str] | dict[str, str], container: str = "rdf:Seq") -> None:
+        """Add a property that is not there: a text, an array or a structure. An `rdf:Alt` holds languages."""
+        element = self._property(tag, value if isinstance(value, str) else None)
+        if isinstance(value, dict):
+            element.set(tag_of("rdf:parseType"), "Resource")
+            for name, text in value.items():
+                attach(element, name, text)
+        elif isinstance(value, list):
+            array = attach(element, tag_of(container))
+            for text in value:
+                item = attach(array, _ITEM, text)
+                if container == "rdf:Alt":
+                    item.set(_SYNTAX[1] + "lang", "x-default")
+
+    def take(self, other: "Packet", tags: Iterable[str]) -> None:
+        """Copy properties that are not here from another packet, with their prefixes."""
+        home, lacking = next(self._rdf.iterchildren("*")), set(tags)
+        for description in other._rdf.iterchildren("*"):
+            prefixes = {namespace: prefix for prefix, namespace in description.nsmap.items()}
+            for tag, text in description.items():
+                if tag in lacking and (prefix := prefixes.get(namespace := str(tag)[1:].partition("}")[0])):
+                    attach(home, str(tag), str(text), {prefix: namespace})
+                    lacking.remove(str(tag))
+            for element in description:
+                if element.tag in lacking:
+                    append(home, deepcopy(element))
+                    lacking.remove(element.tag)
+
+    def to_bytes(self) -> bytes:
+        """The packet in UTF-8."""
+        return serialise(self._root, self.data)
+
+
+def _holder(element: Element) -> Element:
+    """The element that holds a property's or an item's value: itself, unless it has qualifiers."""
+    for child in element.iterchildren("*"):
+        if child.tag == _VALUE:
+            return child
+        if child.tag == _DESCRIPTION:
+            return _holder(child)
+    return element
+
+
+def _array(element: Element) -> Element | None:
+    if len(element) and element[0].tag in _CONTAINERS:  # the usual form
+        return element[0]
+    return next((child for child in _holder(element) if child.tag in _CONTAINERS), None)
+
+
+def _items(element: Element) -> list[Element]:
+    array = _array(element)
+    return [element] if array is None else list(array.iterchildren("*"))
+
+
+def _text(item: Element) -> str:
+    if not len(item) and item.text:  # the usual form
+        return item.text
+    holder = _holder(item)
+    pieces = [holder.text or "", *(comment.tail or "" for comment in holder)]
+    return holder.get(_VALUE) or holder.get(_RESOURCE) or "".join(pieces)
+
+
+def _members(structure: Element) -> Iterator[tuple[str, Value]]:
+    yield from ((str(tag), str(text).strip()) for tag, text in structure.items() if not str(tag).startswith(_SYNTAX))
+    for child in structure.iterchildren("*"):
+        if child.tag == _DESCRIPTION:
+            yield from _members(child)
+        else:
+            yield child.tag, _value(child)
+
+
+def _value(element: Element) -> Value:
+    if (array := _array(element)) is not None:
+        return [_value(item) for item in array.iterchildren("*")]
+    return dict(_members(element)) or _text(element).strip()
+
+
+def _tree(categories: str) -> Element | None:
+    try:
+        return parse(categories.encode())
+    except PhotoError:
+        return None
+
+
+def _path(category: Element) -> str:
+    levels = [category, *category.iterancestors()][:-1]
+    return LEVEL.join((level.text or "").strip() for level in reversed(levels))
+
+
+def _pruned(categories: str, unwanted: Callable[[str], bool]) -> str:
+    """ACDSee's tree without the unwanted categories. One with a wanted one below it stays, but is not assigned."""
+    if (tree := _tree(categories)) is None:
+        return categories
+    before = etree.tostring(tree)
+    for category in reversed(list(tree.iterdescendants("*"))):
+        if unwanted(_path(category)):
+            category.set("Assigned", "0")
+            if not len(category):
+                next(category.iterancestors()).remove(category)
+    return categories if etree.tostring(tree) == before else etree.tostring(tree, encoding="unicode")
