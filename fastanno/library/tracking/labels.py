@@ -1,9 +1,10 @@
 """Which picture each row of a label file speaks of, and what it newly says."""
 
+import logging
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
@@ -14,13 +15,14 @@ from xxhash import xxh3_64_intdigest
 from fastanno.keywords.label_changes import read_row
 from fastanno.keywords.statements import RowReading
 from fastanno.keywords.words import word_key
-from fastanno.library.tracking.tracker import Tracker, is_gone
+from fastanno.library.tracking.tracker import Tracker
 from fastanno.parallel import spans
 from fastanno.photos.records import Label
 from fastanno.store.catalogue import Catalogue
 from fastanno.store.snapshot import Snapshot
 
 _PICTURES_AT_ONCE = 20_000
+_log = logging.getLogger(__name__)
 
 
 class LabelFile(NamedTuple):
@@ -54,10 +56,12 @@ class _Binding:
         self._after: dict[int, int] = {}
         self.rows = defaultdict[int, list[Label]](list)
         self.changed: set[int] = set()
+        self.passed_over: list[int] = []  # the pictures that have since taken such a row's path
 
-    def bind(self, label: Label, digests: list[int], is_at_hand: Callable[[int], bool]) -> None:
+    def bind(self, label: Label, digests: list[int]) -> None:
         earlier = self._before.get(key := _row_hash(label))
-        if earlier is not None and earlier not in digests and is_at_hand(earlier):
+        if earlier is not None and earlier not in digests:
+            self.passed_over += digests[:1] if label.keywords else ()
             digests = [earlier]
         for digest in digests:
             self.rows[digest].append(label)
@@ -81,10 +85,6 @@ def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalo
     """Save what the files newly say. `before` is the store without this run's photos, and `after` has them."""
     pictures = dict(zip(after.paths.tolist(), after.digests.tolist(), strict=True))
 
-    @cache
-    def is_at_hand(digest: int) -> bool:
-        return not all(is_gone(after.paths[photo]) for photo in after.copies(digest))
-
     def named(label: Label) -> list[int]:
         """A path that is gone names the picture that it last held."""
         there = pictures.get(label.path)
@@ -105,7 +105,15 @@ def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalo
     for file in files:
         bindings.append(binding := _Binding(file, before.statements.label_rows(file.path).get(file.path, b"")))
         for label in file.labels:
-            binding.bind(label, named(label), is_at_hand)
+            binding.bind(label, named(label))
+        photos = after.with_digests(np.array(binding.passed_over, np.uint64))
+        if untagged := np.count_nonzero(~after.tagged[photos[photos >= 0]]):
+            _log.warning(
+                "%s: other pictures have taken the paths of %s of its rows, whose keywords stay with the first ones. "
+                "To give them to the new ones, save the file under another name.",
+                file.path,
+                f"{untagged:,}",
+            )
     kept = {one.file.path: rows for one in bindings if (rows := one.finish()) != one.saved}
 
     changed, now = sorted(set().union(*(binding.changed for binding in bindings))), time.time_ns()

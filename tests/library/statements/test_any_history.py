@@ -218,6 +218,7 @@ TestPerson = Person.TestCase
 TestPerson.settings = settings(
     max_examples=int(os.environ.get("FASTANNO_HISTORIES", 60)),
     stateful_step_count=14,
+    derandomize="FASTANNO_HISTORIES" not in os.environ,
     phases=[Phase.generate],  # shrinking a history takes many minutes
     suppress_health_check=list(HealthCheck),
 )

@@ -55,10 +55,11 @@ def test_an_unchanged_row_stays_with_its_picture_and_a_download_knows_its_own(li
     assert (library.of(A)[0], library.of(B)[0]) == ({"dog"}, {"cat", "pet"})
 
 
-def test_memory_cards_under_one_path_keep_their_own_words_and_rows(library):
-    library.decide(A, accept="first card")
+def test_memory_cards_under_one_path_keep_their_own_words_and_rows(library, caplog):
+    library.index(label_file("labels.jsonl", {"path": A, "keywords": ["first card"]}))
     shoot(A, 50)
-    library.index()
+    library.index("lib", "labels.jsonl")
+    assert "save the file under another name" in caplog.text
     assert library.of(A) == NOTHING
     shoot(A, 0)
     assert library.index().decoded == 0 and library.of(A)[0] == {"first card"}
