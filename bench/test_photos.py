@@ -16,7 +16,7 @@ from fastanno.photos.find import find_listed, find_photos
 from fastanno.photos.labels.reader import read_labels
 from fastanno.photos.metadata.keywords import read_places
 from fastanno.photos.metadata.sidecars import apply, plan_sidecars
-from tests.photos.makers import with_xmp, xmp
+from tests.photos.makers import IN_EXIF, IN_IPTC, IN_XMP, exiftool, with_xmp, xmp
 
 
 def each(function, items):
@@ -98,11 +98,16 @@ def write_suggestions(found, words):
 
 
 @pytest.mark.parametrize("way", ["new", "changed", "unchanged", "exiftool"])
-def test_writing_sidecars(measure, corel, tmp_path, way):
-    if way == "exiftool" and not shutil.which("exiftool"):
+@pytest.mark.parametrize("metadata", ["no metadata", "EXIF, IPTC and XMP"])
+def test_writing_sidecars(measure, corel, tmp_path, metadata, way):
+    if (way == "exiftool" or metadata != "no metadata") and not shutil.which("exiftool"):
         pytest.skip("needs exiftool")
     folder = tmp_path / "photos"
     found = copy_with_keywords(read_labels(corel.test)[:200], folder, "nowhere")
+    if metadata != "no metadata":
+        exiftool(found[0].path, *IN_EXIF, *IN_IPTC, *IN_XMP)
+        for one in found[1:]:
+            shutil.copyfile(found[0].path, one.path)
     words = ["sky", "water", "tree", "people", "grass"]
 
     def setup():
@@ -118,7 +123,7 @@ def test_writing_sidecars(measure, corel, tmp_path, way):
     name, role, work = (f"fastanno, {way} sidecars", "ours", each(lambda one: write_suggestions(one, words), found))
     if way == "exiftool":
         name, role, work = "exiftool, new sidecars, without fsync", "peer", with_exiftool
-    table = "Writing five keywords into three fields, one core"
+    table = f"Writing five keywords into three fields, for photos with {metadata}, one core"
     measure(table, name, work, role=role, items=len(found), unit="sidecar", rounds=3, warm=False, setup=setup)
 
 

@@ -13,6 +13,34 @@ from PIL import Image
 
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")
 
+#: exiftool's arguments for a photo with much to lose.
+REGION = "{AppliedToDimensions={W=48,H=32,Unit=pixel},RegionList=[{Name=Ada,Type=Face,Area={X=0.5,Y=0.5,W=0.2,H=0.2}}]}"
+IN_XMP = [
+    *("-XMP:Rating=5", "-XMP:Label=Red", "-XMP:Title=Dawn", "-XMP:Description=Zoë at sea", "-XMP:Creator=Ada"),
+    *(
+        "-XMP:Rights=© Ada",
+        f"-RegionInfo={REGION}",
+        "-HierarchicalSubject=People|Ada",
+        "-Subject=People",
+        "-Subject=Ada",
+    ),
+]
+IN_IPTC = [
+    *(
+        "-IPTC:CodedCharacterSet=UTF8",
+        "-IPTC:ObjectName=Dawn",
+        "-IPTC:Caption-Abstract=Zoë at sea",
+        "-IPTC:By-line=Ada",
+    ),
+    *("-IPTC:CopyrightNotice=© Ada", "-IPTC:City=Brno", "-IPTC:Keywords=sea", "-IPTC:DateCreated=2019:05:06"),
+]
+IN_EXIF = [
+    *("-EXIF:ImageDescription=Zoë at sea", "-EXIF:Artist=Ada", "-EXIF:Copyright=© Ada", "-EXIF:Rating=4"),
+    *("-EXIF:DateTimeOriginal=2019:05:06 07:08:09", "-EXIF:SubSecTimeOriginal=25", "-EXIF:OffsetTimeOriginal=+02:00"),
+    *("-EXIF:GPSLatitude*=-33.5", "-EXIF:GPSLongitude*=151.25", "-EXIF:GPSAltitude*=-12", "-EXIF:Orientation#=6"),
+    *("-EXIF:LensModel=Lens 50", "-EXIF:ISO=200", "-EXIF:FNumber=2.8", "-EXIF:Make=Test", "-EXIF:Model=Camera"),
+]
+
 
 def scene(size=(384, 256)):
     """A smooth picture that looks different in each of the eight orientations."""

@@ -28,13 +28,9 @@ from fastanno.photos.metadata.xmp.properties import (
 
 #: A longer text is an embedded picture, such as a phone's depth map.
 LONGEST_VALUE = 65_536
-_KEYWORDS = [field.tag for field in (SUBJECT, HIERARCHY, TAGS_LIST, *NOTES)]
+_KEYWORDS = {field.tag for field in (SUBJECT, HIERARCHY, TAGS_LIST, *NOTES)}
 _ORIENTATION, _DARKTABLE, _CAMERA_RAW = tag_of("tiff:Orientation"), tag_of("darktable:"), tag_of("crs:")
 _LEFT_OUT = {FOR_EXTENSION, tag_of("xmpNote:HasExtendedXMP")}
-
-
-def _others(packet: Packet) -> dict[str, Value]:
-    return {tag: value for tag, value in packet.values().items() if tag not in _KEYWORDS}
 
 
 def _digest(values: dict[str, Value]) -> str:
@@ -45,7 +41,8 @@ def is_only_ours(packet: Packet) -> bool:
     """Whether fastanno made it, and nothing but its keywords has been changed since."""
     if not packet.text(CREATED.tag):
         return False
-    return not (values := _others(packet)) or packet.text(DIGEST.tag) == _digest(values)
+    values, digest = packet.values(_KEYWORDS), packet.text(DIGEST.tag)
+    return digest == _digest(values) if digest else not values
 
 
 def lacks_copy(packet: Packet) -> bool:
@@ -58,7 +55,7 @@ def gather(files: Sequence[Metadata], unwanted: Callable[[str], bool], for_exten
 
     `for_extension` is the kind of file that it describes, if the sidecar's name does not say so.
     """
-    copy, present = Packet(), set(_KEYWORDS) | _LEFT_OUT
+    copy, present = Packet(), _KEYWORDS | _LEFT_OUT
     if for_extension:
         copy.put(FOR_EXTENSION, for_extension.upper())
     for metadata in files:
@@ -71,7 +68,7 @@ def gather(files: Sequence[Metadata], unwanted: Callable[[str], bool], for_exten
         for data in filter(None, metadata.xmp):
             with suppress(PhotoError):  # no manager can read it either
                 packet = Packet(data)
-                tags = _worth_copying(packet.values(), bool(for_extension)) - present - {_ORIENTATION if turns else ""}
+                tags = _worth_copying(packet.values(present), bool(for_extension)) - {_ORIENTATION if turns else ""}
                 copy.take(packet, tags)
                 present |= tags
         for name, value in properties:
@@ -100,7 +97,7 @@ def _worth_copying(values: dict[str, Value], is_short_name: bool) -> set[str]:
 
 def install(packet: Packet, copy: Packet, *, replace: bool) -> None:
     """Put the copy into a sidecar: in place of all its other properties, or only where it has none."""
-    values, old = _others(copy), _others(packet)
+    values, old = copy.values(_KEYWORDS), packet.values(_KEYWORDS)
     digest = _digest(values)
     if replace and old != values:
         packet.discard(*old)

@@ -126,7 +126,7 @@ def _from_exif(metadata: Metadata) -> Iterator[Property]:
         _directory(apart, group) if apart else _directory(metadata.tiff, group, first[group]) if group in first else {}
         for group, apart in zip((IFD.Exif, IFD.GPSInfo), metadata.directories, strict=True)
     )
-    tags = first | exif | ({Base.Orientation: metadata.orientation} if metadata.orientation else {})
+    tags: Tags = first | exif | ({Base.Orientation: metadata.orientation} if metadata.orientation else {})
     yield from ((name, list(map(_text, _listed(tags[tag])))) for tag, name in _EXIF.items() if tag in tags)
     yield "dc:creator", _text(tags.get(Base.Artist)).split("; ")
     for name, parts in _EXIF_DATES.items():

@@ -82,7 +82,7 @@ def plan_sidecars(
         suggestions = [word for words in earlier for key, word in words if key not in doomed]
     suggestions = _unsaid(suggestions, keywords)
     new = naming.missing(found, [sidecar.path for sidecar in sidecars], short_name)
-    sidecars += [_Sidecar(path, exists=False) for path in new]
+    sidecars += [_Sidecar(path, exists=False) for path in new if naming.described(path, found)[-1] in files]
     for sidecar in sidecars:
         wanted = editing.Wanted(suggestions, keywords, doomed, embedded, _said_elsewhere(sidecar, places))
         described = {file: files[file] for file in naming.described(sidecar.path, found) if file in files}

@@ -17,35 +17,23 @@ from fastanno.errors import PhotoError
 from fastanno.photos.decode import open_photo
 from fastanno.photos.metadata.keywords import read_capture
 from fastanno.photos.metadata.sidecars import plan_sidecars
-from tests.photos.makers import JPEG, dng, encoded, exiftool, exiftool_reads, needs_exiftool, put, scene, with_xmp, xmp
+from tests.photos.makers import (
+    IN_EXIF,
+    IN_IPTC,
+    IN_XMP,
+    JPEG,
+    dng,
+    encoded,
+    exiftool,
+    exiftool_reads,
+    needs_exiftool,
+    put,
+    scene,
+    with_xmp,
+    xmp,
+)
 from tests.photos.metadata.helpers import fields, files, found, keywords, untag, write
 
-REGION = "{AppliedToDimensions={W=48,H=32,Unit=pixel},RegionList=[{Name=Ada,Type=Face,Area={X=0.5,Y=0.5,W=0.2,H=0.2}}]}"
-IN_XMP = [
-    *("-XMP:Rating=5", "-XMP:Label=Red", "-XMP:Title=Dawn", "-XMP:Description=Zoë at sea", "-XMP:Creator=Ada"),
-    *(
-        "-XMP:Rights=© Ada",
-        f"-RegionInfo={REGION}",
-        "-HierarchicalSubject=People|Ada",
-        "-Subject=People",
-        "-Subject=Ada",
-    ),
-]
-IN_IPTC = [
-    *(
-        "-IPTC:CodedCharacterSet=UTF8",
-        "-IPTC:ObjectName=Dawn",
-        "-IPTC:Caption-Abstract=Zoë at sea",
-        "-IPTC:By-line=Ada",
-    ),
-    *("-IPTC:CopyrightNotice=© Ada", "-IPTC:City=Brno", "-IPTC:Keywords=sea", "-IPTC:DateCreated=2019:05:06"),
-]
-IN_EXIF = [
-    *("-EXIF:ImageDescription=Zoë at sea", "-EXIF:Artist=Ada", "-EXIF:Copyright=© Ada", "-EXIF:Rating=4"),
-    *("-EXIF:DateTimeOriginal=2019:05:06 07:08:09", "-EXIF:SubSecTimeOriginal=25", "-EXIF:OffsetTimeOriginal=+02:00"),
-    *("-EXIF:GPSLatitude*=-33.5", "-EXIF:GPSLongitude*=151.25", "-EXIF:GPSAltitude*=-12", "-EXIF:Orientation#=6"),
-    *("-EXIF:LensModel=Lens 50", "-EXIF:ISO=200", "-EXIF:FNumber=2.8", "-EXIF:Make=Test", "-EXIF:Model=Camera"),
-]
 BARE = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
 <rdf:Description rdf:about="" xmlns:fastanno="urn:fastanno:xmp:1.0/" fastanno:Created="True"
  xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:xmp="http://ns.adobe.com/xap/1.0/" {}>
@@ -141,6 +129,20 @@ def test_edits_that_are_in_the_pixels_and_hidden_words_are_not_copied(tmp_path):
     assert b"exposure" not in text and b"Applied" not in text and keywords(photo) == ("cat",)
 
 
+@pytest.mark.parametrize(("name", "magic"), [("a.orf", b"IIRO"), ("a.rw2", b"IIU\0")])
+def test_the_exif_of_raw_files_with_their_own_magic_numbers(tmp_path, name, magic):
+    write(put(tmp_path / name, magic + dng(scene((256, 256)), orientation=8)[4:]), "sky")
+    assert "Orientation>8<" in (tmp_path / f"{name}.xmp").read_text()
+
+
+def test_a_copy_that_a_person_empties_stays_empty(tmp_path):
+    write(photo := put(tmp_path / "a.jpg", rated(5)), "sky")
+    sidecar = tmp_path / "a.jpg.xmp"
+    put(sidecar, re.sub(r"<xmp:.*", "", sidecar.read_text()))
+    write(photo, "sea")
+    assert b"Rating" not in sidecar.read_bytes()
+
+
 def test_the_exif_of_a_cr3(tmp_path):
     def box(kind, content):
         return (len(content) + 8).to_bytes(4, "big") + kind + content
@@ -185,13 +187,17 @@ def test_exiftool_finds_in_the_sidecar_what_each_real_photo_says(data, tmp_path)
     tags = ["-XMP:all", *(f"-MWG:{name}" for name in mwg.split()), "-G1", "-a", "-EXIF:all", "-Warning"]
     read = read_all([*copies, *(f"{copy}.xmp" for copy in copies)], *tags)
     for path, inside, beside in zip(photos, read, read[len(copies) :], strict=False):
-        assert "ExifTool:Warning" not in beside, path
+        assert beside.get("ExifTool:Warning") in (None, "[minor] Fixed incorrect URI for xmlns:MicrosoftPhoto"), path
+        in_xmp = {name.partition(":")[2] for name in inside if name.startswith("XMP")}
+        in_xmp |= {"Copyright"} if "Rights" in in_xmp else set()
         bare = {name.partition(":")[2]: value for name, value in beside.items()}
         for name, value in inside.items():
             group, _, tag = name.partition(":")
             if not str(value).strip("[]{}' ") or tag in ("XMPToolkit", "About", "HasExtendedXMP"):
                 continue
             if group in ("XMP-HDRGainMap", "XMP-apdi", "XMP-semanticSegmentationMatte"):  # of a HEIC's other images
+                continue
+            if tag in in_xmp and not group.startswith("XMP") and tag != "Orientation":  # XMP wins
                 continue
             if tag in ("Subject", "HierarchicalSubject", "TagsList"):
                 assert set(value) <= set(beside[name]), (path, name)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from fastanno.errors import PhotoError
 from fastanno.keywords.places import HIERARCHY_FIELD, TAGS_LIST_FIELD, Place
@@ -45,7 +46,12 @@ SPELLINGS: dict[Field, Callable[[str], str]] = {SUBJECT: leaf, HIERARCHY: str, T
 
 def keys_of(entries: Iterable[str]) -> frozenset[str]:
     """The keys of those entries that are not suggestions."""
-    return frozenset([word_key(entry) for entry in entries if not is_suggestion(entry)]) - {""}
+    return frozenset(map(_persons_key, entries)) - {""}
+
+
+@lru_cache(maxsize=1 << 16)
+def _persons_key(entry: str) -> str:
+    return "" if is_suggestion(entry) else word_key(entry)
 
 
 def added_keys(lists: dict[Field, list[str]], field: Field) -> frozenset[str]:
@@ -57,7 +63,7 @@ def added_keys(lists: dict[Field, list[str]], field: Field) -> frozenset[str]:
 def persons_keywords(lists: dict[Field, list[str]]) -> tuple[str, ...]:
     """What the fields say together. An entry that only mirrors a keyword goes when that is deleted."""
     keywords = tidy(listed_keywords(lists))
-    if MIRRORED not in lists and ADDED not in lists:
+    if not keywords or (MIRRORED not in lists and ADDED not in lists):
         return keywords
     mirrors = {field: added_keys(lists, field) for field in SPELLINGS}
     mirrors[TAGS_LIST] |= keys_of(lists.get(MIRRORED, ()))

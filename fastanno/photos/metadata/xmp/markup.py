@@ -73,22 +73,26 @@ def _meaning(tag: re.Match[bytes]) -> tuple[bytes, frozenset[tuple[bytes, str]]]
     return tag[1], frozenset(values)
 
 
-def append(parent: Element, child: Element) -> Element:
-    """Make `child` the last, indented by one space more than the parent's end tag, as XMP writers do."""
-    if (last := next(parent.iterchildren(reversed=True), None)) is not None:
-        closing = last.tail or ""
-        last.tail = closing + " "
-    else:
-        closing = parent.text or ""
-        parent.text = closing + " "
-    child.tail = closing
+def append(parent: Element, child: Element) -> None:
+    """Make `child` the last."""
     parent.append(child)
-    return child
+    _indented(child, parent)
+
+
+def _indented(last: Element, parent: Element) -> Element:
+    """Put a new last child one space further in than the parent's end tag, as XMP writers do."""
+    if (previous := last.getprevious()) is not None:
+        last.tail = closing = previous.tail or ""
+        previous.tail = closing + " "
+    else:
+        last.tail = closing = parent.text or ""
+        parent.text = closing + " "
+    return last
 
 
 def attach(parent: Element, tag: str, text: str | None = None, declare: dict[str, str] | None = None) -> Element:
     """A new last child, with a text, or else ready for children on lines of their own."""
-    child = append(parent, parent.makeelement(tag, nsmap=declare))
+    child = _indented(etree.SubElement(parent, tag, nsmap=declare), parent)
     child.text = (child.tail or "") + " " if text is None else text
     return child
 

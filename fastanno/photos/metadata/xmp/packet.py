@@ -1,6 +1,6 @@
 """An XMP packet in any of RDF's forms: reading it, and editing it with all else left as it is."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from copy import deepcopy
 
 from lxml import etree
@@ -61,15 +61,15 @@ class Packet:
     def text(self, tag: str) -> str:
         """The value of a simple property, or nothing."""
         for description in self._rdf.iterchildren("*"):
-            if (element := description.find(tag)) is not None:
+            for element in description.iterchildren(tag):
                 return _text(element).strip()
             if text := description.get(tag):
                 return text.strip()
         return ""
 
-    def values(self) -> dict[str, Value]:
-        """All the properties, the same whichever form of RDF they are written in."""
-        return {tag: value for description in self._rdf.iterchildren("*") for tag, value in _members(description)}
+    def values(self, but: Container[str] = ()) -> dict[str, Value]:
+        """All the properties `but` some, the same whichever form of RDF they are written in."""
+        return dict(member for description in self._rdf.iterchildren("*") for member in _members(description, but))
 
     def remove(self, field: Field, unwanted: Callable[[str], bool], *, keep_empty: bool = False) -> None:
         """Remove the unwanted items of a field, and the field itself if that empties it."""
@@ -93,13 +93,13 @@ class Packet:
         """Append items to a field."""
         if texts := list(texts):
             container = self._container(field)
-            numbered = container.find(tag_of("rdf:_1")) is not None
+            numbered = any(True for _ in container.iterchildren(tag_of("rdf:_1")))
             for text in texts:
                 attach(container, tag_of(f"rdf:_{len(container) + 1}") if numbered else _ITEM, text)
 
     def _container(self, field: Field) -> Element:
         """The array inside a field, made if need be. A lone item that was not in an array moves into it."""
-        elements = self._rdf.findall(f"*/{field.tag}")
+        elements = [one for description in self._rdf.iterchildren("*") for one in description.iterchildren(field.tag)]
         if elements and (container := _array(elements[0])) is not None:
             return container
         lone = []
@@ -115,7 +115,9 @@ class Packet:
         """A new one, beside others of its namespace if there are any."""
         namespace = tag[1:].partition("}")[0]
         descriptions = list(self._rdf.iterchildren("*")) or [attach(self._rdf, _DESCRIPTION)]
-        home = next((one for one in descriptions if namespace in one.nsmap.values()), descriptions[0])
+        home = descriptions[0]
+        if len(descriptions) > 1:
+            home = next((one for one in descriptions if namespace in one.nsmap.values()), home)
         return attach(home, tag, text, {_PREFIXES[namespace]: namespace})
 
     def discard(self, *tags: str) -> None:
@@ -188,16 +190,20 @@ def _text(item: Element) -> str:
     return holder.get(_VALUE) or holder.get(_RESOURCE) or "".join(pieces)
 
 
-def _members(structure: Element) -> Iterator[tuple[str, Value]]:
-    yield from ((str(tag), str(text).strip()) for tag, text in structure.items() if not str(tag).startswith(_SYNTAX))
+def _members(structure: Element, but: Container[str] = ()) -> Iterator[tuple[str, Value]]:
+    for tag, text in structure.items():
+        if tag not in but and not str(tag).startswith(_SYNTAX):
+            yield str(tag), str(text).strip()
     for child in structure.iterchildren("*"):
-        if child.tag == _DESCRIPTION:
+        if (tag := child.tag) == _DESCRIPTION:
             yield from _members(child)
-        else:
-            yield child.tag, _value(child)
+        elif tag not in but:
+            yield tag, _value(child)
 
 
 def _value(element: Element) -> Value:
+    if not len(element) and (text := element.text) and not text.isspace():  # the usual form
+        return text.strip()
     if (array := _array(element)) is not None:
         return [_value(item) for item in array.iterchildren("*")]
     return dict(_members(element)) or _text(element).strip()
