@@ -119,7 +119,8 @@ def _table_entries(rows: Iterator[list[str]], layout: _Layout) -> Iterator[Entry
 
 def parse_list(text: str, name: str, is_csv: bool = False) -> list[Entry]:
     """`name` is for messages."""
-    lines, number = list(io.StringIO(text.rstrip("\x1a"), newline=None)), 0
+    lines = ["\n" if line.startswith("```") else line for line in io.StringIO(text.rstrip("\x1a"), newline=None)]
+    number = 0
     try:
         if layout := _table_layout([line.rstrip("\n") for line in lines], is_csv):
             rows = csv.reader(

@@ -25,6 +25,7 @@ def read(tmp_path):
         ("a.txt", "cat\nBirds|Crane = a tall bird, grey\nCafé"),
         ("a.txt", "\ufeff# Mine\r\n\r\ncat \r\n Birds | Crane\ta tall  bird, grey\r\nCafe\u0301\r\n\r\n"),
         ("a.txt", "- cat\r- Birds|Crane=a tall bird, grey\r- Café"),
+        ("a.txt", "```\ncat\nBirds|Crane = a tall bird, grey\nCafé\n```"),
         ("a.md", '1. "cat"\n2. [Birds]\n    * Crane = a tall bird, grey\n3. Café'),
         ("a.txt", "word\tdescription\ncat\nBirds|Crane\ta tall bird, grey\nCafé\t"),
         ("a.csv", 'cat,\nBirds|Crane,"a tall bird, grey"\nCafé,\n'),
