@@ -109,6 +109,11 @@ class MappedFile:
                 f"{self.path} {damage}. Rebuild it with: fastanno index --store {self.path.parent} --verify"
             )
 
+    def release(self) -> None:
+        """Take the file's pages out of this process's memory. They come back when they are read."""
+        if not self.missing and self._memory and hasattr(mmap, "MADV_DONTNEED"):
+            self._memory.madvise(mmap.MADV_DONTNEED)
+
     def peek(self, name: str) -> np.ndarray:
         """A copy of one small array. The rest of the file is not verified, unless its date has changed."""
         self.check(thorough=False)

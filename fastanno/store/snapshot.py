@@ -214,6 +214,12 @@ class Snapshot:
             gathered[here] = self.content(shards[home])["rows"][positions[here] - starts[home]]
         return gathered
 
+    def release(self, feature: str, photos: np.ndarray) -> None:
+        """Let go of the shards that hold these photos' rows, so that a pass over all of them needs little memory."""
+        homes = np.searchsorted(self._shard_starts[feature], self._positions(feature)[photos], side="right") - 1
+        for home in set(homes.tolist()):
+            self.files[self.manifest.features[feature][home].name].release()
+
 
 @lru_cache(maxsize=4)
 def _opened_once(folder: Path, token: str) -> Snapshot:

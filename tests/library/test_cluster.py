@@ -83,3 +83,12 @@ main()
 def test_a_wrong_address_is_named(here):
     with pytest.raises(FastannoError, match="cannot reach a Dask scheduler at nonsense"):
         Library("store", scheduler="nonsense://127.0.0.1:1").index("test", methods="kde-tiled")
+
+
+def test_semantic_makes_the_same_rows_on_a_cluster(tiny_siglip, cluster, here):
+    found = []
+    for name, scheduler in ("threads", None), ("cluster", cluster[0]):
+        library = Library(name, scheduler=scheduler)
+        library.index("test", methods="semantic", embedding=tiny_siglip, words=["fox", "Birds|Crane"])
+        found.append(library.search("a red fox"))
+    assert found[0] == found[1] and len(found[0]) == 12

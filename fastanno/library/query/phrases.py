@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastanno.features.table import REGION_SCALE
+from fastanno.features.table import REGION_SCALE, Feature
 from fastanno.library.pipeline.rows import having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.words.vectors import background, text_features, word_vectors
@@ -16,7 +16,7 @@ _REGION_SHARE = 0.4  # of a score: small things show only in a region
 _USUAL_REGION_GAIN = 0.013  # by how much the best region outscores the whole photo
 _SLOPE, _INTERCEPT = 75.0, -6.0  # from a score to log-odds
 
-_TASK_PHOTOS = 256
+_TASK_PHOTOS, _EXACT_TASK_PHOTOS = 1024, 64  # few enough to lie in one shard or a few
 #: In standard deviations. The names of things that can be seen lift their photos by 1.3 or more, 19 times in 20.
 _LEAST_LIFT = 1.3
 _COMPARED_PHOTOS = 500
@@ -38,19 +38,20 @@ class Phrases:
         places = np.flatnonzero(self.has_rows[photos])
         places = places[np.argsort(self._store.positions(self._whole.key)[photos[places]])]  # as they lie on the disk
 
-        def cosines(rows: np.ndarray) -> np.ndarray:  # with `einsum`, a photo's score does not depend on its task
-            return np.einsum("tc,...c->t...", self._vectors, rows.astype(np.float32))
+        def cosines(feature: Feature, some: np.ndarray, count: int | None) -> np.ndarray:
+            vectors = self._store.rows(feature.key, some).reshape(len(some), -1, width)[:, :count].astype(np.float32)
+            self._store.release(feature.key, some)
+            return np.einsum("tc,pvc->tpv", self._vectors, vectors).max(axis=2)  # unlike BLAS, the same in any task
 
         def score(span: slice) -> None:
             some = photos[places[span]]
-            whole = cosines(self._store.rows(self._whole.key, some)[:, :width])
+            whole = cosines(self._whole, some, 1)
             gain: np.ndarray | float = _USUAL_REGION_GAIN
             if exact:
-                regions = self._store.rows(self._regions.key, some).reshape(len(some), -1, width)
-                gain = cosines(regions).max(axis=2) / REGION_SCALE - whole
+                gain = cosines(self._regions, some, None) / REGION_SCALE - whole
             scores[:, places[span]] = whole + _REGION_SHARE * gain
 
-        run_blocks(score, len(places), _TASK_PHOTOS, self._run.workers)
+        run_blocks(score, len(places), _EXACT_TASK_PHOTOS if exact else _TASK_PHOTOS, self._run.workers)
         return scores
 
     def log_probabilities(self, photos: np.ndarray, *, exact: bool) -> np.ndarray:
