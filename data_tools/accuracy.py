@@ -1,7 +1,8 @@
-"""Measure `fast` and `deep` on Corel5k and coco5k, and draw the figures of docs/methods/fast.md.
+"""Measure `fast`, `deep` and `semantic` on Corel5k and coco5k, and draw the figures of docs/methods/fast.md.
 
-DATA holds corel5k/ and coco5k/, each with train.csv and test.csv. `table` prints the accuracy as Markdown,
-`curve` draws it against the number of tagged photos, and `speed` against photos a second for all methods.
+DATA holds corel5k/ and coco5k/, each with train.csv and test.csv. `table` prints the accuracy with all tags as
+Markdown, `situations` that with few or none, and `ablation` what each stage of the model adds. `curve` draws the
+accuracy against the number of tagged photos, and `speed` against photos a second for all methods.
 """
 
 import argparse
@@ -14,24 +15,34 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from data_tools.label_files import one_line_errors
+from data_tools.situations import COSINE, LOGISTIC, SITUATIONS, Arrays, ablate
 from fastanno import Library
 from fastanno.library.methods import METHODS
 from fastanno.library.pipeline.rows import MethodRows
+from fastanno.library.pipeline.run import Run
+from fastanno.library.progress import Progress
 from fastanno.library.results import Evaluation
-from fastanno.models.common.metrics import one_word_map
+from fastanno.library.words.vectors import background, word_vectors
+from fastanno.models.calibrated.training import Text
 from fastanno.parallel import count_workers
 from fastanno.photos.labels.reader import read_labels
-from fastanno.settings import Settings
 from fastanno.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TITLES = {"corel5k": "Corel5k", "coco5k": "coco5k"}
-SIZES = (30, 100, 300, 1000, 2000)
+SIZES = (0, 10, 30, 100, 300, 1000, 2000)
 _FIRST_FILES = 120
-_COLOURS = {"fast": "C0", "deep": "C3"}
-_DEFAULTS = {"table": ["fast", "deep"], "curve": ["deep", "fast", "kde-tiled"], "speed": [*METHODS]}
+_COLOURS = {"fast": "C0", "deep": "C3", "semantic": "C2"}
+_PEER_LINES = {COSINE: ":", LOGISTIC: "--"}
+_DEFAULTS = {
+    "table": ["fast", "deep", "semantic"],
+    "situations": ["semantic", "deep", "fast"],
+    "ablation": ["fast", "semantic"],
+    "curve": ["semantic", "deep", "fast"],
+    "speed": [*METHODS],
+}
 
 
 @dataclass(frozen=True)
@@ -49,19 +60,31 @@ class Collection:
     def evaluate(self, method: str) -> Evaluation:
         return self.library("train", method).evaluate(self.library("test", method).store, methods=method)[0]
 
-    def arrays(self, part: str, method: str) -> tuple[np.ndarray, np.ndarray]:
-        """A part's rows, and which of the training words each photo carries."""
-        store, labels = (Snapshot.open(self.library(part, method).store), read_labels(self.folder / f"{part}.csv"))
-        photos = np.array([store.catalogue.with_path(label.path) for label in labels])
+    def arrays(self, method: str) -> Arrays:
+        """The rows of both parts, and which of the training words each photo carries."""
         words = sorted({word for label in read_labels(self.folder / "train.csv") for word in label.keywords})
-        truth = np.array([[word in label.keywords for word in words] for label in labels])
-        return MethodRows(store, METHODS[method].inputs(store.manifest.methods[method]), photos)[:], truth
+        parts, text = [], None
+        for part in "test", "train":
+            store, labels = Snapshot.open(self.library(part, method).store), read_labels(self.folder / f"{part}.csv")
+            photos = np.array([store.catalogue.with_path(label.path) for label in labels])
+            inputs = METHODS[method].inputs(store.manifest.methods[method])
+            truth = np.array([[word in label.keywords for word in words] for label in labels])
+            parts.append((MethodRows(store, inputs, photos)[:], truth))
+        if METHODS[method].has_names:
+            run, feature = Run(count_workers(None), None, Progress()), inputs.features[0]
+            vectors, others = word_vectors(store, feature, words, run), background(store, feature, run)
+            text = Text(vectors.__getitem__, lambda: others)
+        return Arrays(method, *parts[1], *parts[0], text)
+
+
+def _markdown(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
 def table(collections: Sequence[Collection], methods: Sequence[str]) -> str:
     header = ["Photos", "Method", "F1", "N+", "Micro F1", "mAP, 1 / 2 / 3 words"]
     header += ["Threshold", "Precision / recall there", "Calibration error"]
-    rows = [header, ["---"] * len(header)]
+    rows = []
     for collection in collections:
         for method in methods:
             scores = collection.evaluate(method)
@@ -70,20 +93,53 @@ def table(collections: Sequence[Collection], methods: Sequence[str]) -> str:
             if at := scores.at_threshold:
                 row += [f"{at.threshold}", f"{at.precision:.2f} / {at.recall:.2f}", f"{at.calibration_error:.3f}"]
             rows.append(row + ["–"] * (len(header) - len(row)))
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return _markdown(header, rows)
 
 
-def learning_curve(collection: Collection, method: str) -> dict[int, float]:
-    """One-word mAP on the test photos, by the number of tagged ones. Small samples are drawn five times."""
-    (rows, labels), (queries, truth) = (collection.arrays(part, method) for part in ("train", "test"))
+def _rivals(arrays: Arrays) -> list[str | None]:
+    """None is the method itself."""
+    return [None, COSINE, LOGISTIC] if arrays.text else [None]
 
-    def score(size: int, seed: int) -> float:
-        sample = np.sort(np.random.default_rng(seed).permutation(len(rows))[:size])
-        model = METHODS[method].unfitted(Settings()).fit(rows[sample], labels[sample])
-        return one_word_map(model.predict_log_relevance(queries), truth)
 
-    sizes = [*(size for size in SIZES if size < len(rows)), len(rows)]
-    return {size: float(np.mean([score(size, seed) for seed in range(5 if size <= 300 else 1)])) for size in sizes}
+def _can(arrays: Arrays, peer: str | None, size: int | None) -> bool:
+    """Only names work with no tags, and the cosine uses none."""
+    return peer != COSINE if size != 0 else bool(arrays.text) and peer != LOGISTIC
+
+
+def situations(collections: Sequence[Collection], methods: Sequence[str]) -> str:
+    """Each cell is the one-word mAP, the F1 of five words a photo, and the micro F1 of the default output."""
+    rows = []
+    for collection in collections:
+        for arrays in map(collection.arrays, methods):
+            for peer in _rivals(arrays):
+                rows.append([TITLES[collection.folder.name], peer or f"`{arrays.method}`"])
+                for size, sloppy in SITUATIONS.values():
+                    scores = arrays.scores(size, sloppy, peer) if _can(arrays, peer, size) else None
+                    values = [scores.map, scores.f1, scores.default_f1] if scores else []
+                    rows[-1].append(" / ".join(f"{value:.3f}" for value in values if not np.isnan(value)) or "–")
+    return _markdown(["Photos", "Method", *map(str.capitalize, SITUATIONS)], rows)
+
+
+def ablation(collections: Sequence[Collection], methods: Sequence[str]) -> str:
+    """Each cell is the one-word mAP and the micro F1 of the default output."""
+    rows: dict[tuple[str, str], list[str]] = {}
+    kinds = ["sloppy", "full"]
+    for method in methods:
+        for collection in collections:
+            for stage, outcomes in ablate(collection.arrays(method), kinds):
+                rows.setdefault((f"`{method}`", stage), []).extend(
+                    f"{s.map:.3f} / {s.default_f1:.3f}" for s in outcomes
+                )
+    columns = [f"{TITLES[collection.folder.name]}, {kind}" for collection in collections for kind in kinds]
+    return _markdown(["Method", "Without", *columns], [[*key, *cells] for key, cells in rows.items()])
+
+
+def learning_curve(arrays: Arrays, peer: str | None) -> dict[int, float]:
+    """One-word mAP on the test photos, by the number of tagged ones."""
+    sizes = [*(size for size in SIZES if size < len(arrays.rows)), len(arrays.rows)]
+    if peer == COSINE:
+        return dict.fromkeys(sizes, arrays.scores(0, peer=peer).map)
+    return {size: arrays.scores(size, peer=peer).map for size in sizes if _can(arrays, peer, size)}
 
 
 def photos_a_second(collection: Collection, method: str) -> float:
@@ -110,15 +166,21 @@ def _tidy(axes: "Axes", title: str, across: str) -> None:
 def draw_curves(collections: Sequence[Collection], methods: Sequence[str], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    figure = Figure(figsize=(9, 4), layout="constrained")
     for axes, collection in zip(figure.subplots(1, len(collections), squeeze=False)[0], collections, strict=True):
-        for method in methods:
-            curve = learning_curve(collection, method)
-            print(collection.folder.name, method, *(f"{size}: {score:.3f}" for size, score in curve.items()))
-            axes.plot([*curve], [*curve.values()], marker="o", color=_COLOURS.get(method, "grey"), label=method)
+        for arrays in map(collection.arrays, methods):
+            for peer in _rivals(arrays):
+                curve, name = learning_curve(arrays, peer), peer or arrays.method
+                print(collection.folder.name, name, *(f"{size}: {score:.3f}" for size, score in curve.items()))
+                style = _PEER_LINES[peer] if peer else "o-"
+                axes.plot(
+                    [*curve], [*curve.values()], style, color=_COLOURS.get(name, "grey"), label=name, clip_on=False
+                )
         _tidy(axes, TITLES[collection.folder.name], "tagged photos")
-        axes.set_xticks([30, 100, 300, 1000, 3000])
-    figure.axes[0].legend(frameon=False)
+        axes.set_xscale("symlog", linthresh=10, linscale=0.5)
+        axes.set_xticks([0, 10, 30, 100, 300, 1000, 3000], ["0", "10", "30", "100", "300", "1,000", "3,000"])
+        axes.set_xlim(left=0)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), frameon=False, loc="outside lower center", ncols=5)
     figure.savefig(path, dpi=110)
 
 
@@ -160,8 +222,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     collections = [Collection(given.data / name, given.stores) for name in TITLES]
     methods = given.method or _DEFAULTS[given.what]
     with one_line_errors():
-        if given.what == "table":
-            return print(table(collections, methods))
+        if tabulate := {"table": table, "situations": situations, "ablation": ablation}.get(given.what):
+            return print(tabulate(collections, methods))
         given.figures.mkdir(parents=True, exist_ok=True)
         if given.what == "curve":
             draw_curves(collections, methods, given.figures / "learning-curve.png")

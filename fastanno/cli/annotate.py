@@ -1,5 +1,6 @@
 """`fastanno annotate` and `fastanno untag`."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
@@ -56,6 +57,24 @@ def write_page(file: Path, review: Review, title: str, workers: int | None) -> N
     say(f"Open {file} in a browser to review {counted(len(review.cards), 'photo')}.")
 
 
+class _Tally:
+    """Counts annotations as they pass."""
+
+    def __init__(self) -> None:
+        self._photos, self._empty, self._words = 0, 0, Counter[str]()
+
+    def count(self, annotation: Annotation) -> Annotation:
+        self._photos += 1
+        self._empty += not annotation.keywords
+        self._words.update(word for word, _ in annotation.keywords)
+        return annotation
+
+    def say(self) -> None:
+        if self._photos:
+            given = f"{counted(self._words.total(), 'keyword')} of {counted(len(self._words), 'word')}"
+            say(f"Annotated {counted(self._photos, 'photo')} with {given}; {self._empty:,} got none.")
+
+
 def _say_changed(report: SidecarReport, dry_run: bool) -> None:
     terminal.close()
     say(f"{'Would change' if dry_run else 'Changed'} {counted(len(report.changes), 'sidecar')}.")
@@ -82,9 +101,10 @@ def annotate(
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Give photos keywords. With no SOURCE: the store's untagged photos.
+    """Give photos keywords. With no SOURCE: the store's photos that are untagged, or have only decisions.
 
-    By default, fast and deep give the words above their tuned threshold, and the other methods give five.
+    By default, fast, deep and semantic give the words above their threshold, and the other methods give five.
+    With --report or --write-xmp, the rows are printed only if --format or --output asks for them.
 
     \b
       fastanno annotate --report review.html
@@ -111,7 +131,12 @@ def annotate(
             words = [f"+{word}" for word in change.added] + [f"-{word}" for word in change.removed]
             say(f"{change.sidecar}: {' '.join(words)}")
         _say_changed(sidecars, dry_run)
-    emit(results, ANNOTATIONS, form, output)
+    tally = _Tally()
+    if (report or write_xmp) and not form and not output:
+        list(map(tally.count, results))
+    else:
+        emit(map(tally.count, results), ANNOTATIONS, form, output)
+    tally.say()
     finish(failures)
 
 

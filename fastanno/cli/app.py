@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import fastanno
-from fastanno.cli import annotate, demo, evaluate, index, info, keywords, rank
+from fastanno.cli import annotate, audit, demo, evaluate, index, info, keywords, rank
 from fastanno.cli.terminal import logging_to_stderr, say, terminal
 from fastanno.errors import FastannoError
 from fastanno.files import discard_unfinished
@@ -24,6 +24,7 @@ app.command()(annotate.annotate)
 app.command(context_settings={"ignore_unknown_options": True})(rank.search)  # so that -word is a word
 app.command()(rank.similar)
 app.command()(evaluate.evaluate)
+app.command()(audit.audit)
 app.command()(keywords.keywords)
 app.command()(keywords.rename)
 app.command()(annotate.untag)

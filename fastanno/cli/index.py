@@ -15,12 +15,23 @@ from fastanno.settings import Options, Settings
 
 _FEW_TAGGED = 150  # photos: with so many, "fast" still ranks far worse than a word's name alone
 _NEAR_CHANCE = 2.0  # times the mAP of a random order
+_EXACT, _UNKNOWN = 0.12, 0.5  # an interval no wider than the first is not shown; past the second, it says nothing
+
+
+def _share(value: float, interval: tuple[float, float]) -> str:
+    low, high = interval
+    if high - low > _UNKNOWN:
+        return "an unknown share"
+    return f"{value:.0%}" if high - low <= _EXACT else f"{low:.0%} to {high:.0%}"
 
 
 def _learned(scores: Evaluation) -> str:
     text = f'"{scores.method}" on {counted(scores.photos, "withheld photo")}: '
     if sure := scores.at_threshold:
-        text += f"{sure.precision:.0%} of its keywords are right, and it finds {sure.recall:.0%} of yours"
+        if all(high - low > _UNKNOWN for low, high in (sure.precision_range, sure.recall_range)):
+            return text + "accuracy unknown, as they are too few or too alike."
+        right, found = _share(sure.precision, sure.precision_range), _share(sure.recall, sure.recall_range)
+        text += f"{right} of its keywords are right, and it finds {found} of yours"
     else:
         text += f"precision {scores.precision:.2f} and recall {scores.recall:.2f} a word, with five words a photo"
     if 1 in scores.map:

@@ -9,14 +9,23 @@ import typer
 from fastanno.cli.destinations import check_destination
 from fastanno.cli.options import DEFAULT_STORE, Method, Output, OutputFormat, Store, open_library
 from fastanno.cli.output import Layout, aligned, cell, emit
-from fastanno.cli.terminal import say
-from fastanno.library.results import Info
+from fastanno.cli.terminal import counted, say
+from fastanno.library.results import Info, WordScores
 
-_WORD_COLUMNS = "word", "count", "precision", "recall", "average_precision"
+_WORD_COLUMNS = "word", "count", "precision", "recall", "average_precision", "note"
+
+
+def _note(word: WordScores) -> str | None:
+    notes = (
+        not word.checked and "unchecked",
+        not word.suggested and "not suggested: cannot be seen",
+        word.evidence and f"helped by {word.evidence}",
+    )
+    return "; ".join(filter(None, notes)) or None
 
 
 def _words(store: Info) -> list[tuple[Any, ...]]:
-    return [(w.word, w.learned_from, w.precision, w.recall, w.average_precision) for w in store.per_word]
+    return [(w.word, w.learned_from, w.precision, w.recall, w.average_precision, _note(w)) for w in store.per_word]
 
 
 def _rows(store: Info) -> list[tuple[Any, ...]]:
@@ -34,11 +43,14 @@ def _table(stores: Iterable[Info]) -> Iterator[str]:
             notes = "; ".join(filter(None, [settings, "" if method.fitted else "not fitted"]))
             yield f"Method:  {method.method}" + (f" ({notes})" if notes else "")
         for name, value in store.options.items():
-            yield f"Option:  {name} {cell('; '.join(value) if isinstance(value, list) else value)}"
+            shown = counted(len(value), "word") if name == "listed" else value
+            yield f"Option:  {name} {cell('; '.join(shown) if isinstance(shown, list) else shown)}"
         if store.per_word:
             yield ""
             yield "On withheld photos, with the words that annotate gives by default:"
             yield from aligned(_WORD_COLUMNS, _words(store))
+            if unchecked := sum(not word.checked for word in store.per_word):
+                yield f"Unchecked: {counted(unchecked, 'word')}. Too few tagged photos show how far to trust them."
 
 
 _LAYOUT = Layout[Info](asdict, ("photos", "tagged", "words", "methods", *_WORD_COLUMNS), _rows, _table)

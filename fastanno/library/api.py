@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from fastanno.errors import InputError
-from fastanno.library.commands import decide, evaluate, index, info, keywords, rename, search, similar
+from fastanno.library.commands import audit, decide, evaluate, index, info, keywords, rename, search, similar
 from fastanno.library.commands.annotate import Annotations
 from fastanno.library.pipeline.configure import configure
 from fastanno.library.pipeline.run import Run
@@ -18,6 +18,7 @@ from fastanno.library.results import (
     Annotation,
     Decision,
     Evaluations,
+    Findings,
     IndexReport,
     Info,
     Listing,
@@ -260,6 +261,14 @@ class Library:
         else:
             scores = [evaluate.cross_validated(predictor, query_words, min_relevant) for predictor in predictors]
         return Evaluations(scores, run.failures)
+
+    def audit(self, *sources: Sources, method: str | None = None, top: int = 20) -> Findings:
+        """Keywords that are probably wrong, probably missing, or in conflict between copies; `top` of each kind.
+
+        They are those of the sources' photos, or else of the store's.
+        """
+        _require_counts(top=top)
+        return audit.audit(self._predictor(method), self._open(sources) if sources else None, top, self._run())
 
     def info(self, *, method: str | None = None, verify: bool = False) -> Info:
         """What the store holds, and how well `method` knows each word. `verify` checks every file."""

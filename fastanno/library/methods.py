@@ -32,6 +32,16 @@ class Method:
     make: str | None = None  # "module:name" of what makes the unfitted model, if not the class itself
     version: int = 1  # raise it when a saved model must be fitted again
 
+    @property
+    def is_calibrated(self) -> bool:
+        """The other methods are those of the papers, and learn only from tagged photos."""
+        return self.model == _CALIBRATED
+
+    @property
+    def has_names(self) -> bool:
+        """Whether it knows what words mean."""
+        return SEMANTIC in self.features
+
     def inputs(self, settings: Settings) -> Inputs:
         def pinned(feature: Feature) -> Feature:
             return replace(feature, variant=settings.embedding or feature.variant, revision=settings.revision or "")
@@ -44,9 +54,9 @@ class Method:
 
 
 METHODS = {
-    "fast": Method((DESCRIPTOR,), _CALIBRATED, make=f"{_PRESETS}:fast"),
-    "deep": Method((DESCRIPTOR, EMBEDDING), _CALIBRATED, ("embedding",), make=f"{_PRESETS}:deep"),
-    "semantic": Method((SEMANTIC, REGIONS), _CALIBRATED, ("embedding",), (0, 1536)),
+    "fast": Method((DESCRIPTOR,), _CALIBRATED, make=f"{_PRESETS}:fast", version=2),
+    "deep": Method((DESCRIPTOR, EMBEDDING), _CALIBRATED, ("embedding",), make=f"{_PRESETS}:deep", version=2),
+    "semantic": Method((SEMANTIC, REGIONS), _CALIBRATED, ("embedding",), make=f"{_PRESETS}:semantic", version=2),
     "kde-tamura": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 12)),
     "kde-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (12, 24)),
     "kde-tamura-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 24)),

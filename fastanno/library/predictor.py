@@ -1,29 +1,36 @@
 """A store's fitted method, ready to use."""
 
+import logging
 import threading
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastanno.errors import StoreError
 from fastanno.keywords.words import word_key
-from fastanno.library.methods import Method, method_named
+from fastanno.library.learning.circumstances import circumstances_of
+from fastanno.library.learning.job import Job, Saved, made_with, restore
+from fastanno.library.learning.labels import MIN_TAGGED, read_labels
+from fastanno.library.methods import method_named
 from fastanno.library.pipeline.batches import Batch, require_state
-from fastanno.library.vocabulary import Vocabulary, collection_words, training_set
-from fastanno.models.common.base import Model
+from fastanno.library.pipeline.rows import MethodRows
+from fastanno.library.pipeline.run import Run
+from fastanno.library.progress import Progress
+from fastanno.library.vocabulary import Vocabulary, collection_words
+from fastanno.models.calibrated.logistic import log_sigmoid
+from fastanno.models.common.base import Model, as_rows
+from fastanno.parallel import count_workers, spans
 from fastanno.settings import Settings
 from fastanno.store.columns import Texts
 from fastanno.store.snapshot import Snapshot
 
-MIN_TAGGED = 2
+if TYPE_CHECKING:
+    from fastanno.library.points import Points
+    from fastanno.models.calibrated.fitted import Fitted
 
-
-def made_with(method: Method, settings: Settings) -> dict[str, Any]:
-    """What a saved model must match to be used."""
-    features = [feature.key for feature in method.inputs(settings).features]
-    return {"version": method.version, "settings": dict(sorted(settings.given().items())), "features": features}
+_log = logging.getLogger(__name__)
 
 
 def choose_method(store: Snapshot, name: str | None) -> str:
@@ -38,13 +45,18 @@ def choose_method(store: Snapshot, name: str | None) -> str:
 
 
 def _unfitted(store: Snapshot, name: str) -> StoreError:
-    tagged, options = int(store.catalogue.listed.sum()), store.manifest.options
-    if tagged < MIN_TAGGED:
+    tagged, method = int(store.catalogue.listed.sum()), method_named(name)
+    if method.has_names and name in store.manifest.fits:
+        return StoreError(
+            f"{store.folder} has no words to give. Name some with: fastanno index --store {store.folder} "
+            "and --starter-words, --word WORD or --words-from FILE"
+        )
+    if tagged < MIN_TAGGED and not method.has_names:
         return StoreError(
             f"{store.folder} has {'only one tagged photo' if tagged else 'no tagged photos'} to learn from. "
             f"Tag some, then run: fastanno index PHOTOS --store {store.folder}"
         )
-    if name in store.manifest.methods and len(training_set(store.catalogue, options).photos) < MIN_TAGGED:
+    if name in store.manifest.methods and len(read_labels(store, method).tagged.photos) < MIN_TAGGED <= tagged:
         return StoreError(
             f"{store.folder} has too few words to learn within the limits that were set. "
             f"Lift them with: fastanno index --store {store.folder} --reset"
@@ -54,40 +66,92 @@ def _unfitted(store: Snapshot, name: str) -> StoreError:
     )
 
 
+@lru_cache(maxsize=1)
+def _last_in_memory(*_key: object) -> list[Saved]:
+    return []
+
+
+def _fit_in_memory(store: Snapshot, name: str, settings: Settings) -> Saved:
+    """For a model of an earlier release, or a first index that is not finished. The store may be read-only."""
+    if not (kept := _last_in_memory(store.home, store.state, name)):
+        if not (job := Job(store, name, settings)).is_possible:
+            raise _unfitted(store, name)
+        _log.info('Fitting "%s" for this command alone. To keep it: fastanno index --store %s', name, store.folder)
+        kept.append(job.run(Run(count_workers(None), None, Progress())))
+    return kept[0]
+
+
 class Predictor:
-    """Loads the model itself, and so Numba, only when it is first used."""
+    """Loads the model itself, and so Numba, only when it is first used. A calibrated one may have no words."""
 
     def __init__(self, store: Snapshot, name: str | None) -> None:
         self.store, self.name = store, choose_method(store, name)
-        if self.name not in store.manifest.fits:
+        self.method, fit = method_named(self.name), store.manifest.fits.get(self.name)
+        settings = Settings(**fit.made_with["settings"]) if fit else store.manifest.methods[self.name]
+        if not fit and not self.method.is_calibrated:
             raise _unfitted(store, self.name)
-        self.fit = store.manifest.fits[self.name]
-        self._method = method_named(self.name)
-        settings = Settings(**self.fit.made_with["settings"])
-        if self.fit.made_with != made_with(self._method, settings):
-            raise StoreError(
-                f'the "{self.name}" model of {store.folder} is from another release. '
-                f"Renew it with: fastanno index --store {store.folder}"
-            )
-        self.inputs = self._method.inputs(settings)
-        self._saved = store.content(self.fit.model)
+        #: None if the model is not one that the store has saved.
+        self.fit = fit if fit and fit.made_with == made_with(self.method, settings) else None
+        self._in_memory = None if self.fit else _fit_in_memory(store, self.name, settings)
+        self.inputs, self.has_names = self.method.inputs(settings), self.method.has_names
+        self._saved = self._content("model")
         self.vocabulary = Vocabulary(Texts.load(self._saved, "words").tolist())
         self.counts: np.ndarray = self._saved["counts"]
+        self.tagged = len(self._saved["digests"])  # photos that it learned from
         self.threshold: float | None = self._saved.get("threshold")
+        #: For each word of a calibrated method, the probability from which it is given; ∞ if it cannot be seen.
+        self.thresholds: np.ndarray = self._saved.get("thresholds", np.zeros(len(self.vocabulary), np.float32))
+        self.uses_folders: bool = self._saved.get("uses_folders", False)
+        self.points: Points | None = None  # kept by `stored_points`
         self._loading = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _on_worker, (self.store, self.store.state, self.name)
 
+    def _content(self, part: str) -> dict[str, Any]:
+        """Of the fit's file "model", "held_out" or "basis"."""
+        if self._in_memory:
+            return getattr(self._in_memory, part) or {}
+        entry = getattr(self.fit, part)
+        return self.store.content(entry) if entry else {}
+
+    @property
+    def held_out(self) -> dict[str, Any]:
+        """The fields of the model's `HeldOut`, and those photos' `truth`."""
+        return self._content("held_out")
+
+    @property
+    def has_words(self) -> bool:
+        return bool(len(self.vocabulary) and self._saved.get("has_evidence", True))
+
+    def require_words(self) -> None:
+        if not self.has_words:
+            raise _unfitted(self.store, self.name)
+
     @cached_property
-    def _model(self) -> Model:
-        state = {name.removeprefix("state/"): v for name, v in self._saved.items() if name.startswith("state/")}
-        return resolve_name(self._method.model).from_state(state)
+    def _model(self) -> Any:
+        return restore(self.method, self._saved)
+
+    @cached_property
+    def _whole_model(self) -> Any:
+        """With the large part that only photos which it learned from need."""
+        return restore(self.method, self._saved, self._content("basis"))
 
     @property
     def model(self) -> Model:
         with self._loading:
             return self._model
+
+    @property
+    def fitted(self) -> "Fitted":
+        """The parts of a calibrated model."""
+        with self._loading:
+            return self._model.fitted
+
+    def circumstance(self, word: int) -> str | None:
+        """Whichever of "time", "place" and "folder" helps most to give a word, if any does."""
+        kind = self._saved["circumstances"][word] if "circumstances" in self._saved else -1
+        return ("time", "place", "folder", None)[kind]
 
     @cached_property
     def word_of_spelling(self) -> np.ndarray:
@@ -102,16 +166,57 @@ class Predictor:
         ]
         return np.array(found, np.int64)
 
+    def truth(self, keywords: Sequence[Sequence[str]], parents: bool = True) -> np.ndarray:
+        """`(photos, words)`: which words the photos carry. For a calibrated method, also those above them."""
+        out = np.zeros((len(keywords), len(self.vocabulary)), bool)
+        for row, own in zip(out, keywords, strict=True):
+            row[self.vocabulary.numbers(own)] = True
+        if parents and self.method.is_calibrated:
+            photos, words = np.nonzero(out)
+            above = self.vocabulary.parents.take(words)
+            out[np.repeat(photos, above.lengths), above.values] = True
+        return out
+
+    def _rows_of(self, digests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        slots = self.store.slots(digests)
+        found = ~np.any([self.store.lacks(feature.key, slots) for feature in self.inputs.features], axis=0)
+        return found, MethodRows(self.store, self.inputs, slots[found])[:]
+
+    def log_odds(
+        self, rows: np.ndarray, digests: np.ndarray, circumstances: np.ndarray | None, answers: bool = True
+    ) -> np.ndarray:
+        """By a calibrated method. A photo that it learned from gets the prediction made without that photo."""
+        from fastanno.models.calibrated.fitted import Recall
+        from fastanno.models.calibrated.space import BATCH
+
+        with self._loading:
+            model = self._whole_model if _among(digests, self._saved["digests"]).any() else self._model
+        fitted = model.fitted if answers else model.fitted._replace(answers=None)
+
+        def predict(span: slice) -> np.ndarray:
+            around = None if circumstances is None else circumstances[span]
+            return fitted.log_odds(as_rows(rows[span]), around, Recall(digests[span], self._rows_of))
+
+        return np.concatenate([predict(span) for span in spans(len(rows), BATCH)])
+
+    def log_probabilities(self, batch: Batch, photos: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Of some photos of a batch, by a calibrated method."""
+        around = circumstances_of(batch.captures, batch.paths if self.uses_folders else None)
+        return log_sigmoid(self.log_odds(batch.rows[self.inputs][photos], batch.digests[photos], around[photos]))
+
     def offers(self, batch: Batch) -> np.ndarray:
         """`(photos, words)` probabilities, with -1 for a rejected word."""
-        probabilities = self.model.predict_proba(batch.rows[self.inputs], workers=1)
+        if self.method.is_calibrated:
+            probabilities = np.exp(self.log_probabilities(batch))
+        else:
+            probabilities = self.model.predict_proba(batch.rows[self.inputs], workers=1)
         for at, rejected in enumerate(batch.rejected):
             if rejected:
                 probabilities[at, self.vocabulary.numbers(rejected)] = -1
         return probabilities
 
     def learned_from(self, digests: np.ndarray) -> np.ndarray:
-        return _among(digests, self._saved["digests"])
+        return _among(digests, self._saved["digests"]) | _among(digests, self._saved.get("answered", digests[:0]))
 
 
 def _among(values: np.ndarray, sorted_values: np.ndarray) -> np.ndarray:

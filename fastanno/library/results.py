@@ -72,6 +72,16 @@ class Neighbour(NamedTuple):
     distance: float
 
 
+class Finding(NamedTuple):
+    """A keyword that an audit doubts."""
+
+    path: str
+    word: str
+    kind: str  # "wrong", "missing" or "conflict"
+    probability: float  # of the word, predicted without the photo's own keywords
+    other: str | None = None  # in a conflict: the copy or near-copy that has the word, which this photo lacks
+
+
 class Suggestion(NamedTuple):
     word: str
     probability: float
@@ -115,6 +125,9 @@ class WordScores:
     precision: float | None  # None if it was never given
     recall: float | None  # None if no scored photo carries it
     average_precision: float | None
+    checked: bool = True  # whether enough scored photos carry it for these figures to mean much
+    suggested: bool = True  # False if withheld photos show that it cannot be seen
+    evidence: str | None = None  # "time", "place" or "folder", if that helps to give it
 
 
 @dataclass(frozen=True)
@@ -138,6 +151,9 @@ class AtThreshold:
     recall: float
     f1: float
     calibration_error: float  # among probabilities of 0.2 or more
+    #: 95% intervals, in which the photos of one burst or occasion count as one.
+    precision_range: tuple[float, float] = (0.0, 1.0)
+    recall_range: tuple[float, float] = (0.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -167,6 +183,12 @@ class Listing(list[Ranked]):
     def __init__(self, results: Iterable[Ranked], failures: list[Failure]) -> None:
         super().__init__(results)
         self.failures = failures
+
+
+class Findings(Listing[Finding]):
+    """`review()` gives them as cards for the review page."""
+
+    review: Callable[[], Review]
 
 
 class Evaluations(Listing[Evaluation]):

@@ -2,17 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
-from fastanno.errors import InputError
 from fastanno.keywords.words import LEVEL, leaf, word_key
-from fastanno.models.common.base import MAX_WORDS
-from fastanno.settings import Options
 from fastanno.store.catalogue import Catalogue
+from fastanno.store.columns import Ragged, offsets_of
 
 
 class Vocabulary:
@@ -43,6 +41,15 @@ class Vocabulary:
         """The words that are `term` or lie below it in a hierarchy."""
         levels = LEVEL + word_key(term) + LEVEL
         return [number for number, word in enumerate(self.words) if levels in LEVEL + word_key(word) + LEVEL]
+
+    @cached_property
+    def parents(self) -> Ragged:
+        """For each word, those above it in its hierarchy that are words too."""
+        numbers = {word_key(word): number for number, word in enumerate(self.words)}
+        paths = [key.split(LEVEL) for key in numbers]
+        above = [[LEVEL.join(path[:end]) for end in range(1, len(path))] for path in paths]
+        cells = [[numbers[key] for key in keys if key in numbers] for keys in above]
+        return Ragged(np.array([*chain(*cells)], np.int64), offsets_of([*map(len, cells)]))
 
     def nearest(self, term: str) -> list[str]:
         """Words and levels that are spelled much like `term`."""
@@ -76,51 +83,3 @@ def collection_words(catalogue: Catalogue) -> tuple[Vocabulary, np.ndarray]:
     numbers = {key: number for number, key in enumerate(sorted(spelled.keys() - joined.keys()))}
     word_of = [numbers.get(joined.get(key, key), -1) for key in keys]
     return Vocabulary([spelled[key] for key in numbers]), np.array(word_of, np.int64)
-
-
-@dataclass(frozen=True)
-class TrainingSet:
-    """What there is to learn from: photos in order of their digests, and their words as a sparse matrix."""
-
-    photos: np.ndarray
-    words: list[str]
-    offsets: np.ndarray
-    numbers: np.ndarray
-
-    @property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.numbers, minlength=len(self.words))
-
-
-def training_set(catalogue: Catalogue, options: Options, usable: np.ndarray | bool = True) -> TrainingSet:
-    """The `usable` tagged photos, with the words that pass the store's limits.
-
-    The order depends on content alone, so that renaming photos changes no model.
-    """
-    vocabulary, word_of = collection_words(catalogue)
-    photos = catalogue.digest_order[(usable & catalogue.listed)[catalogue.digest_order]]
-    photos = photos[np.unique(catalogue.digests[photos], return_index=True)[1]]  # copies teach once
-    keywords = catalogue.keywords.take(photos)
-    width = max(len(vocabulary), 1)
-    pairs = np.sort(np.repeat(np.arange(len(photos)), keywords.lengths) * width + word_of[keywords.values])
-    rows, numbers = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], width)
-
-    counts = np.bincount(numbers, minlength=len(vocabulary))
-    learned = (counts >= (options.min_count or 1)) & (counts / max(len(photos), 1) <= (options.max_share or 1))
-    for term in options.leave_out or ():
-        learned[vocabulary.under(term)] = False
-    lengths = np.bincount(rows[learned[numbers]], minlength=len(photos))
-    return TrainingSet(
-        photos[lengths > 0],
-        [vocabulary.words[number] for number in np.flatnonzero(learned)],
-        np.concatenate([[0], np.cumsum(lengths[lengths > 0])]),
-        (np.cumsum(learned) - 1)[numbers[learned[numbers]]],
-    )
-
-
-def require_learnable(training: TrainingSet) -> None:
-    if len(training.words) > MAX_WORDS:
-        raise InputError(
-            f"the photos have {len(training.words):,} different keywords, and a model learns at most "
-            f"{MAX_WORDS:,}. Leave out the rarest with --min-count."
-        )

@@ -35,6 +35,11 @@ class Fit:
     inputs: str  # a digest of all that it was fitted from
     made_with: dict[str, Any]  # the method's version, its settings and the keys of its features
     tuned: dict[str, float]
+    basis: Entry | None = None  # what a calibrated model needs to follow a change, and to hold a photo out
+    space: str | None = None  # a digest of that model's space, under which the photos' points are cached
+
+    def entries(self) -> list[Entry]:
+        return [entry for entry in (self.model, self.held_out, self.basis) if entry]
 
 
 @dataclass
@@ -57,7 +62,7 @@ class Manifest:
 
     def entries(self) -> list[Entry]:
         shards = [shard for shards in self.features.values() for shard in shards]
-        models = [entry for fit in self.fits.values() for entry in (fit.model, fit.held_out)]
+        models = [entry for fit in self.fits.values() for entry in fit.entries()]
         return [*filter(None, (self.catalogue, self.spare)), *shards, *models]
 
 
@@ -88,7 +93,7 @@ def _read(folder: Path, name: str) -> Manifest | None:
             {key: [_entry(shard) for shard in shards] for key, shards in saved["features"].items()},
             {name: Settings(**settings) for name, settings in saved["methods"].items()},
             {
-                name: Fit(**fit | {part: _entry(fit[part]) for part in ("model", "held_out")})
+                name: Fit(**fit | {part: _entry(fit[part]) for part in ("model", "held_out", "basis") if fit.get(part)})
                 for name, fit in saved["fits"].items()
             },
             Options(**saved["options"]),

@@ -15,6 +15,7 @@ from filelock import Timeout
 from fastanno.errors import StoreError
 from fastanno.files import TEMPORARY_SUFFIX
 from fastanno.parallel import spans
+from fastanno.store.cache import discard_stale
 from fastanno.store.catalogue import Catalogue, Record
 from fastanno.store.hdf5 import FILE_NAME, write_file
 from fastanno.store.locks import file_lock, has_locks
@@ -28,7 +29,6 @@ from fastanno.store.manifest import (
     read_manifest,
     write_manifest,
 )
-from fastanno.store.relevance import discard_stale
 from fastanno.store.shards import ShardSeries
 from fastanno.store.snapshot import Snapshot
 from fastanno.store.statements.database import Database
@@ -103,7 +103,7 @@ class Writer:
             if file.name not in used and (FILE_NAME.fullmatch(file.name) or file.suffix == TEMPORARY_SUFFIX):
                 with suppress(OSError):
                     file.unlink()
-        discard_stale(self.folder, [fit.model for fit in manifest.fits.values()])
+        discard_stale(self.folder, manifest.fits.values())
 
     def _mend(self, *, thorough: bool) -> None:
         """Bring the store to the current format, and drop its damaged files, so that they are made again."""
@@ -123,7 +123,7 @@ class Writer:
             _log.warning("%s %s. What it held will be made again.", self.folder / name, why)
         if lost:
             self.snapshot = Snapshot(self.folder, replace(self.snapshot.manifest, catalogue=sound))
-        manifest.fits = {m: f for m, f in manifest.fits.items() if not {f.model.name, f.held_out.name} & set(lost)}
+        manifest.fits = {m: f for m, f in manifest.fits.items() if not any(e.name in lost for e in f.entries())}
         manifest.features = {k: [s for s in shards if s.name not in lost] for k, shards in manifest.features.items()}
         manifest.folders = list(self.snapshot.folders)
         if self._restore_statements(thorough, has_catalogue=bool(sound)) or lost:

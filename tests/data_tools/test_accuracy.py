@@ -20,3 +20,14 @@ def test_the_table_and_both_figures(scenes, tmp_path, capsys):
     for figure in "learning-curve.png", "accuracy-speed.png":
         with Image.open(tmp_path / figure) as image:
             assert image.width > 900
+
+
+def test_the_situations_and_the_ablation(scenes, tmp_path, capsys):
+    for name in TITLES:
+        shutil.copytree(scenes, tmp_path / name)
+    for what in "situations", "ablation":
+        main([what, str(tmp_path), "--stores", str(tmp_path / "stores"), "--method", "fast"])
+    rows = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()]
+    no_tags, sloppy, _, full = rows[2][2:]
+    assert no_tags == "–" and float(sloppy.split()[0]) < float(full.split()[0])
+    assert rows[6][1] == "nothing" and all(row[2:] != rows[6][2:] for row in rows[7:])

@@ -5,6 +5,7 @@ format-1.tar.xz holds the folder of `fastanno demo --photos 12`, after `fastanno
 """
 
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -23,17 +24,32 @@ def library(tmp_path, monkeypatch):
     return Library("photos.fastanno")
 
 
-def test_it_opens_whole_and_needs_no_work(library):
+def test_it_opens_whole_and_decodes_nothing(library):
     info = library.info(verify=True)
     assert (info.photos, info.tagged, set(info.methods)) == (12, 11, set(METHODS))
     report = library.index("train.csv", "test")
-    assert (report.photos, report.tagged, report.decoded, report.fitted) == (12, 11, 0, [])
+    assert (report.photos, report.tagged, report.decoded) == (12, 11, 0)
+    assert [scores.method for scores in report.fitted] == ["fast"] and library.index().fitted == []
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", METHODS[1:])
 def test_it_gives_the_keywords_that_it_gave(library, method):
     then = json.loads(Path(f"{method}.jsonl").read_text())
     (now,) = library.annotate(method=method, top=99)
     assert Path(now.path) == Path(then["path"])
     expected = {keyword["word"]: keyword["probability"] for keyword in then["keywords"]}
     assert dict(now.keywords) == pytest.approx(expected, abs=1e-3)
+
+
+def test_fast_is_fitted_again_from_the_stored_rows_without_a_write_or_a_photo(library):
+    shutil.rmtree("train")
+    shutil.rmtree("test")
+    files = {file: file.read_bytes() for file in library.store.rglob("*")}
+    (now,) = library.annotate(method="fast", top=99)
+    assert {word for word, _ in now.keywords} == {
+        k["word"] for k in json.loads(Path("fast.jsonl").read_text())["keywords"]
+    }
+    assert len(library.search("sky", method="fast")) == 12 and library.evaluate(methods="fast")[0].photos == 11
+    assert {file: file.read_bytes() for file in library.store.rglob("*")} == files
+    library.index()
+    assert list(library.annotate(method="fast", top=99)) == [now]

@@ -33,6 +33,11 @@ def pack(matrix: np.ndarray) -> np.ndarray:
     return frozen(packed)
 
 
+def unpack(packed: np.ndarray) -> np.ndarray:
+    """A packed matrix as a new `(depth, columns and their padding)` array."""
+    return packed.transpose(1, 0, 2).copy().reshape(packed.shape[1], -1)
+
+
 @step
 def _add_row(rows: np.ndarray, row: int, packed: np.ndarray, column: int, span: range, out: np.ndarray) -> None:
     at = row * out.shape[1] + column

@@ -32,9 +32,9 @@ class _Chosen:
     batch: Batch | None  # kept only for a review
 
 
-def _choose(predictor: Predictor, top: int | None, floor: float, keep: bool, batch: Batch) -> _Chosen:
+def _choose(predictor: Predictor, top: int | None, floor: float | np.ndarray, keep: bool, batch: Batch) -> _Chosen:
     probabilities = predictor.offers(batch)
-    words, counts = choose_words(probabilities, top, floor)
+    words, counts = choose_words(np.where(probabilities >= floor, probabilities, -1), top, 0)
     photos, ranks = np.nonzero(np.arange(counts.max()) < counts[:, None])
     words = words[photos, ranks]
     return _Chosen(batch.paths, batch.digests, words, probabilities[photos, words], counts, batch if keep else None)
@@ -52,8 +52,11 @@ class Annotations(Iterator[Annotation]):
         min_probability: float | None,
         review: bool,
     ) -> None:
+        predictor.require_words()
+        floor: float | np.ndarray = min_probability or 0.0
         if top is None and min_probability is None:
-            top, min_probability = (WORDS_A_PHOTO, None) if predictor.threshold is None else (None, predictor.threshold)
+            top = WORDS_A_PHOTO if predictor.threshold is None else None
+            floor, min_probability = predictor.thresholds, predictor.threshold
         self._predictor, self._run, self._top, self._floor = predictor, run, top, min_probability or 0.0
         self._kept: list[Batch] | None = [] if review else None
         #: The files that could not be read so far.
@@ -68,7 +71,7 @@ class Annotations(Iterator[Annotation]):
             if_none = f"{store.folder} has no untagged photos. Name the photos to annotate."
         else:
             tasks, if_none = tasks_of(sources, store, inputs), "Found no photos to annotate."
-        work = partial(_choose, predictor, top, self._floor, review)
+        work = partial(_choose, predictor, top, floor, review)
         chosen = map_batches(work, tasks, store, inputs, run, stage="Annotating", keywords=review)
         self._annotations = self._unpack(chosen, if_none)
 

@@ -20,10 +20,12 @@ from fastanno.models.common.metrics import (
     calibration_error,
     chance_decisions,
     retrieval_scores,
+    wilson_interval,
 )
 from fastanno.store.snapshot import Snapshot
 
 MAX_CELLS = 250_000_000  # photos × words
+_CHECKED = 5  # scored photos, from different occasions, that must carry a word
 _log = logging.getLogger(__name__)
 
 
@@ -33,11 +35,21 @@ class Predictions(NamedTuple):
     probabilities: np.ndarray
     log_relevance: np.ndarray
     truth: np.ndarray
+    groups: np.ndarray  # (photos,) equal for those of one burst or occasion
+
+    def independent(self, cells: np.ndarray) -> int:
+        """How many groups have some of these cells."""
+        return len(np.unique(self.groups[cells.any(axis=1)]))
 
 
-def _per_word(predictor: Predictor, decisions: Decisions, ranking: dict[int, float]) -> list[WordScores]:
+def _per_word(
+    predictor: Predictor, made: Predictions, decisions: Decisions, ranking: dict[int, float]
+) -> list[WordScores]:
     """Commonest word first."""
     precision, recall = decisions.word_precision, decisions.word_recall
+    photos, words = np.nonzero(made.truth)
+    width = max(len(precision), 1)
+    occasions = np.bincount(np.unique(made.groups[photos].astype(np.int64) * width + words) % width, minlength=width)
     return [
         WordScores(
             predictor.vocabulary.words[word],
@@ -47,6 +59,9 @@ def _per_word(predictor: Predictor, decisions: Decisions, ranking: dict[int, flo
             float(precision[word]) if decisions.given[word] else None,
             float(recall[word]) if decisions.relevant[word] else None,
             ranking.get(word),
+            bool(occasions[word] >= _CHECKED),
+            bool(np.isfinite(predictor.thresholds[word])),
+            predictor.circumstance(word),
         )
         for word in np.argsort(-predictor.counts, kind="stable").tolist()
     ]
@@ -60,9 +75,17 @@ def _score(
     ranking = retrieval_scores(made.log_relevance, made.truth, longest, min_relevant)
     at_threshold = None
     if predictor.threshold is not None:
-        sure = Decisions.count(made.probabilities >= predictor.threshold, made.truth)
-        error = calibration_error(made.probabilities, made.truth)
-        at_threshold = AtThreshold(predictor.threshold, sure.micro_precision, sure.micro_recall, sure.micro_f1, error)
+        given = made.probabilities >= predictor.thresholds
+        sure = Decisions.count(given, made.truth)
+        at_threshold = AtThreshold(
+            predictor.threshold,
+            sure.micro_precision,
+            sure.micro_recall,
+            sure.micro_f1,
+            calibration_error(made.probabilities, made.truth),
+            wilson_interval(sure.micro_precision, made.independent(given)),
+            wilson_interval(sure.micro_recall, made.independent(made.truth)),
+        )
     share = min(WORDS_A_PHOTO / made.truth.shape[1], 1)
     recalled = round(float((1 - (1 - share) ** chance.relevant).sum()))
     return Evaluation(
@@ -80,16 +103,28 @@ def _score(
         cross_validated=left_out is None,
         chance=Chance(chance.precision, chance.recall, chance.f1, recalled, chance.micro_f1, ranking.chance),
         at_threshold=at_threshold,
-        per_word=_per_word(predictor, five, ranking.by_word),
+        per_word=_per_word(predictor, made, five, ranking.by_word),
     )
 
 
 def _held_out(predictor: Predictor) -> Predictions:
-    saved = predictor.store.content(predictor.fit.held_out)
-    return Predictions(saved["probabilities"], saved["log_relevance"], saved["truth"].view(bool))
+    saved = predictor.held_out
+    groups = saved["photos"] if saved.get("groups") is None else saved["groups"]
+    return Predictions(saved["probabilities"], saved["log_relevance"], saved["truth"].view(bool), groups)
+
+
+def is_checked(predictor: Predictor) -> bool:
+    """Whether any tagged photos were withheld to score it."""
+    return bool(len(predictor.held_out["photos"]))
 
 
 def cross_validated(predictor: Predictor, longest: int, min_relevant: int) -> Evaluation:
+    predictor.require_words()
+    if not is_checked(predictor):
+        raise InputError(
+            f'the accuracy of "{predictor.name}" is unknown: {predictor.store.folder} has no tagged photos to score '
+            "it on, and decisions do not count, since the model chose those photos. Name some tagged photos."
+        )
     return _score(predictor, _held_out(predictor), longest, min_relevant, None)
 
 
@@ -99,26 +134,26 @@ def held_out_words(predictor: Predictor) -> list[WordScores]:
     if predictor.threshold is None:
         decisions = annotation_scores(made.probabilities, made.truth)
     else:
-        decisions = Decisions.count(made.probabilities >= predictor.threshold, made.truth)
-    return _per_word(predictor, decisions, retrieval_scores(made.log_relevance, made.truth, longest=1).by_word)
+        decisions = Decisions.count(made.probabilities >= predictor.thresholds, made.truth)
+    return _per_word(predictor, made, decisions, retrieval_scores(made.log_relevance, made.truth, longest=1).by_word)
 
 
 def _predict(predictors: Sequence[Predictor], batch: Batch) -> list[tuple[list[str], int, Predictions]]:
     """For each method: the photos that count, how many it learned from, and its predictions."""
-    tagged = np.array([bool(keywords) for keywords in batch.keywords])
-    outcomes = []
+    tagged, outcomes = np.array(batch.listed), []  # a photo with only decisions was chosen by the model
     for predictor in predictors:
         learned = tagged & predictor.learned_from(batch.digests)
         counted = np.flatnonzero(tagged & ~learned)
-        truth = np.zeros((len(counted), len(predictor.vocabulary)), bool)
-        for row, photo in zip(truth, counted, strict=True):
-            row[predictor.vocabulary.numbers(batch.keywords[photo])] = True
+        truth = predictor.truth([batch.keywords[photo] for photo in counted])
         probabilities = log_relevance = np.zeros(truth.shape, np.float32)
-        if len(counted):
+        if len(counted) and predictor.method.is_calibrated:
+            log_relevance = predictor.log_probabilities(batch, counted)
+            probabilities = np.exp(log_relevance)
+        elif len(counted):
             rows, model = batch.rows[predictor.inputs][counted], predictor.model
             probabilities = model.predict_proba(rows, workers=1)
             log_relevance = model.predict_log_relevance(rows, workers=1)
-        made = Predictions(probabilities, log_relevance, truth)
+        made = Predictions(probabilities, log_relevance, truth, batch.digests[counted])
         outcomes.append(([batch.paths[at] for at in counted], int(learned.sum()), made))
     return outcomes
 
@@ -127,6 +162,8 @@ def on_sources(
     predictors: Sequence[Predictor], sources: Sequence[FileSource | Snapshot], run: Run, longest: int, min_relevant: int
 ) -> list[Evaluation]:
     store = predictors[0].store
+    for predictor in predictors:
+        predictor.require_words()
     inputs = [predictor.inputs for predictor in predictors]
     labels_last = sorted(sources, key=lambda s: isinstance(s, FileSource) and s.labels is not None)
     tasks = tasks_of(labels_last, store, inputs)
@@ -154,6 +191,7 @@ def on_sources(
             _log.warning('Not counted: %s of the photos, which "%s" learned from.', f"{left_out:,}", predictor.name)
         once = sorted({path: row for row, path in enumerate(paths)}.values())  # the last mention counts
         made = Predictions(*(np.concatenate(arrays)[once] for arrays in zip(*(part[2] for part in parts), strict=True)))
+        made = made._replace(groups=np.unique(made.groups, return_inverse=True)[1])
         if not made.truth.any():
             raise InputError(f'none of these photos has a keyword that "{predictor.name}" learned')
         evaluations.append(_score(predictor, made, longest, min_relevant, left_out))

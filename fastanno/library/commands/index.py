@@ -13,7 +13,7 @@ from fastanno.errors import InputError
 from fastanno.features.table import THUMBNAIL
 from fastanno.keywords.confusable import confusable
 from fastanno.keywords.words import word_key
-from fastanno.library.commands.evaluate import cross_validated
+from fastanno.library.commands.evaluate import cross_validated, is_checked
 from fastanno.library.commands.info import totals
 from fastanno.library.methods import TEXT_METHOD
 from fastanno.library.pipeline.configure import features_of
@@ -22,6 +22,7 @@ from fastanno.library.pipeline.merge import merge_store
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.scan import Scan
 from fastanno.library.pipeline.sources import FileSource
+from fastanno.library.points import stored_points
 from fastanno.library.predictor import Predictor
 from fastanno.library.results import IndexReport
 from fastanno.library.vocabulary import collection_words
@@ -33,6 +34,7 @@ from fastanno.store.snapshot import Snapshot
 from fastanno.store.writer import Writer
 
 _PAIRS_SHOWN = 5
+_PLACED_AHEAD = 8192  # photos, past which the first search should not have to wait for their points
 _log = logging.getLogger(__name__)
 
 
@@ -113,9 +115,13 @@ def index(
         writer.commit()
 
     store = writer.snapshot
+    if (fitted or tally.total()) and len(store.photos) > _PLACED_AHEAD:
+        for name in (name for name, fit in store.manifest.fits.items() if fit.space):
+            stored_points(Predictor(store, name), run)
+    predictors = [predictor for name in fitted if is_checked(predictor := Predictor(store, name))]
     return IndexReport(
         *totals(store),
         **{name: tally[name] for name in ("added", "changed", "moved", "missing", "pruned", "decoded")},
-        fitted=[cross_validated(Predictor(store, name), longest=1, min_relevant=2) for name in fitted],
+        fitted=[cross_validated(predictor, longest=1, min_relevant=2) for predictor in predictors],
         failures=run.failures,
     )

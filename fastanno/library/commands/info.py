@@ -1,20 +1,23 @@
 """The command `info`."""
 
 from fastanno.library.commands.evaluate import held_out_words
-from fastanno.library.methods import TEXT_METHOD
+from fastanno.library.learning.labels import read_labels
+from fastanno.library.methods import DEFAULT_METHOD, TEXT_METHOD, method_named
 from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.results import Info, MethodInfo
-from fastanno.library.vocabulary import training_set
-from fastanno.library.words.listed import listed_words
 from fastanno.store.snapshot import Snapshot
 
 
 def totals(store: Snapshot) -> tuple[int, int, int]:
     """How many photos, tagged photos, and words within the store's limits."""
-    catalogue = store.catalogue
-    training = training_set(catalogue, store.manifest.options)
-    listed = listed_words(store) if TEXT_METHOD in store.manifest.methods else ()
-    return len(catalogue), int(catalogue.tagged.sum()), len({*training.words, *listed})
+    name = TEXT_METHOD if TEXT_METHOD in store.manifest.methods else next(iter(store.manifest.methods), DEFAULT_METHOD)
+    catalogue, method = store.catalogue, method_named(name)
+    return len(catalogue), int(catalogue.tagged.sum()), len(read_labels(store, method).words)
+
+
+def _has_learned(store: Snapshot, name: str) -> bool:
+    fit = store.manifest.fits.get(name)
+    return bool(fit and (not fit.space or Predictor(store, name).has_words))
 
 
 def describe(store: Snapshot, method: str | None, verify: bool) -> Info:
@@ -25,12 +28,12 @@ def describe(store: Snapshot, method: str | None, verify: bool) -> Info:
         store.statements.check(thorough=verify)
     details = [
         MethodInfo(
-            name, (fit.tuned if (fit := manifest.fits.get(name)) else {}) | settings.given(), name in manifest.fits
+            name, (fit.tuned if (fit := manifest.fits.get(name)) else {}) | settings.given(), _has_learned(store, name)
         )
         for name, settings in manifest.methods.items()
     ]
     chosen = choose_method(store, method) if manifest.methods else None
-    per_word = held_out_words(Predictor(store, chosen)) if chosen in manifest.fits else []
+    per_word = held_out_words(Predictor(store, chosen)) if chosen and _has_learned(store, chosen) else []
     return Info(
         *totals(store), list(manifest.methods), details, manifest.options.given(), manifest.format, store.size, per_word
     )

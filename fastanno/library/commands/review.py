@@ -124,6 +124,11 @@ def _best(top: int | None, floor: float, probabilities: np.ndarray) -> list[list
     return [row[:count].tolist() for row, count in zip(words, counts, strict=True)]
 
 
+def _seen(predictor: Predictor, floor: float, probabilities: np.ndarray) -> list[list[int]]:
+    """`_best`, of the words that can be seen."""
+    return _best(None, floor, np.where(np.isfinite(predictor.thresholds), probabilities, -1))
+
+
 def _sought(words: list[int], probabilities: np.ndarray) -> list[list[int]]:
     sought = probabilities[:, words]
     return [
@@ -142,7 +147,7 @@ def _batches(predictor: Predictor, photos: np.ndarray) -> list[Batch]:
 def suggestions(predictor: Predictor, photos: np.ndarray, run: Run) -> list[list[Suggestion]]:
     """The likeliest words that some of the store's photos lack."""
     floor = predictor.threshold or _SLIDER_FLOOR
-    cards = _cards(predictor, _batches(predictor, photos), partial(_best, None, floor), run)
+    cards = _cards(predictor, _batches(predictor, photos), partial(_seen, predictor, floor), run)
     offered = {card.path: [one for one in card.suggestions if one.probability >= floor] for card in cards}
     return [offered.get(predictor.store.catalogue.paths[photo], []) for photo in photos.tolist()]
 
@@ -150,7 +155,9 @@ def suggestions(predictor: Predictor, photos: np.ndarray, run: Run) -> list[list
 def review_words(
     predictor: Predictor, batches: Sequence[Batch], run: Run, top: int | None, floor: float, of_store: bool
 ) -> Review:
-    return Review(_supported(predictor, batches, partial(_best, top, floor), run, of_store), floor)
+    by_default = top is None and floor == predictor.threshold
+    pick = partial(_seen, predictor, floor) if by_default else partial(_best, top, floor)
+    return Review(_supported(predictor, batches, pick, run, of_store), floor)
 
 
 def review_ranking(
@@ -159,10 +166,10 @@ def review_ranking(
     """A card for each path of `captions`, in order, which suggests `words` or else the photo's likeliest."""
     require_reviewable(len(captions))
     cards, floor = {path: _plain_card(store.catalogue, path) for path in captions}, 0.0
-    if predictor and len(predictor.vocabulary):
+    if predictor and predictor.has_words:
         floor = 0.0 if words else predictor.threshold or _SLIDER_FLOOR
         photos = np.array([photo for photo in map(store.catalogue.with_path, captions) if photo is not None], np.int64)
-        pick = partial(_sought, words) if words else partial(_best, None, floor)
+        pick = partial(_sought, words) if words else partial(_seen, predictor, floor)
         cards |= {card.path: card for card in _supported(predictor, _batches(predictor, photos), pick, run, False)}
     return Review([card._replace(caption=captions[path]) for path, card in cards.items()], floor)
 

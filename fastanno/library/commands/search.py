@@ -15,20 +15,11 @@ from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.query.keywords import Keywords
 from fastanno.library.query.parse import MAX_TERMS, Query, parse_query
 from fastanno.library.query.phrases import Phrases
-from fastanno.library.query.relevance import log_relevance
 from fastanno.library.results import Match, Ranking
+from fastanno.library.scores import best_first, log_relevance, shortlist
 from fastanno.store.snapshot import Snapshot
 
-#: So many photos, or four times those asked for, are scored again exactly.
-_SHORTLIST = 1000
 _log = logging.getLogger(__name__)
-
-
-def best_first(scores: np.ndarray, top: int) -> np.ndarray:
-    """The positions of the `top` greatest finite scores; the earlier wins a tie."""
-    bar = np.partition(scores, -top)[-top] if top < len(scores) else -np.inf
-    candidates = np.flatnonzero((scores >= bar) & np.isfinite(scores))
-    return candidates[np.argsort(-scores[candidates], kind="stable")[:top]]
 
 
 class _Scorer:
@@ -62,7 +53,8 @@ class _Scorer:
     def _total(self, photos: np.ndarray, *, exact: bool) -> np.ndarray:
         scores, by_name = {}, {}
         if self._predictor and self._words:
-            relevance = log_relevance(self._predictor, self._words, self._run)[:, photos]
+            relevance = log_relevance(self._predictor, self._words, self._run, photos if exact else None)
+            relevance = relevance if exact else relevance[:, photos]
             scores = dict(zip(self._words, relevance, strict=True))
         if self._phrases:
             by_name = dict(zip(self._texts, self._phrases.log_probabilities(photos, exact=exact), strict=True))
@@ -80,8 +72,10 @@ class _Scorer:
     def best(self, allowed: np.ndarray, top: int) -> np.ndarray:
         """For each of the store's photos; -inf for those that are not allowed, or far from the `top`."""
         photos, total = np.flatnonzero(allowed), np.full(len(allowed), -np.inf)
-        if self._phrases and len(photos) > (count := max(_SHORTLIST, 4 * top)):
-            photos = photos[best_first(self._total(photos, exact=False), count)]
+        estimates = self._total(photos, exact=False)
+        certain = estimates == 0  # by people's keywords
+        total[photos[certain]] = 0
+        photos = photos[shortlist(np.where(certain, -np.inf, estimates), top)]
         total[photos] = self._total(photos, exact=True)
         return total
 
@@ -100,6 +94,10 @@ def search(
     takes_phrases = TEXT_METHOD in store.manifest.methods and method in (None, TEXT_METHOD)
     unfitted = choose_method(store, method) not in store.manifest.fits
     predictor = None if unfitted and (takes_phrases or not (terms or without)) else load()
+    if predictor and not predictor.has_words:
+        if (terms or without) and not takes_phrases and not store.catalogue.tagged.any():
+            predictor.require_words()
+        predictor = None
     keywords = Keywords(store, predictor)
     query = parse_query(terms, without, keywords.knows, takes_phrases)
     if not (query.wanted or query.unwanted) and allowed is None:

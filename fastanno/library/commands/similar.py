@@ -6,7 +6,6 @@ import numpy as np
 
 from fastanno.errors import InputError
 from fastanno.library.commands.review import review_ranking
-from fastanno.library.commands.search import best_first
 from fastanno.library.methods import Inputs, method_named
 from fastanno.library.pipeline.batches import Stored, Task, load_batch
 from fastanno.library.pipeline.rows import MethodRows, having
@@ -14,13 +13,15 @@ from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import ScanEntry, Source, all_shown
 from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.results import Neighbour, Ranking, Review
-from fastanno.models.common.base import Model
+from fastanno.library.scores import best_first, stored_points
+from fastanno.models.common.base import Model, as_rows
 from fastanno.parallel import run_blocks
 from fastanno.photos.find import find_listed
 from fastanno.store.snapshot import Snapshot
 
 _BLOCK_BYTES = 8 << 20
 _SCALE_PHOTOS = 500
+_SPARE = 56  # candidates that are measured exactly, beyond twice those asked for
 
 
 def _query_row(store: Snapshot, inputs: Inputs, photo: Source, path: str) -> np.ndarray:
@@ -36,11 +37,11 @@ def _query_row(store: Snapshot, inputs: Inputs, photo: Source, path: str) -> np.
     return batch.rows[inputs]
 
 
-def _measure(store: Snapshot, name: str, run: Run) -> tuple[Inputs, Model]:
+def _measure(store: Snapshot, name: str, run: Run) -> tuple[Inputs, Model, Predictor | None]:
     """The fitted model; or, with no keywords to fit to, one that has learned only the scales of the rows."""
-    if name in store.manifest.fits:
+    if name in store.manifest.fits or method_named(name).is_calibrated:
         predictor = Predictor(store, name)
-        return predictor.inputs, predictor.model
+        return predictor.inputs, predictor.model, predictor
     method, settings = method_named(name), store.manifest.methods[name]
     inputs = method.inputs(settings)
     by_digest = store.catalogue.digest_order
@@ -50,17 +51,26 @@ def _measure(store: Snapshot, name: str, run: Run) -> tuple[Inputs, Model]:
     model = method.unfitted(settings).fit(
         MethodRows(store, inputs, sample)[:], np.ones((len(sample), 1)), workers=run.workers
     )
-    return inputs, model
+    return inputs, model, None
+
+
+def _candidates(predictor: Predictor, query: np.ndarray, others: np.ndarray, top: int, run: Run) -> np.ndarray:
+    """The `others` that may be nearest, by their stored points, which are rounded."""
+    points, sought = stored_points(predictor, run), predictor.fitted.space.embed(as_rows(query)).points
+    nearness = np.where(others, 2 * points.dot(sought)[0] - points.of_photos(points.squares), -np.inf)
+    return np.sort(best_first(nearness, 2 * top + _SPARE))
 
 
 def similar(store: Snapshot, photo: Source, method: str | None, top: int, run: Run) -> Ranking[Neighbour]:
     name, path = choose_method(store, method), os.path.abspath(os.path.expanduser(photo))
-    inputs, model = _measure(store, name, run)
+    inputs, model, predictor = _measure(store, name, run)
     query = _query_row(store, inputs, photo, path)
     others = having(store, inputs.features)
     if (itself := store.catalogue.with_path(path)) is not None:
         others[itself] = False
     photos = np.flatnonzero(others)
+    if predictor and predictor.method.is_calibrated and len(photos) > 2 * top + _SPARE:
+        photos = _candidates(predictor, query, others, top, run)
     distances = np.full(len(store.catalogue), np.inf)
 
     def scan(block: slice) -> None:

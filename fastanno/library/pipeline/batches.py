@@ -34,6 +34,7 @@ class Batch:
     paths: list[str]
     digests: np.ndarray
     keywords: list[tuple[str, ...]]  # empty tuples unless they were asked for
+    listed: list[bool]  # whether a keyword is more than a decision; only if they were asked for
     rejected: list[tuple[str, ...]]
     captures: np.ndarray  # (photos, 3): seconds, latitude and longitude; NaN where unknown
     rows: dict[Inputs, np.ndarray]
@@ -124,6 +125,7 @@ def _from_store(ours: Snapshot, task: Stored, inputs: Sequence[Inputs], keywords
         [catalogue.paths[photo] for photo in photos.tolist()],
         catalogue.digests[photos],
         _words(catalogue, catalogue.keywords, photos) if keywords else [()] * len(photos),
+        (catalogue.keywords.take(photos).lengths > catalogue.accepted.take(photos).lengths).tolist(),
         rejected,
         catalogue.captures[photos],
         {one: MethodRows(store, one, photos)[:] for one in inputs if len(photos)},
@@ -152,14 +154,16 @@ def load_batch(store: Snapshot, inputs: Sequence[Inputs], task: Task, keywords: 
     if keywords:
         verdicts = _verdicts(store, reading)
         known, rejected = [verdict.keywords for verdict in verdicts], [verdict.rejected for verdict in verdicts]
+        listed = [len(verdict.keywords) > len(verdict.accepted) for verdict in verdicts]
     else:
         ruled_out = zip(reading.entries, _rejected(store, reading.digests), strict=True)
-        known = [()] * len(reading.entries)
+        known, listed = [()] * len(reading.entries), [False] * len(reading.entries)
         rejected = [words + entry.label.rejected if entry.label else words for entry, words in ruled_out]
     return Batch(
         [entry.found.path for entry in reading.entries],
         reading.digests,
         known,
+        listed,
         rejected,
         np.array(reading.captures).reshape(-1, 3),
         {one: MethodRows(store, one, reading.slots, reading.fresh)[:] for one in inputs if reading.entries},

@@ -1,1 +1,1 @@
-"""The calibrated model of `fast` and `deep`."""
+"""The calibrated model of `fast`, `deep` and `semantic`."""

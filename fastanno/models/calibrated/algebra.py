@@ -27,10 +27,17 @@ def add_gram(rows: np.ndarray, out: np.ndarray, workers: int | None) -> None:
     run_blocks(add, len(out), BLOCK // 2, workers)
 
 
+def _invert_triangle(lower: np.ndarray) -> np.ndarray:
+    """By halves, since NumPy's inverse knows no triangles, and SciPy's takes longer to import than to run."""
+    if len(lower) <= 64:
+        return np.tril(np.linalg.inv(lower))
+    half = len(lower) // 2
+    first, second = _invert_triangle(lower[:half, :half]), _invert_triangle(lower[half:, half:])
+    return np.block([[first, np.zeros((half, len(second)))], [-second @ lower[half:, :half] @ first, second]])
+
+
 def invert_factor(matrix: np.ndarray, workers: int | None) -> np.ndarray:
     """Overwrite a positive definite matrix L Lᵀ with L⁻¹. Only its lower triangle is read."""
-    from scipy.linalg.lapack import dtrtri  # slow to import, and only fitting needs it
-
     size = len(matrix)
     for pivot in spans(size, BLOCK):
         done, rest = slice(0, pivot.start), slice(pivot.stop, size)
@@ -40,7 +47,7 @@ def invert_factor(matrix: np.ndarray, workers: int | None) -> np.ndarray:
             matrix[rows, pivot] -= matrix[rows, done] @ matrix[pivot, done].T
 
         run_blocks(eliminate, size - pivot.start, BLOCK // 2, workers)
-        inverse = dtrtri(np.linalg.cholesky(matrix[pivot, pivot].astype(np.float64)), lower=True)[0]
+        inverse = _invert_triangle(np.linalg.cholesky(matrix[pivot, pivot].astype(np.float64)))
         matrix[pivot, pivot], matrix[pivot, rest] = inverse, 0
         matrix[rest, pivot] = multiply(matrix[rest, pivot], matrix[pivot, pivot].T, workers)
         # These rows of L are not needed again, and those above them already belong to L⁻¹.

@@ -1,4 +1,4 @@
-"""The calibrated model as `fast` and `deep` set it up: how much each part of their rows weighs."""
+"""The calibrated model as `fast`, `deep` and `semantic` set it up: how much each part of their rows weighs."""
 
 from fastanno.kernels.descriptor.describe import PARTS, WIDTH
 from fastanno.models.calibrated.model import CalibratedRidge
@@ -21,6 +21,10 @@ def _with_embedding(columns: int) -> list[Block]:
     return [*_DESCRIPTOR, (columns - WIDTH, _EMBEDDING_WEIGHT)]
 
 
+def _halves(columns: int) -> list[Block]:
+    return [(columns // 2, 1.0)] * 2
+
+
 def fast() -> CalibratedRidge:
     """The model for descriptors."""
     return CalibratedRidge(blocks=_DESCRIPTOR, dimensions=768, burst=_BURST)
@@ -29,3 +33,8 @@ def fast() -> CalibratedRidge:
 def deep() -> CalibratedRidge:
     """The model for a descriptor and an embedding side by side."""
     return CalibratedRidge(blocks=_with_embedding, dimensions=1024, burst=_BURST)
+
+
+def semantic() -> CalibratedRidge:
+    """The model for a text-image model's pooled vector, its max-pooled one, and those of nine regions."""
+    return CalibratedRidge(blocks=_halves, dimensions=768, burst=_BURST, regions=9)

@@ -4,17 +4,17 @@ Columns are centred and scaled, projected on their principal axes, partly whiten
 sphere, where a dot product is a similarity.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fastanno.kernels.core.jit import frozen
-from fastanno.kernels.core.product import GROUP, aligned_zeros, pack, product
+from fastanno.kernels.core.product import GROUP, aligned_zeros, pack, product, unpack
 from fastanno.kernels.scoring.sphere import standardise, to_sphere
 from fastanno.models.calibrated.algebra import multiply
 from fastanno.models.common.base import Rows, as_rows
-from fastanno.parallel import run_blocks, spans
+from fastanno.parallel import Result, run_blocks, spans
 
 #: Some neighbouring columns: how many, and their share of the variance.
 Block = tuple[int, float]
@@ -44,8 +44,8 @@ class Space(NamedTuple):
     lift: float
 
     def embed(self, rows: np.ndarray) -> Embedded:
-        """Of `(n, columns)` float32 rows."""
-        standard, lengths = (_standardised(rows, self.centre, self.scales), np.empty((len(rows), 1), np.float32))
+        """Of float32 rows. Any columns after the space's own are ignored."""
+        standard, lengths = _standardised(rows, self.centre, self.scales), np.empty((len(rows), 1), np.float32)
         points = product(standard, self.axes)
         to_sphere(standard, points, self.gains, self.lift, lengths)
         return Embedded(points, lengths)
@@ -60,9 +60,27 @@ class Space(NamedTuple):
         run_blocks(fill, len(photos), BATCH, workers)
         return out
 
+    def decorrelate(self, differences: np.ndarray) -> np.ndarray:
+        """Differences of rows times about the inverse covariance: the directions of linear discriminants."""
+        axes, standard = unpack(self.axes), differences * self.scales
+        # A gain is a variance to the power −_WHITENING, or 1 for the weak axes.
+        return (standard - (standard @ axes * (1 - self.gains ** (1 / _WHITENING))) @ axes.T) * self.scales
+
+    def along(self, weights: np.ndarray) -> np.ndarray:
+        """Directions whose product with a point × its length is about that of `weights` with the centred row."""
+        return (weights / self.scales) @ unpack(self.axes) / self.gains
+
+
+def read_batches(
+    rows: Rows, work: Callable[[np.ndarray], Result], workers: int | None, photos: np.ndarray | None = None
+) -> list[Result]:
+    """What `work` makes of each batch of the float32 rows, or of those at some positions."""
+    some = np.arange(len(rows)) if photos is None else photos
+    return run_blocks(lambda span: work(as_rows(rows[some[span]])), len(some), BATCH, workers)
+
 
 def _standardised(rows: np.ndarray, centre: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    out = aligned_zeros(rows.shape)
+    out = aligned_zeros((len(rows), len(centre)))
     standardise(frozen(rows), centre, scales, out)
     return out
 

@@ -39,6 +39,7 @@ class HeldOut:
     photos: np.ndarray  # (n,) positions among the training rows
     probabilities: np.ndarray  # (n, words), as from `predict_proba`
     log_relevance: np.ndarray  # (n, words), as from `predict_log_relevance`
+    groups: np.ndarray | None = None  # (n,) equal for photos that were held out together, if the model tells
 
 
 class Model(Estimator, ABC):

@@ -89,7 +89,7 @@ def _links(points: np.ndarray, limits: _Limits) -> tuple[np.ndarray, np.ndarray]
     return first[mutual], second[mutual]
 
 
-def _connect(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+def connect(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
     """For each of `count` rows, the number of its connected component."""
     from scipy.sparse import coo_array  # slow to import, and only fitting needs it
     from scipy.sparse.csgraph import connected_components
@@ -102,7 +102,7 @@ def _spanning_links(first: np.ndarray, second: np.ndarray, count: int) -> tuple[
     """Links that connect the same rows, but number at most `count`."""
     if len(first) <= count:
         return first, second
-    groups = _connect(first, second, count)
+    groups = connect(first, second, count)
     return np.arange(count), np.unique(groups, return_index=True)[1][groups]
 
 
@@ -115,11 +115,11 @@ def group_near_duplicates(points: np.ndarray, burst: int = BURST) -> np.ndarray:
     points = _sketch(points)
     limits = _limits(points, burst)
     if count <= _ONE_LEAF:
-        return _connect(*_links(points, limits), count)
+        return connect(*_links(points, limits), count)
     links = [
         rows[np.stack(_spanning_links(*_links(points[rows], limits), len(rows)))]
         for _ in range(_TREES)
         for rows in _leaves(points, random)
     ]
     first, second = np.concatenate(links, axis=1)
-    return _connect(first, second, count)
+    return connect(first, second, count)

@@ -90,6 +90,15 @@ class Decisions:
         return float(_share(2 * self.correct.sum(), self.given.sum() + self.relevant.sum()))
 
 
+def wilson_interval(share: float, trials: float) -> tuple[float, float]:
+    """The 95% interval of a share that was found in so many independent trials (Wilson 1927)."""
+    if not trials:
+        return 0.0, 1.0
+    square = 1.96**2 / trials
+    reach = float(np.sqrt(square * share * (1 - share) + square**2 / 4))
+    return max((share + square / 2 - reach) / (1 + square), 0.0), min((share + square / 2 + reach) / (1 + square), 1.0)
+
+
 def annotation_scores(scores: np.ndarray, truth: np.ndarray, top: int = WORDS_A_PHOTO) -> Decisions:
     """The outcome of giving each photo its `top` best words."""
     return Decisions.count(top_words(scores, top), truth)

@@ -15,7 +15,6 @@ from fastanno.errors import InputError
 from fastanno.features import semantic
 from fastanno.features.table import SEMANTIC
 from fastanno.features.text import text_vector
-from fastanno.library.commands import search
 from fastanno.library.pipeline import scan
 from fastanno.library.progress import Progress
 from fastanno.library.query.parse import parse_query
@@ -95,7 +94,7 @@ def test_a_name_describes_the_photos_that_it_ranks_first(library):
 
 def test_a_shortlist_changes_no_score(library, monkeypatch):
     exact = scores(library, "a red fox")
-    monkeypatch.setattr(search, "_SHORTLIST", 40)
+    monkeypatch.setattr("fastanno.library.scores._SHORTLIST", 40)
     assert library.search("a red fox", top=3) == list(exact.items())[:3]
 
 

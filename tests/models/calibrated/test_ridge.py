@@ -4,10 +4,20 @@ from scipy.sparse import csr_array
 from sklearn.decomposition import PCA
 from sklearn.kernel_ridge import KernelRidge
 
-from fastanno.kernels.core.product import product
+from fastanno.kernels.core.product import pack, product, unpack
 from fastanno.models.calibrated.algebra import BLOCK, invert_factor, solve
-from fastanno.models.calibrated.ridge import PENALTY, SHARPNESS, fit_exactly, fit_with_landmarks
 from fastanno.models.calibrated.space import fit_space
+from fastanno.models.calibrated.tags.ridge import (
+    PENALTY,
+    SHARPNESS,
+    Ridge,
+    add_photos,
+    change_targets,
+    fit_exactly,
+    fit_with_landmarks,
+    hat_complement,
+    held_out_errors,
+)
 from tests.naive import calibrated as naive
 
 GROUPS = np.r_[np.zeros(5, int), 1, 1, 2:193, 0, 1]
@@ -37,29 +47,63 @@ def test_the_blocked_solver_matches_numpy(size):
 
 def test_the_exact_fit_matches_scikit_learn(task):
     points, labels, queries = task
-    ridge, _ = fit_exactly(points, csr_array(labels), GROUPS, 1)
+    ridge, _ = fit_exactly(points, csr_array(labels), 1)
     peer = KernelRidge(alpha=PENALTY, kernel="rbf", gamma=SHARPNESS / 2).fit(points, labels)
     np.testing.assert_allclose(scores(ridge, queries), peer.predict(queries), atol=1e-4)
 
 
+def fit(points, labels, anchors):
+    if anchors is None:
+        return fit_exactly(points, csr_array(labels), 1)
+    return fit_with_landmarks(lambda span: (points[span], csr_array(labels[span])), len(points), anchors, 2)
+
+
+def expected(points, labels, anchors, queries):
+    if anchors is None:
+        return naive.exact_ridge(points, labels, queries)
+    return naive.landmark_ridge(points, labels, anchors, queries)
+
+
+def held_out(ridge, inverse, points, labels):
+    complement = hat_complement(inverse, np.arange(len(points)), product(points, ridge.landmarks))
+    return labels - held_out_errors(complement, labels - scores(ridge, points), GROUPS)
+
+
+@pytest.fixture(params=["exact", "landmarks"])
+def anchors(request, task):
+    return None if request.param == "exact" else task[0][::4].copy()
+
+
 @pytest.mark.parametrize("group", [0, 1, 2, 50])
-def test_held_out_scores_are_those_of_fitting_again_without_the_group(task, group):
-    points, labels, _ = task
-    out, everyone, anchors = group == GROUPS, np.arange(len(points)), points[::4].copy()
-    _, held_out = fit_exactly(points, csr_array(labels), GROUPS, 1)
-    np.testing.assert_allclose(held_out[out], naive.exact_ridge(points[~out], labels[~out], points[out]), atol=1e-4)
-    _, held_out = fit_with_landmarks(points.__getitem__, everyone, csr_array(labels), anchors, everyone, GROUPS, 1)
-    expected = naive.landmark_ridge(points[~out], labels[~out], anchors, points[out])
-    np.testing.assert_allclose(held_out[out], expected, atol=1e-3)
+def test_held_out_scores_are_those_of_fitting_again_without_the_group(task, anchors, group):
+    (points, labels, _), out = task, group == GROUPS
+    found = held_out(*fit(points, labels, anchors), points, labels)
+    np.testing.assert_allclose(found[out], expected(points[~out], labels[~out], anchors, points[out]), atol=1e-3)
 
 
-def test_the_fit_with_landmarks_matches_least_squares(task, monkeypatch):
-    monkeypatch.setattr("fastanno.models.calibrated.ridge._CHUNK", 64)
+def test_the_fit_matches_least_squares(task, anchors, monkeypatch):
+    monkeypatch.setattr("fastanno.models.calibrated.tags.ridge._CHUNK", 64)
     points, labels, queries = task
-    photos, anchors = np.arange(10, len(points)), points[::4].copy()
-    ridge, _ = fit_with_landmarks(points.__getitem__, photos, csr_array(labels), anchors, photos[:5], GROUPS, 2)
-    expected = naive.landmark_ridge(points[photos], labels[photos], anchors, queries)
-    np.testing.assert_allclose(scores(ridge, queries), expected, atol=1e-3)
+    ridge, _ = fit(points, labels, anchors)
+    np.testing.assert_allclose(scores(ridge, queries), expected(points, labels, anchors, queries), atol=1e-3)
+
+
+def test_adding_photos_and_changing_labels_is_fitting_again(task, anchors):
+    (points, labels, queries), tolerance = task, 1e-4 if anchors is None else 0.01  # the centre of Φ stays
+    earlier = labels[:-4].copy()
+    earlier[7] = 1 - earlier[7]
+    ridge, inverse = fit(points[:-4], earlier, anchors)
+    for new, changed in (np.arange(196, 198), [7]), (np.arange(198, 200), []):
+        photos = np.r_[changed, new].astype(int)
+        similarities = product(points[photos], ridge.landmarks)
+        changes = labels[photos] - np.r_[earlier[changed], scores(ridge, points[new])]
+        inverse = add_photos(inverse, points[new], similarities[len(changed) :], 1)
+        if anchors is None:
+            ridge = Ridge.of(pack(points[: new[-1] + 1].T), unpack(ridge.coefficients)[:, :3], ridge.intercepts)
+        ridge = change_targets(ridge, inverse, photos, similarities, changes, 1)
+    np.testing.assert_allclose(scores(ridge, queries), expected(points, labels, anchors, queries), atol=tolerance)
+    fresh = held_out(*fit(points, labels, anchors), points, labels)
+    np.testing.assert_allclose(held_out(ridge, inverse, points, labels), fresh, atol=3 * tolerance)
 
 
 def test_the_space_finds_the_principal_axes_and_keeps_the_length_that_they_miss():

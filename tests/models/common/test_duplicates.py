@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from fastanno.models.calibrated.sampling import LONGEST_BURST, choose_landmarks, thin_bursts, withhold_groups
+from fastanno.models.calibrated.tags.sampling import LONGEST_BURST, choose_landmarks, thin_bursts, withhold_groups
+from fastanno.models.calibrated.training import random_keys
 from fastanno.models.common.duplicates import group_near_duplicates
 
 
@@ -32,9 +33,9 @@ def test_equal_rows_are_one_group(count):
 
 def test_a_long_burst_is_thinned_and_withheld_whole():
     groups = np.r_[np.zeros(3 * LONGEST_BURST, int), np.arange(1, 3001).repeat(3)]
-    photos = thin_bursts(groups)
+    photos = thin_bursts(groups, random_keys(len(groups)))
     assert np.bincount(groups[photos]).tolist() == [LONGEST_BURST] + [3] * 3000
-    withheld = withhold_groups(photos, groups, words=10)
+    withheld = photos[withhold_groups(groups[photos], random_keys(len(photos)), words=10)]
     assert 5000 <= len(withheld) < len(photos)
     assert not np.isin(groups[np.setdiff1d(photos, withheld)], groups[withheld]).any()
 
@@ -42,7 +43,7 @@ def test_a_long_burst_is_thinned_and_withheld_whole():
 def test_landmarks_cover_rare_words_and_prefer_new_groups():
     labels, groups = np.zeros((1000, 2), np.float32), np.arange(1000) // 2
     labels[:, 0], labels[[10, 500, 900], 1] = 1, 1
-    landmarks = choose_landmarks(csr_array(labels), np.arange(1000), groups, 100)
+    landmarks = choose_landmarks(csr_array(labels), groups, random_keys(1000), 100)
     assert len(landmarks) == 100 and labels[landmarks, 1].sum() == 3 and len(set(groups[landmarks])) >= 97
 
 

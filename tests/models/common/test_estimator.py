@@ -17,11 +17,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from fastanno import EmdKDE, GaussianKDE, Lattice, MultipleQuantization, NearestNeighbours
+from fastanno import CalibratedRidge, EmdKDE, GaussianKDE, Lattice, MultipleQuantization, NearestNeighbours
 from fastanno.errors import InputError
 from fastanno.models.common.voting import Voting
 
-ON_VECTORS = [GaussianKDE, NearestNeighbours, Lattice, MultipleQuantization]
+ON_VECTORS = [CalibratedRidge, GaussianKDE, NearestNeighbours, Lattice, MultipleQuantization]
 each_model = pytest.mark.parametrize("make", [*ON_VECTORS, EmdKDE])
 pytestmark = pytest.mark.filterwarnings("ignore:.*does not inherit from")
 

@@ -1,0 +1,1 @@
+"""From a store's keywords and decisions to a fitted model, as the store saves it."""

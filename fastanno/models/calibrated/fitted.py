@@ -1,0 +1,103 @@
+"""A fitted calibrated model, and how its kinds of evidence add up to log-odds."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from fastanno.kernels.core.product import unpack
+from fastanno.models.calibrated.answers import Answers
+from fastanno.models.calibrated.names import Names
+from fastanno.models.calibrated.occasions import Circumstance, apply_circumstances
+from fastanno.models.calibrated.space import Embedded, Space
+from fastanno.models.calibrated.tags.fit import UNKNOWN, Basis, Memory
+from fastanno.models.calibrated.tags.predict import Tags, held_out_evidence, held_out_names
+from fastanno.models.calibrated.training import positions_of
+
+
+class Recall(NamedTuple):
+    """What predicting a batch without its own labels needs."""
+
+    keys: np.ndarray  # of the batch's photos
+    #: From the keys of other learned photos: which of them still have rows, and those rows.
+    rows_of: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+class Fitted(NamedTuple):
+    space: Space
+    columns: int  # of a row
+    word_keys: np.ndarray
+    threshold: float
+    thresholds: np.ndarray  # (words,) ∞ for those that are not suggested
+    names: Names | None = None
+    tags: Tags | None = None
+    memory: Memory | None = None
+    basis: Basis | None = None
+    answers: Answers | None = None
+    circumstances: tuple[Circumstance, ...] = ()
+
+    def _places(self, recall: Recall | None, count: int) -> np.ndarray:
+        """Among the learned photos, of those that are to be held out; else -1."""
+        if recall and self.memory and self.basis:
+            return positions_of(recall.keys, self.memory.learned.keys)
+        return np.full(count, -1)
+
+    def before_answers(self, rows: np.ndarray, embedded: Embedded, recall: Recall | None = None) -> np.ndarray:
+        """`(photos, words)` log-odds from names and tags."""
+        odds = np.full((len(rows), len(self.word_keys)), UNKNOWN, np.float32)
+        places = self._places(recall, len(rows))
+        if len(new := np.flatnonzero(places < 0)):
+            if self.names:
+                odds[new] = self.names.lines.log_odds(self.names.scores(rows[new] if len(new) < len(rows) else rows))
+            if self.tags:
+                cells = np.ix_(new, self.tags.words)
+                odds[cells] = self.tags.log_odds(embedded.take(new), odds[cells] if self.names else None)
+        if recall and len(old := np.flatnonzero(places >= 0)):
+            odds[old] = self._held_out(places[old], rows[old], recall)
+        return odds
+
+    def _held_out(self, places: np.ndarray, own_rows: np.ndarray, recall: Recall) -> np.ndarray:
+        """Of the learned photos at some places, each without its near-duplicates."""
+        assert self.tags and self.memory and self.basis
+        tags, learned = self.tags, self.memory.learned
+        photos = np.flatnonzero(np.isin(learned.groups, learned.groups[places]))
+        own = positions_of(photos, places)
+        rows = own_rows[own]
+        if len(mates := np.flatnonzero(own < 0)):
+            found, fetched = recall.rows_of(learned.keys[photos[mates]])
+            rows[mates[found]] = fetched
+            photos, rows = (np.delete(array, mates[~found], axis=0) for array in (photos, rows))
+        named = self.names and held_out_names(self.names, rows, tags.words, learned.truth(photos, len(tags.words)))
+        inverse, embedded = self.memory.inverse(self.basis), self.space.embed(rows)
+        (evidence,) = held_out_evidence(tags, learned, inverse, photos, embedded, named, [learned.groups])
+        odds = named[1] if named else np.full((len(rows), len(self.word_keys)), UNKNOWN, np.float32)
+        odds[:, tags.words] = tags.calibrated(evidence, bool(named))
+        return odds[np.searchsorted(photos, places)]
+
+    def add_answers(self, odds: np.ndarray, points: np.ndarray, held_out: np.ndarray | None) -> np.ndarray:
+        """`odds`, changed in place. `held_out` are the keys of the photos, if their own answers must not count."""
+        if self.answers:
+            odds[:, self.answers.words] += self.answers.correction(points, odds[:, self.answers.words], held_out)
+        return odds
+
+    def log_odds(self, rows: np.ndarray, circumstances: np.ndarray | None, recall: Recall | None) -> np.ndarray:
+        """`(photos, words)`, from all the evidence."""
+        embedded = self.space.embed(rows)
+        odds = self.add_answers(self.before_answers(rows, embedded, recall), embedded.points, recall and recall.keys)
+        if not self.circumstances or circumstances is None:
+            return odds
+        own, places = np.zeros(odds.shape, np.int8), self._places(recall, len(rows))
+        if self.tags and self.memory and len(old := np.flatnonzero(places >= 0)):
+            own[old] = -1
+            own[np.ix_(old, self.tags.words)] += 2 * self.memory.learned.truth(places[old], len(self.tags.words))
+        return apply_circumstances(self.circumstances, odds, circumstances, own)
+
+    def directions(self, words: np.ndarray) -> np.ndarray:
+        """`(words, 3, dimensions)`: where in the space the name, the tags and the answers point for each word."""
+        out = np.zeros((len(words), 3, len(self.space.gains)), np.float32)
+        if self.names:
+            out[:, 0] = self.space.along(unpack(self.names.weights)[:, words].T)
+        for at, part in enumerate((self.tags, self.answers), 1):
+            if part and ((columns := positions_of(words, part.words)) >= 0).any():
+                out[columns >= 0, at] = part.directions(columns[columns >= 0])
+        return out

@@ -1,0 +1,173 @@
+"""A word's name as evidence, from a model that puts photos and texts in one space.
+
+A row starts with the photo's unit vector in that space, and may end with those of some regions of the photo.
+The score of a name is 100 × a blend of its cosine with the photo and its greatest cosine with a region.
+Log-odds are a straight line in that score. Tags move the line for all words, and for each word by itself.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastanno.kernels.core.jit import frozen
+from fastanno.kernels.core.product import pack, product, unpack
+from fastanno.models.calibrated.algebra import multiply
+from fastanno.models.calibrated.logistic import Cells, newton_step, sample_cells, sigmoid
+from fastanno.models.calibrated.space import Space, read_batches
+from fastanno.models.calibrated.training import Text
+from fastanno.models.common.base import Rows
+
+# All were chosen on training photos of Corel5k and coco5k.
+_REGION_SHARE = 0.4  # of the score: small objects show only in a region
+_SLOPE = 0.33
+#: The intercept is this, less _PER_LOG_WORD × log(words): each word of a long list is on fewer photos.
+_INTERCEPT, _PER_LOG_WORD, _FEWEST_WORDS = -5.4, 0.4, 20
+_COMMON_AXES = 60  # directions that many names share say little about any, and are shrunk to the size of this one
+#: Pseudo-relevance feedback: this share of the score comes from likeness to the collection's best matches,
+#: which are those _MATCH standard deviations above its mean. Half of it with _FEEDBACK_PHOTOS photos.
+_FEEDBACK, _FEEDBACK_PHOTOS, _MATCH, _MATCH_SHARPNESS = 0.35, 500, 3.0, 2.5
+#: Standard deviations of the shared intercept and slope; and of a word's own intercept, slope and region weight.
+_SHARED_SPREADS, _OWN_SPREADS = np.array([2, 0.05]), np.array([1.5, 0.07, 0.07])
+_TAILS = 2  # degrees of freedom of the own slope's Student prior: some names say nothing at all
+_PIVOT = 2.0  # a word's line turns about the score this many standard deviations above its mean
+_UNUSED = 8.0  # a word that should be on far more tagged photos than this, but is on none, was never considered
+_ROUNDS = 12
+
+
+class Reader(NamedTuple):
+    """Prepares any text's vector, with no statistic of the photos."""
+
+    centre: np.ndarray  # (width,) the mean of the background words
+    axes: np.ndarray  # (axes, width) their principal axes
+    shrinks: np.ndarray  # (axes,) the share of each that is taken away
+
+    @classmethod
+    def fit(cls, background: np.ndarray) -> "Reader":
+        centre = background.mean(axis=0)
+        _, sizes, axes = np.linalg.svd(background - centre, full_matrices=False)
+        count = min(_COMMON_AXES, len(background) // 4, len(sizes) - 1)
+        return cls(centre, axes[:count], 1 - np.sqrt(sizes[count] / np.maximum(sizes[:count], 1e-12)))
+
+    def prepare(self, vectors: np.ndarray) -> np.ndarray:
+        """`(texts, width)`, of length 100."""
+        centred = vectors - self.centre
+        centred -= (centred @ self.axes.T * self.shrinks) @ self.axes
+        return (100 * centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)).astype(np.float32)
+
+
+class Scores(NamedTuple):
+    """Each is `(photos, words)`."""
+
+    blend: np.ndarray
+    region_gain: np.ndarray  # the best region's score less the whole photo's
+
+    def take(self, photos: np.ndarray | slice) -> "Scores":
+        return Scores(self.blend[photos], self.region_gain[photos])
+
+
+class Lines(NamedTuple):
+    """Log-odds are shared · (1, score) + own · (1, score − pivot, region gain)."""
+
+    shared: np.ndarray  # (2,)
+    own: np.ndarray  # (words, 3)
+    pivots: np.ndarray  # (words,)
+    covariances: np.ndarray  # (words, 3, 3) of `own`
+
+    @classmethod
+    def untrained(cls, words: int) -> "Lines":
+        shared = np.float32([_INTERCEPT - _PER_LOG_WORD * np.log(max(words, _FEWEST_WORDS)), _SLOPE])
+        return cls(shared, *(np.zeros((words, *shape), np.float32) for shape in ((3,), (), (3, 3))))
+
+    def take(self, words: np.ndarray) -> "Lines":
+        """The lines of some words, where -1 is a word with the shared line."""
+        return Lines(self.shared, *(np.concatenate([part, 0 * part[:1]])[words] for part in self[1:]))
+
+    def log_odds(self, scores: Scores) -> np.ndarray:
+        intercepts, slopes, region_weights = self.own.T
+        straight = scores.blend * (self.shared[1] + slopes) + (self.shared[0] + intercepts - slopes * self.pivots)
+        return straight + scores.region_gain * region_weights
+
+    def held_out(self, scores: Scores, truth: np.ndarray) -> np.ndarray:
+        """The log-odds of tagged photos by lines fitted without them: one Newton step back (Pregibon 1981)."""
+        odds, features = self.log_odds(scores), (1, scores.blend - self.pivots, scores.region_gain)
+        variances = sum(self.covariances[:, i, j] * features[i] * features[j] for i in range(3) for j in range(3))
+        chances = sigmoid(odds)
+        return odds - variances * (truth - chances) / np.maximum(1 - variances * chances * (1 - chances), 0.1)
+
+
+class Names(NamedTuple):
+    reader: Reader
+    vectors: np.ndarray  # packed (width, words), prepared
+    weights: np.ndarray  # packed (the space's columns, words): the vectors again, with feedback
+    biases: np.ndarray  # (words,)
+    lines: Lines
+
+    def scores(self, rows: np.ndarray) -> Scores:
+        words, (columns, width) = len(self.biases), (self.weights.shape[1], self.vectors.shape[1])
+        whole = product(rows[:, :columns], self.weights)[:, :words] + self.biases
+        gain = np.zeros_like(whole)
+        if regions := (rows.shape[1] - columns) // width:
+            vectors = rows[:, columns:].reshape(-1, width)
+            cosines = product(vectors, self.vectors)[:, :words]
+            cosines /= np.sqrt(np.square(vectors).sum(axis=1, keepdims=True)) + np.float32(1e-12)
+            gain = cosines.reshape(len(rows), regions, words).max(axis=1) - whole
+        return Scores(whole + _REGION_SHARE * gain, gain)
+
+    def weights_of(self, vectors: np.ndarray) -> np.ndarray:
+        """`(texts, the space's columns)`: what scores the whole photo for other texts."""
+        return np.pad(self.reader.prepare(vectors), ((0, 0), (0, self.weights.shape[1] - vectors.shape[1])))
+
+
+def _with_feedback(vectors: np.ndarray, space: Space, sample: Rows, workers: int | None) -> tuple[np.ndarray, ...]:
+    """The weights and biases of prepared vectors, moved towards the photos that match them best (Rocchio 1971)."""
+    width, columns = vectors.shape[1], len(space.centre)
+    rows = np.concatenate(read_batches(sample, lambda batch: batch[:, :columns] - space.centre, workers))
+    scores = multiply(rows[:, :width], vectors.T, workers)
+    spreads = scores.std(axis=0) + 1e-6
+    matches = sigmoid(_MATCH_SHARPNESS * (scores / spreads - _MATCH))
+    directions = space.decorrelate(multiply(matches.T, rows, workers)).T
+    share = _FEEDBACK * len(rows) / (len(rows) + _FEEDBACK_PHOTOS)
+    weights = directions * (share * spreads / (multiply(rows, directions, workers).std(axis=0) + 1e-20))
+    weights[:width] -= share * vectors.T
+    biases = -space.centre @ weights  # so that the collection's mean score stays as it was
+    weights[:width] += vectors.T
+    return weights, biases
+
+
+def read_names(
+    text: Text, space: Space, sample: Rows, known: Names | None, places: np.ndarray, workers: int | None
+) -> Names:
+    """The names, with untrained lines. `places` are the words' numbers in `known`, of the same space, or -1."""
+    reader = known.reader if known else Reader.fit(np.asarray(text.background(), np.float32))
+    vectors = np.zeros((len(reader.centre), len(places)), np.float32)
+    weights, biases = np.zeros((len(space.centre), len(places)), np.float32), np.zeros(len(places), np.float32)
+    if known and (old := places >= 0).any():
+        vectors[:, old], weights[:, old] = (unpack(part)[:, places[old]] for part in (known.vectors, known.weights))
+        biases[old] = known.biases[places[old]]
+    if len(new := np.flatnonzero(places < 0)):
+        prepared = reader.prepare(np.asarray(text.vectors(new), np.float32))
+        vectors[:, new] = prepared.T
+        weights[:, new], biases[new] = _with_feedback(prepared, space, sample, workers)
+    return Names(reader, pack(vectors), pack(weights), frozen(biases), Lines.untrained(len(places)))
+
+
+def fit_lines(scores: Scores, truth: np.ndarray, photo_weights: np.ndarray) -> Lines:
+    """The most probable lines, given some tagged photos."""
+    start = Lines.untrained(truth.shape[1])
+    prior, pivots = start.log_odds(scores), scores.blend.mean(axis=0) + _PIVOT * scores.blend.std(axis=0)
+    considered = np.where(truth.any(axis=0), 1, 1 / (1 + (photo_weights @ sigmoid(prior) / _UNUSED) ** 3))
+    photos, words, weights = sample_cells(prior, truth)
+    weights *= photo_weights[photos] * considered[words]
+    blend, ones, offsets = scores.blend[photos, words], np.ones(len(words)), prior[photos, words]
+    features = np.array([ones, blend - pivots[words], scores.region_gain[photos, words]])
+    each = Cells(words, offsets, features, truth[photos, words], weights)
+    every = each._replace(words=0 * words, features=np.array([ones, blend]))
+    shared, own = np.zeros((1, 2)), np.zeros((len(pivots), 3))
+    for _ in range(_ROUNDS):
+        shared = newton_step(every._replace(offsets=offsets + each.change(own)), shared, _SHARED_SPREADS**-2.0)[0]
+        precisions = np.tile(_OWN_SPREADS**-2.0, (len(own), 1))
+        precisions[:, 1] = (_TAILS + 1) / ((_TAILS + 1) * _OWN_SPREADS[1] ** 2 + own[:, 1].clip(max=0) ** 2)
+        own, covariances = newton_step(each._replace(offsets=offsets + every.change(shared)), own, precisions)
+    shared = start.shared + shared[0]
+    own[:, 1] = np.maximum(own[:, 1], -shared[1])  # a name may say nothing, but not the opposite
+    return Lines(*(part.astype(np.float32) for part in (shared, own, pivots, covariances * considered[:, None, None])))

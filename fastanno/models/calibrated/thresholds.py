@@ -1,0 +1,58 @@
+"""Which words are given by default, judged by held-out photos."""
+
+import numpy as np
+
+CAUTIOUS = 0.35  # the threshold with no tags, where nothing shows how right a suggestion is
+_LOWEST, _HIGHEST = 0.01, 0.5
+#: Lee and Liu's threshold t is multiplied by (t / _HIGHEST) ** _LENIENCE: where it is low, a lower one had a better
+#: F1 on training photos' full keywords.
+_LENIENCE = 0.12
+_MOST_GIVEN = 8  # words a photo, for each keyword that a tagged photo has
+_HALF_TRUSTED = 2  # keywords, at which the threshold is halfway from the cautious one to the tuned one
+#: Answers are complete where tags may not be, so a word's threshold moves to this; halfway at so many answers.
+_ANSWERED, _HALF_ANSWERED = 0.35, 12
+#: A word is judged once this many occasions carry it and lack it, or it was given to this many photos.
+_FEWEST_OCCASIONS, _FEWEST_GIVEN = 8, 10
+_LEAST_AREA, _ERRORS = 0.63, 1.65  # under its ROC curve, with this many standard errors added: 95% sure
+_LEAST_LIFT = 1.25  # × the threshold: a word with less precision is never more than a coin's toss at it
+
+
+def tune_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
+    """The threshold of the greatest recall² / (share of cells given), after Lee and Liu (2003).
+
+    Leaving keywords out scales every probability, and this threshold with them. Recall is expected from the
+    probabilities themselves, which is steadier than counting hits. It is never above the threshold of the
+    best F1, which is half of that F1.
+    """
+    likely = np.sort(probabilities[probabilities > _LOWEST])[::-1][: _MOST_GIVEN * truth.sum()].astype(np.float64)
+    if not len(likely):
+        return CAUTIOUS
+    hits, given = np.cumsum(likely), np.arange(1, len(likely) + 1)
+    lee_liu, best_f1 = likely[np.argmax(hits**2 / given)], np.max(hits / (given + probabilities.sum()))
+    tuned, trust = (
+        min(lee_liu * (lee_liu / _HIGHEST) ** _LENIENCE, best_f1),
+        truth.sum() / (truth.sum() + _HALF_TRUSTED),
+    )
+    threshold = tuned**trust * CAUTIOUS ** (1 - trust)
+    return float(f"{np.clip(threshold, _LOWEST, _HIGHEST):.2g}")
+
+
+def with_answers(threshold: float, answers: np.ndarray) -> np.ndarray:
+    """Each word's threshold, from its number of answers."""
+    return threshold + (max(_ANSWERED, threshold) - threshold) * answers / (answers + _HALF_ANSWERED)
+
+
+def find_unseen(probabilities: np.ndarray, truth: np.ndarray, occasions: np.ndarray, threshold: float) -> np.ndarray:
+    """Which words cannot be seen: they are ranked hardly better than by chance, or are mostly wrong where given."""
+    unseen = np.zeros(truth.shape[1], bool)
+    for word in np.flatnonzero(truth.sum(axis=0) >= _FEWEST_OCCASIONS):
+        scores, carried = probabilities[:, word], truth[:, word]
+        yes, no = (np.count_nonzero(np.bincount(occasions[side])) for side in (carried, ~carried))
+        if min(yes, no) < _FEWEST_OCCASIONS:
+            continue
+        # The area under the ROC curve, and its standard error by chance (Mann and Whitney).
+        area = np.searchsorted(np.sort(scores[~carried]), scores[carried]).mean() / np.count_nonzero(~carried)
+        given, hits = np.count_nonzero(scores >= threshold), np.count_nonzero(scores[carried] >= threshold)
+        wrong = given >= _FEWEST_GIVEN and hits + np.sqrt(hits + 1) < _LEAST_LIFT * threshold * given
+        unseen[word] = wrong or area + _ERRORS * np.sqrt((yes + no) / (12 * yes * no)) < _LEAST_AREA
+    return unseen
