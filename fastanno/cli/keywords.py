@@ -12,7 +12,7 @@ from fastanno.cli.terminal import counted, finish, say, terminal
 from fastanno.library.results import Origin, PhotoKeywords
 from fastanno.photos.labels.cells import join_cell
 
-_COLUMNS = "path", "keywords", "rejected", "accepted"
+_COLUMNS = "path", "keywords", "rejected", "accepted", "picture", "decided"
 
 
 def _told(origin: Origin) -> str:
@@ -26,7 +26,8 @@ def _layout(origins: bool) -> Layout[PhotoKeywords]:
 
     def rows(photo: PhotoKeywords) -> list[list[str]]:
         sources = ["; ".join(map(_told, photo.sources))] if origins else []
-        return [[photo.path, *map(join_cell, (photo.keywords, photo.rejected, photo.accepted)), *sources]]
+        cells = [getattr(photo, column) for column in _COLUMNS]
+        return [[*(cell if isinstance(cell, str) else join_cell(cell) for cell in cells), *sources]]
 
     def table(photos: Iterable[PhotoKeywords]) -> Iterator[str]:
         if origins:

@@ -1,16 +1,19 @@
-"""Statements from a photo's files: the difference between what each place says and what it said last time."""
+"""Statements from all of a photo's files, as places come, go and move with it."""
 
 import os
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
-from fastanno.keywords.places import TAGS_LIST_FIELD, Fields, Place
-from fastanno.keywords.renames import Rename, name_now
+from fastanno.keywords.place_changes import Context, read_change, read_first, read_older
+from fastanno.keywords.places import Place
+from fastanno.keywords.renames import Rename
 from fastanno.keywords.statements import EARLIER, FIRST_SIGHT, FileReading, History, PlaceReading, Statement
-from fastanno.keywords.words import LEVEL, implied, keys_of, leaf, word_key
+from fastanno.keywords.words import keys_of, word_key
 
-UNREAD = FileReading(0, 0, {}, {})
+UNREAD = FileReading(0, {}, {})
+_CLOCK_TICK = 20_000_000  # nanoseconds by which a file's date may lag behind the clock
 
 
 class Files(NamedTuple):
@@ -18,8 +21,9 @@ class Files(NamedTuple):
 
     path: str
     places: Sequence[Place]
-    modified: int
     time: int
+    dates: Mapping[str, int] = MappingProxyType({})  # of each place's file
+    stripped: bool = False  # whether a program seems to have dropped all of the photo's metadata
 
 
 def place_name(photo: str, place: Place) -> str:
@@ -28,78 +32,6 @@ def place_name(photo: str, place: Place) -> str:
         return place.kind
     depth = os.path.basename(photo).count(".")
     return ".".join([place.kind, *os.path.basename(place.path).lower().split(".")[depth:]])
-
-
-def reading_of(place: Place) -> PlaceReading:
-    return PlaceReading(place.kind, place.keywords, place.fields, place.replaces, place.marked, {**place.added})
-
-
-def _holders(key: str, fields: Fields) -> set[str]:
-    """The fields that hold a keyword, in any of the ways in which they spell one."""
-    spellings = key, leaf(key), key.replace(LEVEL, "/")
-    return {name for name, entries in fields.items() if not entries.isdisjoint(spellings)}
-
-
-def _compared_fields(before: PlaceReading, place: Place) -> Fields:
-    """The earlier entries whose absence would be a person's deletion.
-
-    Not those that `untag` takes out, nor a whole field that a program has dropped in saving. But a field that
-    alone has gone was emptied, if it had one entry or is the one that Immich writes.
-    """
-    fields = dict(before.fields)
-    if before.marked and not place.marked:
-        fields = {name: entries - before.added.get(name, frozenset()) for name, entries in fields.items()}
-    changed = [name for name, entries in fields.items() if entries != place.fields.get(name, frozenset())]
-    emptied = len(changed) == 1 and (changed[0] == TAGS_LIST_FIELD or len(before.keywords) == 1)
-    return {name: entries for name, entries in fields.items() if name in place.fields or emptied or not place.keywords}
-
-
-def _read_change(
-    history: History, before: PlaceReading, place: Place, then: int, now: int, renames: Sequence[Rename]
-) -> PlaceReading:
-    old, new = ({word_key(word): word for word in one.keywords} for one in (before, place))
-    compared, copies = _compared_fields(before, place), implied(new)
-    for key, word in new.items():
-        gained = _holders(key, place.fields) - _holders(key, before.fields)
-        flat_copy = key in implied(old) and not any(key in place.fields[name] for name in gained)
-        restored = gained and history.said(place.kind, key) == "no"
-        if (key not in old and not flat_copy) or restored:
-            history.state(place.kind, Statement(now, "yes", word, place.path))
-        elif word != old.get(key, word) and history.said(place.kind, key) == "yes":
-            said = history.statements[place.kind][key]
-            history.state(place.kind, said._replace(time=said.time + 1, word=word))
-
-    kept = dict(new)
-    for key, word in old.items():
-        holders = _holders(key, place.fields)
-        # A flat copy of one hierarchy must not keep another with the same last level alive.
-        if key not in new and leaf(key) in copies | new.keys() - {leaf(key)}:
-            holders = set()
-        lost = _holders(key, compared) - holders
-        if holders and not lost and key not in copies:
-            kept.setdefault(key, word)
-        elif lost and place.kind != "folder" and key not in copies:
-            name = name_now(word, then, renames)
-            if word_key(name) not in keys_of(name_now(new[other], now, renames) for other in new.keys() - {key}):
-                history.state(place.kind, Statement(now, "no", name, place.path))
-    written = before.written & kept.keys()
-    return reading_of(place)._replace(keywords=tuple(kept.values()), written=written, foreign=before.foreign)
-
-
-def _read_first(history: History, place: Place, others: Iterable[PlaceReading], now: int | None) -> PlaceReading:
-    """A place that was not there. What a program may have copied from the `others` is not news."""
-    listed, written = set[str](), set(place.copied)
-    for other in others:
-        listed |= keys_of(other.keywords)
-        written |= other.written
-    first, keys = FIRST_SIGHT[place.kind], keys_of(place.keywords)
-    for word in place.keywords:
-        if (key := word_key(word)) not in written:
-            is_news = now and key not in listed and place.kind != "folder"
-            history.state(place.kind, Statement(now if now and is_news else first, "yes", word, place.path))
-    for key in place.copied - keys - implied(keys):
-        history.state(place.kind, Statement(first, "no", key, place.path))
-    return reading_of(place)._replace(written=frozenset(written & keys))
 
 
 def _hide_embedded(history: History, places: Collection[PlaceReading], now: int | None) -> None:
@@ -141,26 +73,43 @@ def move_files(history: History, origin: str, files: Files, strangers: Collectio
     name the places at the new path that are known not to have come along.
     """
     left, there = history.files.get(origin, UNREAD), history.files.get(files.path, UNREAD)
-    if files.modified < left.modified or left is UNREAD:
+    dates = {place_name(files.path, place): files.dates.get(place.path, 0) for place in files.places}
+    came = dates.keys() - set(strangers)
+    if left is UNREAD or any(
+        dates[name] < left.places[name].modified for name in came & left.places.keys() - {"folder"}
+    ):
         retire_folders(history, origin)
         return left is UNREAD
-    came = {place_name(files.path, place) for place in files.places}.difference(strangers)
     stay = {
         n: p for n, p in left.places.items() if p.kind in ("sidecar", "caption") and n not in came and not p.foreign
     }
     carried = {name: place for name, place in left.places.items() if name not in stay and not place.foreign}
     own = {name: place for name, place in there.places.items() if place.present}
     history.files[files.path] = left._replace(time=max(left.time, there.time + 1), places=carried | own)
-    history.files[origin] = FileReading(max(files.time, left.time + 1), left.modified, stay, {}, vacated=True)
+    history.files[origin] = FileReading(max(files.time, left.time + 1), stay, {}, vacated=True)
     return True
 
 
-def _named(files: Files, before: Mapping[str, PlaceReading]) -> dict[str, Place]:
-    """Deleting a photo's only keyword takes its field along; a photo that loses several at once was stripped."""
-    named = {place_name(files.path, place): place for place in files.places}
-    if (own := before.get("embedded")) and own.present and len(own.keywords) <= 1:
-        named.setdefault("embedded", Place("embedded", files.path, (), {}))
-    return named
+def _is_older(before: PlaceReading, date: int, last: FileReading) -> bool:
+    """Whether a file is an older copy. An edit is later than the last reading, whatever date the file had then."""
+    return 0 < date < min(before.modified, last.time - _CLOCK_TICK)
+
+
+def _read_place(
+    history: History, files: Files, place: Place, before: PlaceReading, now: int, renames: Sequence[Rename]
+) -> PlaceReading:
+    last = history.files.get(files.path, UNREAD)
+    if _is_older(before, files.dates.get(place.path, 0), last):
+        return read_older(history, before, place)
+    beside = [word for other in files.places if other is not place for word in other.keywords]
+    # Deleting all of a photo's keywords cannot be told from stripping it, which must not empty a person's sidecar.
+    own = [key for key, said in history.statements.get("sidecar", {}).items() if said.value == "yes"]
+    spared = keys_of(beside).intersection(own) if place.kind == "embedded" and not place.fields else ()
+    reading = read_change(history, before, place, Context(last.time, now, renames, beside, spared))
+    lacking = [word for word in before.keywords if word_key(word) in before.lacking - keys_of(reading.keywords)]
+    return reading._replace(
+        keywords=(*reading.keywords, *lacking), lacking=keys_of(lacking), modified=files.dates.get(place.path, 0)
+    )
 
 
 def read_files(
@@ -178,20 +127,27 @@ def read_files(
     before, now = last_places(history, files.path, files.places), history.next_time(files.time)
     known &= not (EARLIER in before and before[EARLIER].present)
     places: dict[str, PlaceReading] = {}
-    for name, place in _named(files, before).items():
+    named = {place_name(files.path, place): place for place in files.places}
+    if (own := before.get("embedded")) and own.present and "embedded" not in named:
+        if files.stripped or own.lacking:
+            places["embedded"] = own._replace(fields={}, lacking=keys_of(own.keywords))
+        else:  # deleting a photo's last keyword takes the field along
+            named = {"embedded": Place("embedded", files.path, (), {}), **named}
+    for name, place in named.items():
         if name in foreign:
             places[name] = foreign[name]._replace(foreign=True)
         elif name in before and before[name].present:
-            places[name] = _read_change(history, before[name], place, last.time, now, renames)
+            places[name] = _read_place(history, files, place, before[name], now, renames)
         else:
-            places[name] = _read_first(history, place, _others(history, before, places), now if known else None)
+            reading = read_first(history, place, _others(history, before, places), now if known else None)
+            places[name] = reading._replace(modified=files.dates.get(place.path, 0))
 
     places |= {name: gone._replace(present=False) for name, gone in before.items() if name not in places}
     present = [place for place in places.values() if place.present and not place.foreign]
     if any(p.replaces for p in present) and not any(p.replaces and p.present for p in before.values()):
         _hide_embedded(history, present, now if known else None)
-    if not is_read(history, files.path) or (places, {}, files.modified) != (last.places, last.expected, last.modified):
-        history.files[files.path] = FileReading(max(files.time, last.time + 1), files.modified, places, {})
+    if not is_read(history, files.path) or places != last.places or last.expected:
+        history.files[files.path] = FileReading(max(files.time, last.time + 1), places, {})
 
 
 def _others(history: History, *near: Mapping[str, PlaceReading]) -> list[PlaceReading]:

@@ -9,6 +9,13 @@ from fastanno.keywords.statements import DECISION, EARLIER, FIRST_SIGHT, LABEL, 
 from fastanno.keywords.words import implied, word_key
 
 
+def _was_written_out(history: History, key: str) -> bool:
+    """Whether a person's own keyword is gone from its sidecar only because fastanno took it out."""
+    sidecars = [one for reading in history.files.values() for one in reading.places.values() if one.kind == "sidecar"]
+    there = {word_key(word) for sidecar in sidecars for word in sidecar.keywords}
+    return history.said("sidecar", key) == "yes" and bool(sidecars) and key not in there
+
+
 def decide(
     history: History,
     time: int,
@@ -26,12 +33,15 @@ def decide(
         history.state(DECISION, Statement(time, "no", word, origin))
     for word in clear:
         key = word_key(name_now(word, time, renames))
+        was_rejected = history.said(DECISION, word_key(word)) == "no"
         history.state(DECISION, Statement(time, "withdrawn", word, origin))
         if (ruling := rulings(history, renames).get(key)) and ruling.source == EARLIER:
             history.state(EARLIER, Statement(time, "withdrawn", word))
             ruling = rulings(history, renames).get(key)
         if ruling and ruling.statement.value == "no":
             history.state(DECISION, Statement(time + 1, "omitted", word, origin))
+        elif not ruling and was_rejected and _was_written_out(history, key):
+            history.state(DECISION, Statement(time + 1, "yes", word, origin))
 
 
 def _source(history: History, row: RowReading, exists: Callable[[str], bool]) -> str:
@@ -104,16 +114,17 @@ def read_row(
     *,
     known: bool,
     lists: bool,
-    decided: int | None,
     spared: Collection[str] = (),
     exists: Callable[[str], bool] = bool,
 ) -> None:
     """Add what has changed in a label file's row. `lists` says whether it has a column of keywords.
 
-    Unless the picture was `known`, its list has no time. Its decisions have the time `decided`, if it gives one.
+    Unless the picture was `known`, its list has no time. If the row says when it was `decided`, as a download or a
+    backup does, it overrules nothing that came later.
     """
     row = row._replace(keywords=tuple(_new(row.keywords, row.accepted)) if row.accepted else row.keywords)
-    source, decides = _source(history, row, exists), any(row[3:])
+    source, decides = _source(history, row, exists), any(row[3:6])
+    decided = row.decided or None
     last, now = history.rows.get(source), history.next_time(row.time)
     if not row.keywords and (decides or not lists):
         row = row._replace(keywords=last.keywords if last else ())  # it says nothing of the other words
@@ -123,11 +134,18 @@ def read_row(
     elif last and last.keywords:
         _list_changes(history, source, last, row, now, renames)
     else:
-        _list_first(history, source, row, now if known else FIRST_SIGHT[LABEL], spared, renames)
+        _list_first(
+            history,
+            source,
+            row,
+            min(decided, now) if decided else now if known else FIRST_SIGHT[LABEL],
+            spared,
+            renames,
+        )
 
-    olds = last[3:] if last and decided is None else ((), (), ())
-    accept, reject, clear = map(_new, row[3:], olds)
-    time = now + 1 if decided is None else min(decided, now + 1)
+    is_edited = last is not None and row.decided in (0, last.decided)  # by hand, since its time is as it was
+    accept, reject, clear = map(_new, row[3:6], last[3:6] if last and is_edited else ((), (), ()))
+    time = now + 1 if decided is None or is_edited else min(decided, now + 1)
     decide(history, time, renames, accept=accept, reject=reject, clear=clear, origin=row.file)
     if history and (last is None or last[1:] != row[1:]) and (lists or decides):
         history.rows[source] = row._replace(time=now)

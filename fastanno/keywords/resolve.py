@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fastanno.keywords.renames import Rename, is_under, name_at, name_now
-from fastanno.keywords.statements import BULK, DECISION, EARLIER, FIRST_SIGHT, History, Statement
+from fastanno.keywords.statements import BULK, DECISION, EARLIER, History, Statement
 from fastanno.keywords.words import word_key
 
 #: The statements on one word, by source.
 Said = dict[str, Statement]
+#: A keyword may pass from the photo to its sidecar or back, and lasts while either holds it.
+_HOLDER = {"embedded": "metadata", "sidecar": "metadata", "caption": "caption", "folder": "folder"}
 _STRENGTH = {"yes": 2, "no": 1}
 
 
@@ -34,15 +36,20 @@ def _standing(history: History, renames: Sequence[Rename]) -> Iterator[tuple[str
     listed, replacing = set[tuple[str, str]](), False
     for reading in history.files.values():
         for place in reading.places.values():
-            if place.present:
-                listed.update((place.kind, word_key(name_now(word, reading.time, renames))) for word in place.keywords)
-                replacing |= place.replaces and not place.foreign
-    for source, _, statement in history:
-        if source in FIRST_SIGHT and statement.value != "no":
-            key = word_key(name_now(statement.word, statement.time, renames))
-            if replacing if statement.value == "omitted" else (source, key) in listed:
+            if place.present and not place.foreign:
+                names = [name_now(word, reading.time, renames) for word in place.keywords] if renames else []
+                listed.update((_HOLDER[place.kind], word_key(word)) for word in (*place.keywords, *names))
+                replacing |= place.replaces
+    for source, key, statement in history:
+        if source not in _HOLDER or statement.value == "no":
+            yield source, statement
+        elif statement.value == "omitted":
+            if replacing:
                 yield source, statement
-        else:
+        elif any(
+            (_HOLDER[source], one) in listed
+            for one in (key, word_key(name_now(statement.word, statement.time, renames)))
+        ):
             yield source, statement
 
 
@@ -105,7 +112,7 @@ def _by_word(history: History, renames: Sequence[Rename]) -> dict[str, Said]:
 def rulings(history: History, renames: Sequence[Rename]) -> dict[str, Ruling]:
     """What decides each word that is not unknown, by its key."""
     found = {}
-    for key, said in sorted(_by_word(history, renames).items()):
+    for key, said in sorted(_by_word(history, history.applicable(renames)).items()):
         if winner := _winner(said):
             alone = DECISION in said and _strength({s: said[s] for s in said if s != DECISION}) < _STRENGTH["yes"]
             found[key] = Ruling(*winner, alone)

@@ -1,11 +1,12 @@
 """Who said what about one picture, and when. See docs/statements.md."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from fastanno.keywords.places import Fields, Kind
+from fastanno.keywords.renames import Rename
 from fastanno.keywords.words import word_key
 
 #: "omitted": the source lists the picture's keywords without this one. "withdrawn": it now says nothing.
@@ -41,13 +42,14 @@ class PlaceReading(NamedTuple):
     written: frozenset[str] = frozenset()  # keys of the keywords that fastanno put there
     present: bool = True
     foreign: bool = False  # it was left behind by another picture, whose keywords these are
+    modified: int = 0  # its file's date
+    lacking: frozenset[str] = frozenset()  # keys of those keywords that it lost without anybody deleting them
 
 
 class FileReading(NamedTuple):
     """What the files at one path said."""
 
     time: int
-    modified: int  # the date of the newest of them
     places: Mapping[str, PlaceReading]
     expected: Mapping[str, PlaceReading]  # what places will say, if a write that was begun has happened
     vacated: bool = False  # the picture has moved on; the places are those that stayed behind
@@ -62,6 +64,7 @@ class RowReading(NamedTuple):
     accepted: tuple[str, ...]
     rejected: tuple[str, ...]
     cleared: tuple[str, ...]
+    decided: int = 0  # the time that it gives itself
 
 
 @dataclass
@@ -71,6 +74,7 @@ class History:
     statements: dict[str, dict[str, Statement]] = field(default_factory=dict)  # by source, then by key
     files: dict[str, FileReading] = field(default_factory=dict)  # by the path of each copy
     rows: dict[str, RowReading] = field(default_factory=dict)  # by source
+    exempt: set[int] = field(default_factory=set)  # the times of another store's renames that contradict its own
 
     def __bool__(self) -> bool:
         return bool(self.statements or self.files or self.rows)
@@ -90,16 +94,23 @@ class History:
         said, key = self.statements.setdefault(source, {}), word_key(statement.word)
         said[key] = max(statement, said.get(key, statement))
 
+    def applicable(self, renames: Sequence[Rename]) -> Sequence[Rename]:
+        return [rename for rename in renames if rename.time not in self.exempt] if self.exempt else renames
+
+    def latest(self) -> int:
+        return max((statement.time for _, _, statement in self), default=0)
+
     def has_changes(self) -> bool:
         """Whether anything was said after first sight."""
-        return any(statement.time > FIRST_SIGHT[LABEL] for _, _, statement in self)
+        return self.latest() > FIRST_SIGHT[LABEL]
 
     def next_time(self, at: int | None = None) -> int:
         """`at` or now; but after every statement, even one from a computer whose clock runs ahead."""
-        return max([at or time.time_ns(), *(statement.time + 1 for _, _, statement in self)])
+        return max(at or time.time_ns(), self.latest() + 1)
 
     def merge(self, other: "History") -> None:
         """The union. The order of merging does not matter."""
+        self.exempt |= other.exempt
         for source, _, statement in other:
             self.state(source, statement)
         for path, reading in other.files.items():

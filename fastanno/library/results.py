@@ -57,6 +57,16 @@ class PhotoKeywords(NamedTuple):
     sources: list[Origin]  # empty unless asked for
 
 
+class PictureKeywords(PhotoKeywords):
+    """With what makes it a safe backup: which picture it is, and when its words last changed."""
+
+    picture: str  # the digest, in hexadecimal
+    decided: str  # ISO 8601
+
+    def __repr__(self) -> str:
+        return repr(PhotoKeywords(*self))
+
+
 class Renamed(NamedTuple):
     photos: int  # whose keywords or rejections have changed
     merged: bool  # whether the new name was in use already

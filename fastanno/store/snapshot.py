@@ -102,6 +102,11 @@ class Snapshot:
         """Those that were given to `index`, where they are now."""
         return self._saved.folders
 
+    @property
+    def pathless(self) -> np.ndarray:
+        """The sorted digests that have a row, but no photo."""
+        return self._saved.pathless
+
     @cached_property
     def statements(self) -> Database:
         return Database(self.folder)

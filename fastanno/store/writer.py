@@ -175,11 +175,13 @@ class Writer:
         self.manifest.features = {key: self.manifest.features[key] for key in self.manifest.features if key in features}
         self._series = {key: series for key, series in self._series.items() if key in features}
 
-    def drop_dead_rows(self) -> None:
-        """Compact away the rows of photos that have changed or gone. Call it right after a commit."""
+    def drop_dead_rows(self, spared: Mapping[str, np.ndarray] | None = None) -> None:
+        """Delete the rows that no photo has, but for the digests `spared` of a feature. Call it after a commit."""
         for feature in self.manifest.features:
-            positions = self.snapshot.positions(feature)
-            self._shards(feature).drop_dead_rows(positions[positions >= 0])
+            shards, positions = self._shards(feature), self.snapshot.positions(feature)
+            if spared and feature in spared:
+                positions = np.concatenate([positions, shards.positions(spared[feature])])
+            shards.drop_dead_rows(positions[positions >= 0])
 
     def write(self, kind: str, content: Mapping[str, Any]) -> Entry:
         """Write a file for the manifest to name."""

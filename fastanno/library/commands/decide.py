@@ -34,4 +34,4 @@ def decide_all(store: Snapshot, decisions: Iterable[Decision], bulk: bool) -> No
         history, origin = current.ledger[digest], BULK if bulk else ""
         renames = current.ledger.renames
         decide(history, history.next_time(), renames, accept=accept, reject=reject, clear=clear, origin=origin)
-    current.ledger.save()
+    current.save()

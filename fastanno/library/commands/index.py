@@ -62,7 +62,8 @@ def _drop_rows(writer: Writer, prune: bool) -> None:
     needed = [key for fit in writer.manifest.fits.values() for key in fit.made_with["features"]]
     writer.keep_features([THUMBNAIL.key, *needed, *(feature.key for feature in features_of(writer.manifest))])
     if prune:
-        writer.drop_dead_rows()
+        # A picture with statements keeps its thumbnail, so that it is known again even after an edit.
+        writer.drop_dead_rows({THUMBNAIL.key: np.array(writer.statements.digests(), np.uint64)})
 
 
 def _forget_moved_folders(writer: Writer) -> None:

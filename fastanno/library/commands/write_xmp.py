@@ -20,6 +20,7 @@ from fastanno.parallel import map_threads, spans
 from fastanno.photos.metadata.sidecars import Edit, apply, clear_leftovers, plan_sidecars
 from fastanno.photos.records import Failure, Found
 from fastanno.store.snapshot import Snapshot
+from fastanno.store.statements.encoding import mention_of
 
 _PHOTOS_AT_ONCE = 1024
 
@@ -91,16 +92,16 @@ class _Writing:
             run.progress.advance(1)
             changes += map(change_of, done)
             if (saved := [edit for edit in done if edit.place]) and not self._dry_run and ledger[digest]:
-                modified = max(os.stat(edit.sidecar).st_mtime_ns for edit in saved)
-                confirm_write(ledger[digest], saved[0].photo, [edit.place for edit in saved if edit.place], modified)
-        ledger.save()
+                dates = {edit.sidecar: os.stat(edit.sidecar).st_mtime_ns for edit in saved}
+                confirm_write(ledger[digest], saved[0].photo, [edit.place for edit in saved if edit.place], dates)
+        self._current.save()
         return changes
 
 
 def _decided(store: Snapshot) -> list[str]:
     """The photos at hand that have a rejected word or a decision, even one that was taken back."""
     catalogue = store.catalogue
-    pictures = store.statements.digests(source=DECISION) if store.manifest.has_statements else []
+    pictures = store.statements.digests(mention_of(DECISION)) if store.manifest.has_statements else []
     decided = np.isin(catalogue.digests, np.array(pictures, np.uint64)) | (catalogue.rejected.lengths > 0)
     paths = map(catalogue.paths.__getitem__, np.flatnonzero(decided).tolist())
     return list(filter(os.path.exists, paths))

@@ -140,8 +140,10 @@ def _verdicts(store: Snapshot, reading: Reading) -> list[Verdict]:
         history, files = histories.pop(digest, None) or History(), reading.files(at)
         read_files(history, files, renames, known=files.path in history.files, foreign={})
         if label:
-            row = RowReading(reading.time, "-", label.keywords, label.accepted, label.rejected, label.cleared)
-            read_row(history, row, renames, known=True, lists=label.lists, decided=label.time)
+            row = RowReading(
+                reading.time, "-", label.keywords, label.accepted, label.rejected, label.cleared, label.time or 0
+            )
+            read_row(history, row, renames, known=True, lists=label.lists)
         verdicts.append(resolve(history, renames))
     return verdicts
 

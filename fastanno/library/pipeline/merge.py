@@ -8,6 +8,8 @@ from functools import cache
 import numpy as np
 
 from fastanno.features.table import THUMBNAIL, Feature
+from fastanno.keywords.renames import Rename, is_under
+from fastanno.keywords.words import word_key
 from fastanno.library.pipeline.batches import stored_tasks
 from fastanno.library.pipeline.rows import having
 from fastanno.library.pipeline.sources import find_named
@@ -61,6 +63,38 @@ def _merge_photos(writer: Writer, source: Snapshot, tally: Counter[str]) -> None
             tally["added"] += 1
 
 
+def _contradicting(some: Sequence[Rename], others: Sequence[Rename]) -> set[int]:
+    """The times of those renames whose old word the `others` have given another name."""
+    return {
+        one.time
+        for one in set(some) - set(others)
+        for other in set(others) - set(some)
+        if is_under(one.old, other.old) or is_under(other.old, one.old)
+        if word_key(one.new) != word_key(other.new)
+    }
+
+
+def _merge_statements(writer: Writer, source: Snapshot) -> None:
+    """Where two stores have renamed one word differently, each store's own pictures keep its name."""
+    database, theirs = writer.statements, set(source.spoken_of())
+    our_renames, their_renames = database.state()[1], source.renames()
+    foreign_to_them, foreign_to_us = (
+        _contradicting(our_renames, their_renames),
+        _contradicting(their_renames, our_renames),
+    )
+    ours = set(database.digests()) if foreign_to_us else set()
+    for store, pictures, exempt in (
+        (database, sorted(ours - theirs), foreign_to_us),
+        (source, sorted(theirs), foreign_to_them),
+    ):
+        for span in spans(len(pictures), _PICTURES_AT_ONCE):
+            histories = store.histories(pictures[span])
+            for digest, history in histories.items():
+                history.exempt |= set() if digest in ours and digest in theirs else exempt
+            database.save(histories)
+    database.save({}, renames=their_renames)
+
+
 def merge_store(writer: Writer, source: Snapshot, features: Sequence[Feature], tally: Counter[str]) -> None:
     """No photo is opened."""
     slots = writer.snapshot.slots(source.photos.digests)
@@ -68,10 +102,7 @@ def merge_store(writer: Writer, source: Snapshot, features: Sequence[Feature], t
         wanted = having(source, [feature]) & writer.snapshot.lacks(feature.key, slots)
         for task in stored_tasks(source, np.flatnonzero(wanted)):
             writer.add_rows(feature.key, source.photos.digests[task.photos], source.rows(feature.key, task.photos))
-    writer.statements.save({}, renames=source.renames())
-    pictures = source.spoken_of()
-    for span in spans(len(pictures), _PICTURES_AT_ONCE):
-        writer.statements.save(source.histories(pictures[span]))
+    _merge_statements(writer, source)
     if source.manifest.has_statements:
         rows = merged_label_rows(writer.statements.label_rows(), source.statements.label_rows())
         writer.statements.save({}, label_rows=rows)

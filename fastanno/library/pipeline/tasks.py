@@ -1,7 +1,9 @@
 """The task that opens photo files, and decodes those whose rows a store lacks."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
 from math import nan
@@ -39,7 +41,11 @@ class Reading:
     def files(self, at: int) -> Files:
         found = self.entries[at].found
         assert isinstance(found, Found)
-        return Files(found.path, self.places[at], found.modified, self.time)
+        dates = dict.fromkeys([place.path for place in self.places[at]], found.modified)
+        for path in dates if found.sidecars or found.twins else ():
+            with suppress(OSError):
+                dates[path] = os.stat(path).st_mtime_ns
+        return Files(found.path, self.places[at], self.time, dates)
 
 
 def in_tasks(entries: Iterable[ScanEntry], features: Iterable[Feature] = ()) -> Iterator[list[ScanEntry]]:

@@ -71,6 +71,13 @@ class Current:
         """The digest of what is at a path; or, if that cannot be read, of what the store has there."""
         return self._tracker.now.get(path, self._stored.get(path))
 
+    def save(self) -> None:
+        """The catalogue still has an edited picture's earlier state, from which the next edit will inherit."""
+        for old, heirs in self._tracker.heirs.items():
+            for heir in heirs:
+                self.ledger[old].merge(self.ledger[heir])
+        self.ledger.save()
+
     def heir(self, digest: int) -> int:
         """A picture; or the edit that has just taken over its statements."""
         return self._tracker.heirs.get(digest, [digest])[0]

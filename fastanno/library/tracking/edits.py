@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -41,16 +42,16 @@ class Edits:
 
     @cached_property
     def _index(self) -> dict[str | int, list[int]]:
-        """Photos by the stem of their name, and by the fingerprint of their thumbnail."""
+        """Pictures by the stem of their name, and by the fingerprint of their thumbnail, which outlives pruning."""
         index, store = defaultdict[str | int, list[int]](list), self._store
-        for photo in self._worded.tolist():
-            index[_stem(store.photos.paths[photo])].append(photo)
-        pictured = self._worded[~store.lacks(THUMBNAIL.key, self._worded)]
-        for photos in (pictured[span] for span in spans(len(pictured), 4096)):
-            for photo, key in zip(
-                photos.tolist(), fingerprints(store.rows(THUMBNAIL.key, photos)).tolist(), strict=True
-            ):
-                index[key].append(photo)
+        for photo, digest in zip(self._worded.tolist(), store.photos.digests[self._worded].tolist(), strict=True):
+            index[_stem(store.photos.paths[photo])].append(digest)
+        digests = np.concatenate([store.photos.digests[self._worded], store.pathless])
+        digests = digests[~store.lacks(THUMBNAIL.key, store.slots(digests))]
+        for some in (digests[span] for span in spans(len(digests), 4096)):
+            keys = fingerprints(store.rows(THUMBNAIL.key, store.slots(some)))
+            for digest, key in zip(some.tolist(), keys.tolist(), strict=True):
+                index[key].append(digest)
         return index
 
     def _stored(self, digest: int) -> np.ndarray | None:
@@ -59,23 +60,32 @@ class Edits:
 
     def originals(self, path: str, digest: int, thumbnail: np.ndarray | None, *, is_new: bool) -> list[int]:
         """The other pictures whose pixels are the same; and for a new picture, those of its name that look like it."""
-        if not len(self._worded):
+        if not self._index:
             return []
         thumbnail = self._stored(digest) if thumbnail is None else thumbnail
         equal = [] if thumbnail is None else self._index.get(int(fingerprints(thumbnail[None])[0]), [])
-        photos = equal[:_MOST_NAMESAKES] + self._index.get(_stem(path), [])[: _MOST_NAMESAKES * is_new]
-        digests = dict.fromkeys(int(self._store.photos.digests[photo]) for photo in photos)
-        return [old for old in digests if old != digest and self.is_edit(old, path, digest, thumbnail, crops=False)]
+        olds = dict.fromkeys(equal[:_MOST_NAMESAKES] + self._index.get(_stem(path), [])[: _MOST_NAMESAKES * is_new])
+        return [old for old in olds if old != digest and self.is_edit(old, path, digest, thumbnail, crops=False)]
+
+    def _thumbnail(self, path: str, digest: int, made: np.ndarray | None) -> np.ndarray:
+        thumbnail = self._stored(digest) if made is None else made
+        return THUMBNAIL.extract([_pixels(path)])[0] if thumbnail is None else thumbnail
+
+    def is_same(self, old: int, path: str, digest: int, thumbnail: np.ndarray | None) -> bool:
+        """Whether the picture at `path` differs from `old` only in its metadata or orientation."""
+        with suppress(PhotoError):
+            if (before := self._stored(old)) is not None:
+                return any(
+                    np.array_equal(before, one) for one in orientations(self._thumbnail(path, digest, thumbnail))
+                )
+        return False
 
     def is_edit(self, old: int, path: str, digest: int, thumbnail: np.ndarray | None, *, crops: bool) -> bool:
         """Whether the picture at `path` is the picture `old`, edited."""
         try:
             if (before := self._stored(old)) is None:
                 return self._has_nearest_row(old, path)
-            thumbnail = self._stored(digest) if thumbnail is None else thumbnail
-            return is_edit(
-                before, THUMBNAIL.extract([_pixels(path)])[0] if thumbnail is None else thumbnail, crops=crops
-            )
+            return is_edit(before, self._thumbnail(path, digest, thumbnail), crops=crops)
         except PhotoError:
             return False
 

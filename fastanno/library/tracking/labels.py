@@ -85,12 +85,17 @@ def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalo
     """Save what the files newly say. `before` is the store without this run's photos, and `after` has them."""
     pictures = dict(zip(after.paths.tolist(), after.digests.tolist(), strict=True))
 
+    def is_known(digest: int | None) -> bool:
+        return bool(
+            digest in live or before.slots(np.array([digest], np.uint64))[0] >= 0 or tracker.ledger[digest or 0]
+        )
+
     def named(label: Label) -> list[int]:
         """A path that is gone names the picture that it last held."""
         there = pictures.get(label.path)
         if there is None and (photo := before.photos.with_path(label.path)) is not None:
             there = int(before.photos.digests[photo])
-        if label.picture in (None, there):
+        if label.picture in (None, there) or (there is not None and not is_known(label.picture)):
             return [] if there is None else [there] if there in live else [there, *tracker.heirs.get(there, ())]
         assert label.picture is not None
         if (
@@ -130,11 +135,12 @@ def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalo
                 columns = zip(*((one.keywords, one.accepted, one.rejected, one.cleared) for one in labels), strict=True)
                 read_row(
                     history,
-                    RowReading(now, binding.file.path, *map(_union, columns)),
+                    RowReading(now, binding.file.path, *map(_union, columns))._replace(
+                        decided=max(one.time or 0 for one in labels)
+                    ),
                     tracker.ledger.renames,
                     known=was_known,
                     lists=any(label.lists for label in labels),
-                    decided=max(label.time or 0 for label in labels) or None,
                     spared=spared,
                     exists=exists,
                 )

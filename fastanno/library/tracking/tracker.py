@@ -3,6 +3,8 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -26,11 +28,14 @@ from fastanno.library.tracking.aliases import is_same_file
 from fastanno.library.tracking.edits import Edits
 from fastanno.library.tracking.ledger import Ledger
 from fastanno.photos.disk import legacy_text
-from fastanno.photos.names import extension
+from fastanno.photos.names import JPEG, extension
 from fastanno.photos.records import Found
 from fastanno.settings import Options
 from fastanno.store.catalogue import Record
 from fastanno.store.snapshot import Snapshot
+from fastanno.store.statements.encoding import LEFT_BEHIND
+
+_KEEP_DIGEST = (*JPEG, "png", "webp")  # editing their keywords never makes a new picture
 
 
 class Seen(NamedTuple):
@@ -96,6 +101,7 @@ class Tracker:
         #: The pictures that took over each one's statements.
         self.heirs = defaultdict[int, list[int]](list)
         self._catalogue, self._options, self._unchanged, self._read = store.photos, options, unchanged, read
+        self._store = store
         self._arrivals = defaultdict[int, list[Seen]](list)  # by digest
         self._lookalikes: dict[str, list[int]] = {}  # of the new picture at a path
         self._gone: set[str] = set()
@@ -103,6 +109,21 @@ class Tracker:
     def _picture_at(self, path: str) -> int | None:
         photo = self._catalogue.with_path(path) if len(self._catalogue) else None
         return None if photo is None else int(self._catalogue.digests[photo])
+
+    @cached_property
+    def _former(self) -> dict[str, int]:
+        """The picture that left a sidecar behind at each path, in an earlier run."""
+        store = self._store
+        digests = store.statements.digests(LEFT_BEHIND) if store.manifest.has_statements else []
+        readings = (
+            (digest, *one) for digest, history in store.histories(digests).items() for one in history.files.items()
+        )
+        return {path: digest for digest, path, reading in readings if reading.vacated and reading.places}
+
+    def _lost_capture(self, record: Record) -> bool:
+        """Whether the photo at a path had a capture time, and has none now: it was stripped of its metadata."""
+        photo = self._catalogue.with_path(record.path) if isnan(record.capture[0]) and len(self._catalogue) else None
+        return photo is not None and not isnan(self._catalogue.captures[photo, 0])
 
     def follow(self, reading: Reading) -> Iterator[Outcome]:
         """The photos that stay where they were, and those that are simply new. The others wait."""
@@ -120,11 +141,13 @@ class Tracker:
             )
             twins = tuple(twin for twin in found.twins if self._picture_at(twin) is not None)
             is_new = occupant is None and not (stored[at] or history or lookalikes)
+            is_new = is_new and not (found.sidecars and path in self._former)
             # A store that has moved with its photos has their readings under their old paths.
             stays = occupant == digest and (is_read(history, path) or not history.files)
             if (stays or is_new) and not twins:
                 if history or reading.places[at]:
-                    self._read_files(history, reading.files(at), known=not is_new, foreign={})
+                    files = reading.files(at)._replace(stripped=self._lost_capture(record))
+                    self._read_files(history, files, known=not is_new, foreign={})
                 yield Outcome(record, is_new)
             else:
                 self._lookalikes[path] = lookalikes
@@ -186,6 +209,12 @@ class Tracker:
                 and self._is_edit_of_occupant(seen)
             ):
                 originals.append(seen.occupant)
+            elif (
+                seen.occupant is not None
+                and seen.occupant not in self._arrivals
+                and self.edits.is_same(seen.occupant, seen.files.path, digest, seen.thumbnail)
+            ):
+                originals.append(seen.occupant)  # one of several copies had its metadata edited
             else:
                 originals += [old for old in self._lookalikes[seen.files.path] if not self._is_found(old)][:1]
         for old in {*originals, *(self._picture_at(twin) or 0 for seen in group for twin in seen.twins)}:
@@ -193,13 +222,21 @@ class Tracker:
             self.heirs[old].append(digest)
         return originals
 
+    def _was_taken_apart(self, seen: Seen) -> bool:
+        """Whether the camera's clock shows that this is not the photo that had its path."""
+        photo = self._catalogue.with_path(seen.files.path)
+        return photo is not None and abs(self._catalogue.captures[photo, 0] - seen.record.capture[0]) > 0
+
     def _left_behind(self, seen: Seen) -> dict[str, PlaceReading]:
-        """The sidecars and captions here that the picture who had this path did not take along when it moved."""
-        path, old = seen.files.path, seen.occupant
-        if old is None or old == seen.record.digest or old not in self._arrivals:
+        """The sidecars and captions here that an earlier picture of this path did not take along."""
+        path = seen.files.path
+        old = self._former.get(path) if seen.occupant is None and seen.files.places else seen.occupant
+        if old is None or old == seen.record.digest:
             return {}
+        if seen.occupant is not None and old not in self._arrivals and not self._was_taken_apart(seen):
+            return {}  # this may be that picture, edited past recognition
         before = last_places(self.ledger[old], path, seen.files.places)
-        taken = [place.fields for other in self._arrivals[old][:8] for place in other.files.places]
+        taken = [place.fields for other in self._arrivals.get(old, [])[:8] for place in other.files.places]
         left = {
             name: before[name]
             for place in seen.files.places
@@ -241,14 +278,19 @@ class Tracker:
         for digest, group in self._arrivals.items():
             history, (vacant, forgotten) = self.ledger[digest], self._vacancies(digest, group, originals[digest])
             # Of several copies, the one that kept its name, or else the one changed last, is the one that moved.
-            for seen in sorted(group, key=lambda one: (not vacant.has_namesake(one.files.path), -one.files.modified)):
+            for seen in sorted(
+                group,
+                key=lambda one: (not vacant.has_namesake(one.files.path), -max(one.files.dates.values(), default=0)),
+            ):
                 path = seen.files.path
                 known = seen.occupant in (digest, *originals[digest]) or is_read(history, path)
                 moved_from = None if seen.occupant in (digest, *originals[digest]) else vacant.take(path)
                 origin = moved_from or (None if is_read(history, path) else forgotten.take(path))
                 if origin and extension(origin) == extension(path):
                     known |= move_files(history, origin, seen.files, {*foreign[path], *self._stayed(origin, foreign)})
-                self._read_files(history, seen.files, known=known, foreign=foreign[path])
+                saved_again = bool(originals[digest]) and extension(path) in _KEEP_DIGEST
+                files = seen.files._replace(stripped=saved_again or self._lost_capture(seen.record))
+                self._read_files(history, files, known=known, foreign=foreign[path])
                 vacated = [old for old in (moved_from, *seen.twins) if old]
                 yield Outcome(seen.record, seen.occupant is None, tuple(vacated))
         for seen in everyone:

@@ -116,12 +116,10 @@ class Database:
         with self._connected() as connection:
             return {digest: decode_history(history) for digest, _, history in self._among(connection, digests)}
 
-    def digests(self, source: str = "") -> list[int]:
-        """Of all pictures, or of those on which a source has made a statement."""
+    def digests(self, containing: str = "[") -> list[int]:
+        """Of all pictures, or of those whose encoded history has some text."""
         with self._connected() as connection:
-            rows = connection.execute(
-                "SELECT digest FROM pictures WHERE instr(history, ?)", [f'"{source}":[' if source else "["]
-            )
+            rows = connection.execute("SELECT digest FROM pictures WHERE instr(history, ?)", [containing])
             return [digest % (2 * _SIGN) for (digest,) in rows]
 
     def verdicts(self, since: int | None, also: Iterable[int] = ()) -> tuple[int, dict[int, Verdict]]:

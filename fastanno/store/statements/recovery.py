@@ -30,7 +30,7 @@ def histories_from(catalogue: Catalogue, own: Ragged, saved: int, digests: Itera
             keys = frozenset(map(word_key, in_files))
             if in_files:
                 place = PlaceReading("embedded", in_files, {}, replaces=False, marked=False, added={})
-                history.files[catalogue.paths[photo]] = FileReading(saved, 0, {EARLIER: place}, {})
+                history.files[catalogue.paths[photo]] = FileReading(saved, {EARLIER: place}, {})
             for word in verdict.keywords:
                 if word_key(word) in keys:
                     history.state("embedded", Statement(FIRST_SIGHT["embedded"], "yes", word))

@@ -101,8 +101,8 @@ class Person(RuleBasedStateMachine):
         }
         if word in here and self.said[picture].get(word):
             immich = only_tags_list and place == "sidecar" and word in person.words_in(path, place, [person.TAGS_LIST])
-            if place == "embedded" and len(here) == 1 < sum(other == picture for other, _ in self.unread) + 1:
-                self.index(None)  # a photo that loses several words and all its fields was stripped, not edited
+            if place == "embedded" and len(here) == 1 and word in person.words_in(path, "sidecar"):
+                return  # that may be a photo being stripped, which spares the words of a person's sidecar
             person.edit(path, place, delete=[word], **{"fields": [person.TAGS_LIST]} if immich else {})
             self.say(picture, word, False)
         elif word not in everywhere:

@@ -185,3 +185,35 @@ def test_keywords_return_with_a_photo_to_a_path_that_it_had_before(library):
         swap(A, D)
         library.index()
     assert (library.of(A)[0], library.of(D)) == ({"sky", "sea"}, NOTHING)
+
+
+def test_a_sidecar_left_behind_in_an_earlier_run_gives_nothing_either(library):
+    os.rename(D, "lib/renamed.jpg")
+    library.index()
+    shoot(D, 50)
+    library.index()
+    assert (library.of(D), library.of("lib/renamed.jpg")[0]) == (NOTHING, {"sky", "sea"})
+
+
+def test_writing_puts_sidecars_right_after_a_swap_without_them(library, cli):
+    swap(D, "lib/f.jpg", os.rename)
+    cli("annotate lib --store store --write-xmp")
+    library.index()
+    assert words_in(D) == {"sky", "hill"} == library.of(D)[0]
+    assert words_in("lib/f.jpg") == {"sky", "sea"} == library.of("lib/f.jpg")[0]
+
+
+@pytest.mark.parametrize("meanwhile", ["copied", "pruned", "turned"])
+def test_a_change_of_orientation_strands_no_decision(library, meanwhile):
+    if meanwhile == "turned":
+        turn(A, 3)
+    library.decide(A, accept="cat", reject="dog")
+    if meanwhile == "copied":
+        library.index(shutil.copy(A, "lib/copy.jpg"))
+    if meanwhile == "pruned":
+        os.rename(A, "away.jpg")
+        library.index(prune=True)
+        os.rename("away.jpg", A)
+    turn(A, 6)
+    library.index()
+    assert library.of(A) == ({"cat"}, {"dog"})

@@ -2,6 +2,7 @@
 
 import pytest
 
+from fastanno import Library
 from fastanno.errors import InputError
 from fastanno.keywords.confusable import confusable
 from tests.library.statements.person import HIERARCHY, edit, label_file, shoot, words_in
@@ -79,3 +80,36 @@ def test_different_words_are_not_confused():
         ("montain", "mountain"),
         ("NewYork", "new york"),
     ]
+
+
+def test_a_file_keeps_its_meaning_when_its_word_is_given_to_another(library):
+    library.rename("sea", "ocean")
+    library.rename("hill", "sea")
+    edit(D, add=["boat"])
+    library.index()
+    assert (library.of(D)[0], library.of("lib/f.jpg")[0]) == ({"sky", "ocean", "boat"}, {"sky", "sea"})
+    edit(D, delete=["sea"])
+    library.index()
+    assert library.of(D) == ({"sky", "boat"}, {"ocean"})
+
+
+def test_deleting_the_old_name_in_the_photo_spares_the_new_one_in_its_sidecar(library, cli):
+    edit(A, "embedded", add=["snwo", "cat"])
+    library.index()
+    library.rename("snwo", "snow")
+    cli(f"annotate {A} --store store --write-xmp")
+    edit(A, "embedded", delete=["snwo"])
+    library.index()
+    assert library.of(A) == ({"snow", "cat"}, set())
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_merged_stores_keep_their_own_names_for_one_word(library, order):
+    shoot("site/x.jpg", 50)
+    edit("site/x.jpg", add=["sea"])
+    other = Library("other")
+    other.index("site", methods="knn")
+    library.rename("sea", "Water|Sea")
+    other.rename("sea", "Regions|South East Asia")
+    Library("merged").index(["store", "other"][::order], methods="knn")
+    assert Library("merged").keywords() == library.keywords() + other.keywords()

@@ -5,11 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from fastanno import Library
 from fastanno.errors import InputError
 from fastanno.library.results import Annotation, Decision
-from tests.library.statements.person import HIERARCHY, TAGS_LIST, edit, label_file, shoot, words_in
+from tests.library.statements.person import HIERARCHY, SUBJECT, TAGS_LIST, edit, label_file, shoot, swap, words_in
 from tests.photos.makers import exiftool, needs_exiftool
 
 A, B, D = "lib/a.jpg", "lib/b.jpg", "lib/d.jpg"
@@ -225,3 +226,77 @@ def test_correcting_an_encoding_leaves_no_trace_of_the_misread_word(library):
     library.index("labels.csv")
     library.index("labels.csv", encoding="cp1251")
     assert library.of(A) == ({"небо", "sea"}, set())
+
+
+def test_an_editor_that_drops_all_metadata_deletes_no_keyword(library):
+    edit(A, "embedded", add=["cat", "dog"])
+    library.index()
+    Image.open(A).save(A, quality=95)
+    for _ in range(2):
+        library.index(verify=True)
+        assert library.of(A) == ({"cat", "dog"}, set())
+    write(library, A)
+    assert words_in(A) == {"cat", "dog"}
+
+
+def test_moving_keywords_from_the_photo_into_a_sidecar_deletes_none(library):
+    edit(A, "embedded", add=["cat"])
+    edit(A, add=["cat"])
+    library.index()
+    edit(A, "embedded", delete=["cat"])
+    library.index()
+    assert library.of(A) == ({"cat"}, set())
+
+
+def test_deleting_all_of_a_photos_keywords_counts(library):
+    edit(A, "embedded", add=["cat", "dog"])
+    library.decide(A, accept="owl")
+    write(library, A)
+    edit(A, "embedded", delete=["cat", "dog"])
+    write(library, A)
+    assert words_in(A) == {"owl"} == library.of(A)[0]
+
+
+def test_a_word_that_darktable_cuts_at_its_comma_stays_whole(library):
+    library.decide(A, accept=["Paris, France", "lake"])
+    write(library, A)
+    edit(A, delete=["Paris, France"], add=["Paris", "France"], fields=[SUBJECT, HIERARCHY])
+    library.index()
+    assert library.of(A) == ({"Paris, France", "lake"}, set())
+    write(library, A)
+    assert words_in(A) == {"Paris, France", "lake"}
+
+
+def test_an_older_sidecar_put_back_neither_revives_nor_deletes(library):
+    os.utime(shutil.copy(f"{D}.xmp", "old.xmp"), (1e9, 1e9))
+    edit(D, add=["boat"], delete=["sea"])
+    library.decide(D, accept="gull")
+    write(library, D)
+    shutil.copy2("old.xmp", f"{D}.xmp")
+    library.index()
+    edit(D, add=["pier"])
+    library.index()
+    assert library.of(D) == ({"sky", "boat", "gull", "pier"}, {"sea"})
+
+
+def test_clearing_undoes_a_rejection_that_was_written(library):
+    library.decide(D, reject="sea")
+    library.write_xmp()
+    library.decide(D, clear="sea")
+    library.write_xmp()
+    assert words_in(D) == {"sky", "sea"} == library.of(D)[0]
+
+
+def test_a_backup_finds_its_pictures_overrules_nothing_later_and_can_be_edited(library, cli):
+    library.decide(A, accept="cat", reject="dog")
+    cli("keywords --store store --output backup.csv")
+    swap(A, B)
+    Library("again").index("lib", "backup.csv", methods="knn")
+    assert Library("again").keywords()[0][:3] == (B, ["cat"], ["dog"])
+    library.decide(B, accept="dog", reject="cat")
+    edit(D, add=["boat"], delete=["sea"])
+    library.index("lib", "backup.csv")
+    assert (library.of(B), library.of(D)) == (({"dog"}, {"cat"}), ({"sky", "boat"}, {"sea"}))
+    Path("backup.csv").write_text(Path("backup.csv").read_text().replace("hill;sky,", "hill;tree,sky"))
+    library.index("backup.csv")
+    assert library.of("lib/f.jpg") == ({"hill", "tree"}, {"sky"})
