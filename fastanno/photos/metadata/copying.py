@@ -4,7 +4,7 @@ Photo managers take a sidecar for the whole truth, so one without the photo's ra
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import xxhash
@@ -43,6 +43,12 @@ def is_only_ours(packet: Packet) -> bool:
         return False
     values, digest = packet.values(_KEYWORDS), packet.text(DIGEST.tag)
     return digest == _digest(values) if digest else not values
+
+
+def is_last_copy(packet: Packet, read: Callable[[], Iterable[Metadata]]) -> bool:
+    """Whether it holds a copy of several properties, and the photo has since been stripped of all its metadata."""
+    has_copy = len(packet.values(_KEYWORDS).keys() - _LEFT_OUT) > 1
+    return has_copy and not any(any(one.xmp) or one.iptc or one.tiff or any(one.directories) for one in read())
 
 
 def lacks_copy(packet: Packet) -> bool:

@@ -5,7 +5,8 @@ A change is first planned, so that the caller can record what the file will say,
 
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from fastanno.errors import PhotoError
@@ -75,8 +76,9 @@ def plan_sidecars(
     if library := enclosing_library(found.path):
         raise PhotoError(f"no sidecar is written in {library}, which is another program's library")
     keywords, doomed = tidy(keywords), keys_of(remove)
-    sidecars = _sidecars(found)
-    files, embedded, places = _survey(found, sidecars)
+    files = read_files(found)
+    sidecars = _sidecars(found, lambda: files)
+    embedded, places = _survey(found, files, sidecars)
     if suggestions is None:
         earlier = (editing.suggested(sidecar.lists).items() for sidecar in sidecars)
         suggestions = [word for words in earlier for key, word in words if key not in doomed]
@@ -99,8 +101,9 @@ def plan_sidecars(
 @blaming_the_file
 def plan_untag(found: Found) -> list[Edit]:
     """The edits that take out what fastanno added, and delete a sidecar that was made only for that."""
-    sidecars = _sidecars(found)
-    _, embedded, places = _survey(found, sidecars) if any(one.place.copied for one in sidecars) else ({}, {}, [])
+    read = cache(partial(read_files, found))  # most sidecars can be cleared without opening the photo
+    sidecars = _sidecars(found, read)
+    embedded, places = _survey(found, read(), sidecars) if any(one.place.copied for one in sidecars) else ({}, [])
     for sidecar in sidecars:
         editing.undo(sidecar.packet, embedded, _said_elsewhere(sidecar, places))
     return [edit for sidecar in sidecars if (edit := _edit(sidecar, found, embedded))]
@@ -136,19 +139,22 @@ def clear_leftovers(photos: Iterable[str]) -> None:
         discard_abandoned(folder)
 
 
-def _sidecars(found: Found) -> list[_Sidecar]:
-    sidecars = map(_Sidecar, naming.existing(found))
+def _sidecars(found: Found, read: Callable[[], dict[str, Metadata]]) -> list[_Sidecar]:
+    sidecars = list(map(_Sidecar, naming.existing(found)))
+    for sidecar in sidecars:
+        sidecar.is_only_ours = sidecar.is_only_ours and not copying.is_last_copy(
+            sidecar.packet, lambda: read().values()
+        )
     return [sidecar for sidecar in sidecars if not naming.is_anothers(sidecar.path, sidecar.packet, found)]
 
 
-def _survey(found: Found, sidecars: list[_Sidecar]) -> tuple[dict[str, Metadata], dict[str, str], list[Place]]:
-    """The metadata of the photo's own files, the keywords inside them by their keys, and all its places."""
-    files = read_files(found)
+def _survey(found: Found, files: dict[str, Metadata], sidecars: list[_Sidecar]) -> tuple[dict[str, str], list[Place]]:
+    """The keywords inside the photo's own files by their keys, and all its places."""
     places = [place for file, metadata in files.items() if (place := embedded_place(file, metadata))]
     embedded = {word_key(word): word for place in places for word in place.keywords}
     captions = tuple(path for path in found.sidecars if extension(path) == "txt")
     places += places_beside(found._replace(sidecars=captions))
-    return files, embedded, [*places, *(sidecar.place for sidecar in sidecars)]
+    return embedded, [*places, *(sidecar.place for sidecar in sidecars)]
 
 
 def _copy_metadata(sidecar: _Sidecar, files: dict[str, Metadata]) -> None:

@@ -9,7 +9,7 @@ from PIL import Image
 
 from fastanno import Library
 from fastanno.errors import InputError
-from fastanno.library.results import Annotation, Decision
+from fastanno.library.results import Annotation, Decision, Keyword
 from tests.library.statements.person import HIERARCHY, SUBJECT, TAGS_LIST, edit, label_file, shoot, swap, words_in
 from tests.photos.makers import exiftool, needs_exiftool
 
@@ -300,3 +300,13 @@ def test_a_backup_finds_its_pictures_overrules_nothing_later_and_can_be_edited(l
     Path("backup.csv").write_text(Path("backup.csv").read_text().replace("hill;sky,", "hill;tree,sky"))
     library.index("backup.csv")
     assert library.of("lib/f.jpg") == ({"hill", "tree"}, {"sky"})
+
+
+@needs_exiftool
+def test_the_last_copy_of_a_stripped_photos_metadata_stays(library):
+    exiftool(A, "-XMP:Rating=5", "-XMP:Description=Dawn", "-XMP:Subject=cat")
+    library.write_xmp([Annotation(A, [Keyword("sky", 0.9)])])
+    Image.open(A).save(A, quality=95)
+    write(library, A)
+    library.untag(A)
+    assert b"Dawn" in Path(f"{A}.xmp").read_bytes() and words_in(A) == {"cat"}
