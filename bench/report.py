@@ -17,7 +17,8 @@ from bench.suites import ROOT, Row, read_rows
 PAGE, PLOT = ROOT / "docs/benchmarks.md", ROOT / "docs/img/speed.png"
 SECTIONS = {
     "fast": "`fast`",
-    "deep": "`deep`",
+    "deep": "Pretrained models",
+    "semantic": "Commands of `semantic`",
     "tamura": "Tamura's maps",
     "kde": "Gaussian KDE",
     "kde_pipeline": "Files to keywords with `kde-tiled`",
@@ -30,6 +31,7 @@ SECTIONS = {
     "commands": "Every command",
 }
 PACKAGES = "numba numpy h5py pillow simplejpeg opencv-python-headless scikit-learn pot faiss-cpu torch transformers"
+PACKAGES += " onnxruntime"
 START = """# Benchmarks
 
 `make bench` writes this page from the suites in `bench/`. They use Corel5k and coco5k if `FASTANNO_DATA` names them,

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -79,9 +78,7 @@ def store_of(cases, folder):
 def test_command(measure, full, cases, folder, store_of, name, method, verb, through):
     if not full and (name, method) not in [("small", "fast"), ("large", "knn")]:
         pytest.skip("the untimed run takes a sample")
-    if method == "deep" and not find_spec("torch"):
-        pytest.skip("needs the extra deep")
-    if (method, name, through) == ("deep", "coco", "Library") and verb in COMMANDS[:3]:
+    if method in ("deep", "semantic") and (name, through) == ("coco", "Library") and verb in COMMANDS[:3]:
         pytest.skip("takes minutes, and differs from the command only by starting up")
     case, options = cases[name], {}
     if verb == "index" and not case.stored:

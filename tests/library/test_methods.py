@@ -1,4 +1,4 @@
-"""What holds for every method that needs no download."""
+"""What holds for every method."""
 
 import math
 import shutil
@@ -10,13 +10,18 @@ from PIL import Image
 from fastanno import Library
 from fastanno.library.methods import METHODS
 
-pytestmark = pytest.mark.parametrize("method", [name for name in METHODS if name != "deep"])
+
+@pytest.fixture(params=METHODS)
+def setup(request):
+    """The arguments of `index` for each method. A tiny model stands in for those that are downloaded."""
+    pretrained = "embedding" in METHODS[request.param].settings
+    return {"methods": request.param, "embedding": request.getfixturevalue("tiny_siglip") if pretrained else None}
 
 
-def test_every_command_works_and_ignores_batch_order_and_workers(here, method):
+def test_every_command_works_and_ignores_batch_order_and_workers(here, setup):
     one, two = Library("one", workers=1), Library("two", workers=2)
-    one.index("train.csv", methods=method)
-    two.index("test", "train.csv", methods=method)
+    one.index("train.csv", **setup)
+    two.index("test", "train.csv", **setup)
     together = list(two.annotate(top=1000))
     assert {len(keywords) for _, keywords in together} == {two.info().words}
     assert [next(one.annotate(path, top=1000)) for path, _ in together] == together
@@ -33,20 +38,20 @@ def test_every_command_works_and_ignores_batch_order_and_workers(here, method):
 
 
 @pytest.mark.parametrize("photos", [2, 5])
-def test_odd_photos_and_tiny_collections_give_finite_probabilities(tmp_path, monkeypatch, method, photos):
+def test_odd_photos_and_tiny_collections_give_finite_probabilities(tmp_path, monkeypatch, setup, photos):
     monkeypatch.chdir(tmp_path)
     for at, size in enumerate([(1, 1), (64, 64), (3000, 1), (2, 900), (192, 128)]):
         Image.new("RGB", size, (50 * at, 90, 90)).save(f"{at}.png")
     Path("labels.csv").write_text("path,keywords\n" + "".join(f"{at}.png,flat;w{at}\n" for at in range(photos)))
     library = Library("store")
-    library.index("labels.csv", methods=method)
+    library.index("labels.csv", **setup)
     probabilities = [p for _, keywords in library.annotate(".", top=9) for _, p in keywords]
     assert len(probabilities) == 5 * (photos + 1) and all(0 <= p <= 1 for p in probabilities)
     assert all(math.isfinite(score) for _, score in library.search("w0"))
 
 
-def test_similar_needs_no_keywords(here, method):
+def test_similar_needs_no_keywords(here, setup):
     library = Library("store")
-    assert library.index("test", methods=method).fitted == []
+    assert library.index("test", **setup).fitted == []
     distances = [distance for _, distance in library.similar("train/0000.jpg", top=5)]
     assert len(distances) == 5 and distances == sorted(distances)

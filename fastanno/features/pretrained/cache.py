@@ -23,8 +23,8 @@ def _checksum(path: Path) -> bytes:
         return hashlib.file_digest(file, xxhash.xxh3_128).digest()  # type: ignore[arg-type]
 
 
-def cached(name: str, make: Callable[[], bytes]) -> Path | bytes:
-    """The file that holds what `make` returns, or the bytes themselves if it cannot be written.
+def cached(name: str, make: Callable[[], list[bytes]]) -> Path | bytes:
+    """The file that holds the pieces that `make` returns, or the bytes themselves if it cannot be written.
 
     A file's name ends in its checksum, so a damaged one is noticed and made again.
     """
@@ -33,14 +33,16 @@ def cached(name: str, make: Callable[[], bytes]) -> Path | bytes:
         for path in stem.parent.glob(f"{stem.name}.*"):
             if path.suffix == f".{_checksum(path).hex()}":
                 return path
-    content = make()
-    path = stem.with_name(f"{stem.name}.{xxhash.xxh3_128_hexdigest(content)}")
+    pieces, checksum = make(), xxhash.xxh3_128()
+    for piece in pieces:
+        checksum.update(piece)
+    path = stem.with_name(f"{stem.name}.{checksum.hexdigest()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as temporary:
-            temporary.write_bytes(content)
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            file.writelines(pieces)
     except OSError:
-        return content
+        return b"".join(pieces)
     return path
 
 
@@ -55,5 +57,5 @@ def _digest(path: Path, size: int, *stamp: int) -> bytes:
     if size < 1 << 20:  # as quickly read as looked up
         return _checksum(path)
     key = xxhash.xxh3_128_hexdigest(ascii((str(path), size, stamp)).encode())
-    kept = cached(f"digests/{key}", lambda: _checksum(path))
+    kept = cached(f"digests/{key}", lambda: [_checksum(path)])
     return kept if isinstance(kept, bytes) else kept.read_bytes()

@@ -49,6 +49,7 @@ class _Graph:
         turn = rotation(self._width)
         self._basis = turn - turn.mean(axis=0)  # centres, then rotates: a layer norm is then only a division
         self._value_basis = np.kron(np.eye(self._heads, dtype=np.float32), rotation(self._width // self._heads))
+        self._constants: list[bytes] = []
         opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
         self._model = helper.make_model(helper.make_graph([], "tower", [], []), opset_imports=opsets, ir_version=8)
         self._model.graph.input.append(helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [1, tokens, inputs]))
@@ -56,9 +57,11 @@ class _Graph:
     def _name(self, value: Value) -> str:
         if isinstance(value, str):
             return value
-        array, name = np.asarray(value), f"constant{len(self._model.graph.initializer)}"
+        array, name = np.asarray(value), f"constant{len(self._constants)}"
         array = array.astype(np.float32) if array.dtype.kind == "f" else array
-        self._model.graph.initializer.append(numpy_helper.from_array(array, name))
+        piece = onnx.ModelProto()
+        piece.graph.initializer.append(numpy_helper.from_array(array, name))
+        self._constants.append(piece.SerializeToString())
         return name
 
     def _node(self, operator: str, inputs: tuple[Value, ...], outputs: int, **attributes: Any) -> list[str]:
@@ -145,12 +148,13 @@ class _Graph:
         hidden = self._gelu(self.exact(hidden, tower.affine("head.mlp.fc1")))
         return self.op("Add", x, self.exact(hidden, tower.affine("head.mlp.fc2")))
 
-    def serialised(self, *outputs: str) -> bytes:
+    def serialised(self, *outputs: str) -> list[bytes]:
+        """The file in pieces: protobuf merges messages that follow each other, and one large one takes much memory."""
         self._model.graph.output.extend(helper.make_tensor_value_info(o, onnx.TensorProto.FLOAT, None) for o in outputs)
-        return self._model.SerializeToString()
+        return [self._model.SerializeToString(), *self._constants]
 
 
-def image_graph(tower: Tower) -> bytes:
+def image_graph(tower: Tower) -> list[bytes]:
     """From `(1, tokens, bytes of a patch)` to the tokens and, if the model has SigLIP's head, the pooled regions."""
     embedding = tower.patch_embedding()
     graph = _Graph(tower, len(embedding.bias), len(embedding.weight))
@@ -159,7 +163,7 @@ def image_graph(tower: Tower) -> bytes:
     return graph.serialised(tokens, graph.pool_regions(tokens)) if tower.has_head else graph.serialised(tokens)
 
 
-def text_graph(tower: Tower) -> bytes:
+def text_graph(tower: Tower) -> list[bytes]:
     """From `(1, tokens, channels)`, the rows of the table of tokens, to the text's vector."""
     positions = tower.tensor("embeddings.position_embedding.weight")
     graph = _Graph(tower, *positions.shape)

@@ -28,7 +28,7 @@ def onnx_runtime() -> Any:
 def open_session(tower: Tower, half: str) -> Any:
     """The graph of the "image" or "text" half, built on first use."""
 
-    def build() -> bytes:
+    def build() -> list[bytes]:
         from fastanno.features.pretrained import graph
 
         _log.info("Preparing the model's %s half. It is kept, so later runs start at once.", half)
@@ -40,6 +40,7 @@ def open_session(tower: Tower, half: str) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # errors are raised as well as logged
     options.add_session_config_entry("session.load_model_format", "ONNX")
+    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")  # less memory
     return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 

@@ -53,13 +53,13 @@ def test_a_mistyped_folder_is_not_sought_on_the_hub(name):
 
 
 def test_the_cache_makes_a_file_once_and_again_when_it_is_damaged(folder):
-    path = cache.cached("graphs/one", lambda: b"content")
+    path = cache.cached("graphs/one", lambda: [b"con", b"tent"])
     assert cache.cached("graphs/one", pytest.fail) == path
     path.write_bytes(b"contend")
-    assert cache.cached("graphs/one", lambda: b"content").read_bytes() == b"content"
+    assert cache.cached("graphs/one", lambda: [b"con", b"tent"]).read_bytes() == b"content"
     assert list(path.parent.iterdir()) == [path]
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(folder, monkeypatch):
     monkeypatch.setenv("FASTANNO_CACHE", str(folder / "config.json"))
-    assert cache.cached("graphs/one", lambda: b"content") == b"content"
+    assert cache.cached("graphs/one", lambda: [b"con", b"tent"]) == b"content"
