@@ -71,8 +71,8 @@ def test_transformers_in_batches(timed, model, paths):
         rows = timed(
             "transformers", lambda paths: plain(plain.pixels(paths)), BATCH, 1, role="peer", precision="float32"
         )
-    if model == "SigLIP 2":  # for DINOv2, the peer crops
-        assert (unit(rows) * ours(model, paths)[:, : rows.shape[1]]).sum(axis=1).mean() > 0.98
+    if model == "SigLIP 2":  # the peer resizes with another filter, and for DINOv2 it crops
+        assert (unit(rows) * ours(model, paths)[:, : rows.shape[1]]).sum(axis=1).mean() > 0.95
 
 
 def test_onnx_runtime_in_float32(timed, model, paths, tmp_path):
