@@ -7,6 +7,8 @@ from typing import Any, Self
 
 from fastanno.errors import InputError
 
+BUNDLED = "./pretrained"  # the `embedding` of an exported store that holds its pretrained model
+
 
 def _plain(value: Any) -> Any:
     """As the manifest can hold it."""
@@ -40,6 +42,10 @@ class Settings(_Given):
     rerank: bool | None = None
     embedding: str | None = None  # a pretrained model's name or folder
     revision: str | None = None  # a digest of its weights, which `index` records
+
+    def inside(self, store: str) -> Self:
+        """With the full path of a pretrained model that lies in this store."""
+        return replace(self, embedding=os.path.join(store, BUNDLED)) if self.embedding == BUNDLED else self
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import fastanno
-from fastanno.cli import annotate, audit, demo, evaluate, index, info, keywords, rank
+from fastanno.cli import annotate, audit, demo, evaluate, export, index, info, keywords, rank
 from fastanno.cli.terminal import logging_to_stderr, say, terminal
 from fastanno.errors import FastannoError
 from fastanno.files import discard_unfinished
@@ -29,6 +29,7 @@ app.command()(keywords.keywords)
 app.command()(keywords.rename)
 app.command()(annotate.untag)
 app.command()(info.info)
+app.command()(export.export)
 app.command()(demo.demo)
 
 

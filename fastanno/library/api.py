@@ -4,11 +4,15 @@ import os
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from fastanno.errors import InputError
 from fastanno.library.commands import audit, decide, evaluate, index, info, keywords, rename, search, similar
 from fastanno.library.commands.annotate import Annotations
+from fastanno.library.notebook import matrices
+from fastanno.library.notebook.matrices import Matrix
 from fastanno.library.pipeline.configure import configure
+from fastanno.library.pipeline.objects import as_path, each_source, one_photo
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import FileSource, Source, open_sources
 from fastanno.library.predictor import Predictor, choose_method
@@ -18,6 +22,7 @@ from fastanno.library.results import (
     Annotation,
     Decision,
     Evaluations,
+    Exported,
     Findings,
     IndexReport,
     Info,
@@ -36,7 +41,8 @@ from fastanno.settings import Options, Settings
 from fastanno.store.manifest import is_store, read_manifest
 from fastanno.store.snapshot import Snapshot
 
-Sources = Source | Iterable[Source]
+Sources = Source | Iterable[Any]  # also a mapping from paths to keywords
+Photos = Any  # sources, PIL images, and arrays of pixels
 Names = str | Iterable[str]
 
 
@@ -44,8 +50,8 @@ def _names(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _paths(paths: Sources) -> list[Source]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+def _paths(paths: Sources) -> list[str]:
+    return [as_path(path, "a folder or a word list") for path in each_source([paths])]
 
 
 def _require_counts(**counts: int | None) -> None:
@@ -57,7 +63,8 @@ def _require_counts(**counts: int | None) -> None:
 class Library:
     """A store of photos, and what it has learned from their keywords.
 
-    A source is a photo, a folder, a label file or another store; a list of sources serves as well.
+    A source is a photo, a folder, a label file, a mapping from paths to keywords, or another store; a
+    list of sources serves as well.
     `workers` is the number of threads (default: the usable cores). With the address of a Dask `scheduler`,
     `index`, `annotate` and `evaluate` run their tasks on that cluster.
 
@@ -75,7 +82,7 @@ class Library:
         scheduler: str | None = None,
         progress: Progress | None = None,
     ) -> None:
-        if not os.fspath(store):
+        if not as_path(store, "a store"):
             raise InputError("the store's name is empty")
         self.store = Path(os.path.expanduser(store))
         self._workers, self._scheduler = count_workers(workers), scheduler
@@ -90,6 +97,11 @@ class Library:
         """The store as it is now. It stays mapped until another commit."""
         store = self._kept if self._kept and self._kept.is_current else Snapshot.open(self.store)
         self._kept = store = store.refreshed() if decisions else store
+        return store
+
+    def _collection(self, *, decisions: bool = True) -> Snapshot:
+        """For what an exported model cannot do."""
+        (store := self._snapshot(decisions=decisions)).require_collection()
         return store
 
     def _predictor(self, method: str | None, store: Snapshot | None = None) -> Predictor:
@@ -108,6 +120,9 @@ class Library:
 
     def _open(self, sources: Iterable[Sources], encoding: str | None = None) -> list[FileSource | Snapshot]:
         return open_sources(sources, self._encoding(encoding))
+
+    def _photos(self, sources: tuple[Photos, ...], images: bool = True) -> list[FileSource | Snapshot] | None:
+        return open_sources(sources, self._encoding(None), images=images) if sources else None
 
     def index(
         self,
@@ -156,15 +171,17 @@ class Library:
 
         Photos with neither are left out. `origins` adds where each word came from.
         """
-        return keywords.keywords(self._snapshot(), self._open(sources), origins, self._run())
+        return keywords.keywords(
+            self._snapshot() if sources else self._collection(), self._open(sources), origins, self._run()
+        )
 
     def decide(self, path: Source, accept: Names = (), reject: Names = (), clear: Names = ()) -> None:
         """Say yes or no to some words on a photo, or take that back. It is on the disk when this returns."""
-        self.decide_all([Decision(os.fspath(path), _names(accept), _names(reject), _names(clear))])
+        self.decide_all([Decision(as_path(path, "the photo"), _names(accept), _names(reject), _names(clear))])
 
     def decide_all(self, decisions: Iterable[Decision], *, bulk: bool = False) -> None:
         """Many decisions, all or none. `bulk` notes that nobody has looked at each photo."""
-        decide.decide_all(self._snapshot(decisions=False), decisions, bulk)
+        decide.decide_all(self._collection(decisions=False), decisions, bulk)
 
     def rename(self, old: str, new: str) -> Renamed:
         """Rename a word with the words below it, or merge it into another; and fit the methods again."""
@@ -172,7 +189,7 @@ class Library:
 
     def annotate(
         self,
-        *sources: Sources,
+        *sources: Photos,
         method: str | None = None,
         top: int | None = None,
         min_probability: float | None = None,
@@ -186,8 +203,22 @@ class Library:
         _require_counts(top=top)
         if min_probability is not None and not 0 <= min_probability <= 1:
             raise InputError(f"the least probability must be from 0 to 1, not {min_probability}")
-        opened = self._open(sources) if sources else None
+        opened = self._photos(sources, images=not review)
         return Annotations(self._predictor(method), opened, self._run(distributed=True), top, min_probability, review)
+
+    def features(self, *sources: Photos, method: str | None = None) -> Matrix:
+        """The rows that a method learns from: of the sources' photos, or else of all the store's."""
+        return matrices.features(self._snapshot(), method, self._photos(sources), self._run(distributed=True))
+
+    def probabilities(self, *sources: Photos, method: str | None = None) -> Matrix:
+        """Every word's probability as `annotate` has it: for the sources' photos, or else for all the store's."""
+        return matrices.probabilities(self._predictor(method), self._photos(sources), self._run(distributed=True))
+
+    def export(self, folder: Source, *, method: str | None = None) -> Exported:
+        """Write one method's model to a new folder, as a store that lists no photo and cannot be changed."""
+        from fastanno.library.export import export
+
+        return export(self._predictor(method), Path(os.path.expanduser(as_path(folder, "the folder"))))
 
     def write_xmp(
         self,
@@ -205,8 +236,12 @@ class Library:
         """
         from fastanno.library.commands import write_xmp  # loads lxml
 
+        if not isinstance(annotations, Iterable):
+            raise InputError(f"write_xmp takes what annotate gives, not {type(annotations).__name__}")
         if decided is None:
-            decided = annotations == () or (isinstance(annotations, Annotations) and annotations.of_the_store)
+            decided = (isinstance(annotations, tuple) and not annotations) or (
+                isinstance(annotations, Annotations) and annotations.of_the_store
+            )
         return write_xmp.write_xmp(annotations, self._snapshot(), self._run(), decided, short_names, dry_run)
 
     def untag(self, *sources: Sources, dry_run: bool = False) -> SidecarReport:
@@ -232,16 +267,16 @@ class Library:
         """
         _require_counts(top=top)
         terms = [term for names in query for term in _names(names)]
-        store = self._snapshot()
+        store = self._collection()
         load = partial(self._predictor, method, store)
         limited = (folders := _paths(folders)) or since is not None or until is not None
         allowed = within_limits(store.catalogue, folders, since, until) if limited else None
         return search.search(store, method, load, terms, _names(without), allowed, top, self._run())
 
-    def similar(self, photo: Source, *, method: str | None = None, top: int = 20) -> Ranking[Neighbour]:
-        """The store's other photos that are nearest to a photo."""
+    def similar(self, photo: Photos, *, method: str | None = None, top: int = 20) -> Ranking[Neighbour]:
+        """The store's other photos that are nearest to a photo, a PIL image or an array of pixels."""
         _require_counts(top=top)
-        return similar.similar(self._snapshot(), photo, method, top, self._run())
+        return similar.similar(self._collection(), one_photo(photo), method, top, self._run())
 
     def evaluate(
         self, *sources: Sources, methods: Names = (), query_words: int = 3, min_relevant: int = 2
@@ -268,7 +303,9 @@ class Library:
         They are those of the sources' photos, or else of the store's.
         """
         _require_counts(top=top)
-        return audit.audit(self._predictor(method), self._open(sources) if sources else None, top, self._run())
+        return audit.audit(
+            self._predictor(method, self._collection()), self._photos(sources, images=False), top, self._run()
+        )
 
     def info(self, *, method: str | None = None, verify: bool = False) -> Info:
         """What the store holds, and how well `method` knows each word. `verify` checks every file."""

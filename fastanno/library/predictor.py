@@ -93,7 +93,8 @@ class Predictor:
         #: None if the model is not one that the store has saved.
         self.fit = fit if fit and fit.made_with == made_with(self.method, settings) else None
         self._in_memory = None if self.fit else _fit_in_memory(store, self.name, settings)
-        self.inputs, self.has_names = self.method.inputs(settings), self.method.has_names
+        self.settings = settings
+        self.inputs, self.has_names = self.method.inputs(settings.inside(store.home)), self.method.has_names
         self._saved = self._content("model")
         self.vocabulary = Vocabulary(Texts.load(self._saved, "words").tolist())
         self.counts: np.ndarray = self._saved["counts"]
@@ -119,6 +120,11 @@ class Predictor:
     def held_out(self) -> dict[str, Any]:
         """The fields of the model's `HeldOut`, and those photos' `truth`."""
         return self._content("held_out")
+
+    @property
+    def exported_scores(self) -> list[str]:
+        """In an exported store, which has no `held_out`: each word's `WordScores`, as JSON."""
+        return Texts.load(self._saved, "word_scores").tolist()
 
     @property
     def has_words(self) -> bool:

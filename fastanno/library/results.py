@@ -1,13 +1,29 @@
 """What the commands return. Each `path` is usable from the current folder."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from fastanno.library.notebook.frames import flattened, frame, frame_of
 from fastanno.photos.records import Failure as Failure
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MAX_CARDS = 50_000  # on one review page
 Ranked = TypeVar("Ranked")
+
+
+class _Report:
+    """A result that is no list. Iterating gives its rows, so that `pandas.DataFrame` takes it too."""
+
+    def __iter__(self) -> Iterator[Any]:
+        yield {name: len(value) if name in ("fitted", "failures") else value for name, value in vars(self).items()}
+
+    def to_frame(self) -> "DataFrame":
+        return frame(list(self))
 
 
 class Keyword(NamedTuple):
@@ -71,6 +87,18 @@ class Renamed(NamedTuple):
     photos: int  # whose keywords or rejections have changed
     merged: bool  # whether the new name was in use already
 
+    def to_frame(self) -> "DataFrame":
+        return frame_of([self], Renamed)
+
+
+@dataclass(frozen=True)
+class Exported(_Report):
+    folder: str
+    method: str
+    words: int
+    bytes: int
+    by_looks_alone: list[str]  # the words that times, places or folders helped with, which are left out
+
 
 class Match(NamedTuple):
     path: str
@@ -121,9 +149,25 @@ class Review(NamedTuple):
 class Ranking(list[Ranked]):
     """Photos, best first. `review()` gives them as cards for the review page."""
 
-    def __init__(self, photos: Iterable[Ranked], review: Callable[[], Review]) -> None:
+    def __init__(self, photos: Iterable[Ranked], review: Callable[[], Review], kind: type = Match) -> None:
         super().__init__(photos)
-        self.review = review
+        self.review, self._kind, self._folder = review, kind, os.getcwd()
+
+    def __getitem__(self, which: Any) -> Any:
+        """A slice is a ranking too, so that a notebook shows it."""
+        if not isinstance(which, slice):
+            return super().__getitem__(which)
+        part = copy(self)
+        part[:] = super().__getitem__(which)
+        return part
+
+    def to_frame(self) -> "DataFrame":
+        return frame_of(self, self._kind)
+
+    def _repr_html_(self) -> str:
+        from fastanno.library.notebook.gallery import gallery  # loads the decoders
+
+        return gallery(self, self._folder)
 
 
 @dataclass(frozen=True)
@@ -186,23 +230,36 @@ class Evaluation:
     at_threshold: AtThreshold | None
     per_word: list[WordScores] = field(repr=False)
 
+    def to_frame(self) -> "DataFrame":
+        return frame_of(self.per_word, WordScores)
+
 
 class Listing(list[Ranked]):
     """Results, and in `failures` the files that could not be read."""
+
+    _kind: type = PhotoKeywords
 
     def __init__(self, results: Iterable[Ranked], failures: list[Failure]) -> None:
         super().__init__(results)
         self.failures = failures
 
+    def to_frame(self) -> "DataFrame":
+        return frame_of(self, self._kind)
+
 
 class Findings(Listing[Finding]):
     """`review()` gives them as cards for the review page."""
 
+    _kind = Finding
     review: Callable[[], Review]
 
 
 class Evaluations(Listing[Evaluation]):
     """One for each method."""
+
+    def to_frame(self) -> "DataFrame":
+        """With a column for each figure, such as `map_1` and `chance_f1`."""
+        return frame([dict(flattened(scores)) for scores in self])
 
 
 @dataclass(frozen=True)
@@ -213,7 +270,7 @@ class MethodInfo:
 
 
 @dataclass(frozen=True)
-class Info:
+class Info(_Report):
     photos: int
     tagged: int
     words: int
@@ -225,9 +282,15 @@ class Info:
     #: Held-out scores of the words that `annotate` gives by default.
     per_word: list[WordScores] = field(repr=False)
 
+    def __iter__(self) -> Iterator[WordScores]:
+        return iter(self.per_word)
+
+    def to_frame(self) -> "DataFrame":
+        return frame_of(self, WordScores)
+
 
 @dataclass(frozen=True)
-class IndexReport:
+class IndexReport(_Report):
     photos: int
     tagged: int
     words: int
@@ -249,6 +312,12 @@ class SidecarChange(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SidecarReport:
+class SidecarReport(_Report):
     changes: list[SidecarChange]
     failures: list[Failure]
+
+    def __iter__(self) -> Iterator[SidecarChange]:
+        return iter(self.changes)
+
+    def to_frame(self) -> "DataFrame":
+        return frame_of(self, SidecarChange)

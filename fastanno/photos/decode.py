@@ -1,12 +1,14 @@
 """From a photo's file to upright sRGB pixels at the working size."""
 
 import os
+from base64 import b64encode
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
 import numpy as np
+import simplejpeg
 import xxhash
 
 from fastanno.errors import PhotoError
@@ -18,6 +20,7 @@ from fastanno.photos.sizes import MAX_BYTES, WORKING_AREA, Draft, block_size, ch
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+_THUMBNAIL_QUALITY = 72
 
 
 def blaming_the_file(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -103,6 +106,15 @@ def open_photo(path: str | os.PathLike[str]) -> Photo:
 def load_photo(path: str | os.PathLike[str], area: int = WORKING_AREA) -> np.ndarray:
     """A photo as `(h, w, 3)` uint8 upright sRGB of about `area` pixels, with no side under 32."""
     return open_photo(path).pixels(area)
+
+
+def thumbnail_text(path: str, area: int) -> str:
+    """A small JPEG of a photo in base64, for a page. Empty if the photo is offline or unreadable."""
+    try:
+        pixels = load_photo(path, area)
+    except PhotoError:
+        return ""
+    return b64encode(simplejpeg.encode_jpeg(pixels, _THUMBNAIL_QUALITY, colorsubsampling="420")).decode()
 
 
 def _draft(data: bytes, parts: Parts, area: int) -> Draft:

@@ -12,16 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import simplejpeg
 import xxhash
 from jinja2.utils import htmlsafe_json_dumps
 
-from fastanno.errors import PhotoError
 from fastanno.files import replacing
 from fastanno.library.commands.review import require_reviewable
 from fastanno.library.results import MAX_CARDS, Card
 from fastanno.parallel import map_threads, spans
-from fastanno.photos.decode import load_photo
+from fastanno.photos.decode import thumbnail_text
 
 MAX_SUPPORTERS = 10_000  # photos that are on the page only to support a word
 _STYLES = "shared/base.css", "shared/board.css", "report/report.css"
@@ -29,7 +27,6 @@ _IMPORT = re.compile(r'^import \{.*\} from "(.+)";$', re.MULTILINE)
 _BLOCK = 32  # thumbnails that are made, and later parsed, together
 #: Up to this many photos, thumbnails have this many pixels. The largest page is about 320 MB.
 _AREAS = (2_000, 288 * 192), (20_000, 192 * 128), (MAX_CARDS + MAX_SUPPORTERS, 144 * 96)
-_QUALITY = 72
 
 
 def write_report(
@@ -110,17 +107,8 @@ def _thumbnails(
     blocks = spans(len(paths), _BLOCK)
 
     def encode(block: slice) -> str:
-        return ",".join(_thumbnail(path, area) for path in paths[block])
+        return ",".join(thumbnail_text(path, area) for path in paths[block])
 
     for block, text in zip(blocks, map_threads(encode, blocks, workers), strict=True):
         progress(steps * block.stop // len(paths) - steps * block.start // len(paths))
         yield text
-
-
-def _thumbnail(path: str, area: int) -> str:
-    """Empty for a photo that is offline or unreadable: the page shows a placeholder."""
-    try:
-        pixels = load_photo(path, area)
-    except PhotoError:
-        return ""
-    return b64encode(simplejpeg.encode_jpeg(pixels, _QUALITY, colorsubsampling="420")).decode()

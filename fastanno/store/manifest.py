@@ -31,7 +31,7 @@ class Fit:
     """A method's fitted model."""
 
     model: Entry
-    held_out: Entry
+    held_out: Entry | None  # None in an exported store
     inputs: str  # a digest of all that it was fitted from
     made_with: dict[str, Any]  # the method's version, its settings and the keys of its features
     tuned: dict[str, float]
@@ -54,6 +54,14 @@ class Manifest:
     folders: list[str] = field(default_factory=list)  # those given to `index`, as they were at `home`
     revision: int = 0  # of the statements, when the catalogue's words were taken from them
     format: int = FORMAT
+    exported: bool = False  # whether it is a model alone, which nothing may change
+
+    def require_collection(self, folder: Path) -> None:
+        if self.exported:
+            raise StoreError(
+                f"{folder} is an exported model: it holds no photos, and cannot be changed. It serves annotate and "
+                "evaluate on photos that you name, and info. For anything else, use a store of your own."
+            )
 
     @property
     def has_statements(self) -> bool:
@@ -102,6 +110,7 @@ def _read(folder: Path, name: str) -> Manifest | None:
             list(map(str, saved.get("folders", ()))),
             int(saved.get("revision", 0)),
             int(saved["format"]),
+            bool(saved.get("exported")),
         )
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return None

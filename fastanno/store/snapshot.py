@@ -73,6 +73,9 @@ class Snapshot:
         """In bytes."""
         return sum(file.entry.size for file in self.files.values())
 
+    def require_collection(self) -> None:
+        self.manifest.require_collection(self.folder)
+
     def content(self, entry: Entry) -> dict[str, Any]:
         return self.files[entry.name].content
 

@@ -78,7 +78,8 @@ class Writer:
 
     def _claim_folder(self) -> None:
         if is_store(self.folder):
-            read_manifest(self.folder, or_spare=True)  # a newer or ruined store is not touched
+            # A newer, ruined or exported store is not touched.
+            read_manifest(self.folder, or_spare=True).require_collection(self.folder)
         elif self.folder.exists() and (
             not self.folder.is_dir()
             or any(not f.name.startswith(_LOCK) and f.suffix != TEMPORARY_SUFFIX for f in self.folder.iterdir())

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, repeat
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastanno.library.commands.review import require_reviewable, review_words
+from fastanno.library.notebook.frames import frame
 from fastanno.library.pipeline.batches import Batch, Task, map_batches, stored_tasks, tasks_of
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import FileSource, all_shown
@@ -16,6 +18,9 @@ from fastanno.library.predictor import Predictor
 from fastanno.library.results import Annotation, Keyword, PictureAnnotation, Review
 from fastanno.models.common.metrics import WORDS_A_PHOTO, choose_words
 from fastanno.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _log = logging.getLogger(__name__)
 
@@ -67,6 +72,7 @@ class Annotations(Iterator[Annotation]):
         store, inputs = predictor.store, [predictor.inputs]
         tasks: Iterator[Task]
         if sources is None:
+            store.require_collection()
             tasks = stored_tasks(store, np.flatnonzero(~store.catalogue.listed))
             if_none = f"{store.folder} has no untagged photos. Name the photos to annotate."
         else:
@@ -95,6 +101,11 @@ class Annotations(Iterator[Annotation]):
 
     def __next__(self) -> Annotation:
         return next(self._annotations)
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each photo and word that is yet to be taken. A photo with no word has one row, with its path."""
+        rows = [(path, *keyword) for path, keywords in self for keyword in keywords or [(None, np.nan)]]
+        return frame(rows, ("path", *Keyword._fields))
 
     def review(self) -> Review:
         """The photos as cards for the review page. Needs `annotate(..., review=True)`."""

@@ -8,6 +8,7 @@ from fastanno.errors import InputError
 from fastanno.keywords.label_changes import decide
 from fastanno.keywords.statements import BULK
 from fastanno.keywords.words import checked_word, word_key
+from fastanno.library.pipeline.objects import as_path
 from fastanno.library.results import Decision
 from fastanno.library.tracking.current import Current, migrated
 from fastanno.photos.records import Failure
@@ -16,6 +17,7 @@ from fastanno.store.snapshot import Snapshot
 
 def _checked(decision: Decision) -> Decision:
     path, *lists, picture = decision
+    path = as_path(path, "the photo")
     words: list[Any] = [list(map(checked_word, [one] if isinstance(one, str) else one)) for one in lists]
     accept, reject, clear = (set(map(word_key, one)) for one in words)
     if both := (accept & reject) | (clear & (accept | reject)):

@@ -1,5 +1,6 @@
 """The command `evaluate`: scores on other tagged photos, or on the training photos that were withheld."""
 
+import json
 import logging
 from collections.abc import Sequence
 from functools import partial
@@ -119,6 +120,7 @@ def is_checked(predictor: Predictor) -> bool:
 
 
 def cross_validated(predictor: Predictor, longest: int, min_relevant: int) -> Evaluation:
+    predictor.store.require_collection()
     predictor.require_words()
     if not is_checked(predictor):
         raise InputError(
@@ -130,6 +132,8 @@ def cross_validated(predictor: Predictor, longest: int, min_relevant: int) -> Ev
 
 def held_out_words(predictor: Predictor) -> list[WordScores]:
     """How each word fared on withheld photos, when given as `annotate` gives it by default."""
+    if predictor.store.manifest.exported:
+        return [WordScores(**json.loads(word)) for word in predictor.exported_scores]
     made = _held_out(predictor)
     if predictor.threshold is None:
         decisions = annotation_scores(made.probabilities, made.truth)
@@ -164,6 +168,8 @@ def on_sources(
     store = predictors[0].store
     for predictor in predictors:
         predictor.require_words()
+    if store.manifest.exported:
+        _log.info("An exported model cannot recognise the photos that it learned from. Any among these flatter it.")
     inputs = [predictor.inputs for predictor in predictors]
     labels_last = sorted(sources, key=lambda s: isinstance(s, FileSource) and s.labels is not None)
     tasks = tasks_of(labels_last, store, inputs)

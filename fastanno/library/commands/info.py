@@ -11,6 +11,8 @@ from fastanno.store.snapshot import Snapshot
 def totals(store: Snapshot) -> tuple[int, int, int]:
     """How many photos, tagged photos, and words within the store's limits."""
     name = TEXT_METHOD if TEXT_METHOD in store.manifest.methods else next(iter(store.manifest.methods), DEFAULT_METHOD)
+    if store.manifest.exported:
+        return 0, 0, len(Predictor(store, name).vocabulary)
     catalogue, method = store.catalogue, method_named(name)
     return len(catalogue), int(catalogue.tagged.sum()), len(read_labels(store, method).words)
 

@@ -17,6 +17,7 @@ from fastanno.library.scores import best_first, stored_points
 from fastanno.models.common.base import Model, as_rows
 from fastanno.parallel import run_blocks
 from fastanno.photos.find import find_listed
+from fastanno.photos.records import Failure, Found
 from fastanno.store.snapshot import Snapshot
 
 _BLOCK_BYTES = 8 << 20
@@ -24,16 +25,16 @@ _SCALE_PHOTOS = 500
 _SPARE = 56  # candidates that are measured exactly, beyond twice those asked for
 
 
-def _query_row(store: Snapshot, inputs: Inputs, photo: Source, path: str) -> np.ndarray:
+def _query_row(store: Snapshot, inputs: Inputs, photo: Source | Found | Failure, path: str) -> np.ndarray:
     if os.path.isdir(path):
         raise InputError(f"{photo} is a folder: name one photo")
     stored = store.catalogue.with_path(path)
-    task: Task = [ScanEntry(found) for found in find_listed([path])]
+    task: Task = [ScanEntry(found) for found in ([photo] if isinstance(photo, tuple) else find_listed([path]))]
     if stored is not None and not os.path.exists(path):
         task = Stored(store, np.array([stored]), store.state)
     batch, failures = load_batch(store, [inputs], task, keywords=False)
     if failures:
-        raise InputError(f"{photo}: {failures[0].reason}")
+        raise InputError(f"{path if isinstance(photo, tuple) else photo}: {failures[0].reason}")
     return batch.rows[inputs]
 
 
@@ -61,8 +62,11 @@ def _candidates(predictor: Predictor, query: np.ndarray, others: np.ndarray, top
     return np.sort(best_first(nearness, 2 * top + _SPARE))
 
 
-def similar(store: Snapshot, photo: Source, method: str | None, top: int, run: Run) -> Ranking[Neighbour]:
-    name, path = choose_method(store, method), os.path.abspath(os.path.expanduser(photo))
+def similar(
+    store: Snapshot, photo: Source | Found | Failure, method: str | None, top: int, run: Run
+) -> Ranking[Neighbour]:
+    name = choose_method(store, method)
+    path = photo.path if isinstance(photo, tuple) else os.path.abspath(os.path.expanduser(photo))
     inputs, model, predictor = _measure(store, name, run)
     query = _query_row(store, inputs, photo, path)
     others = having(store, inputs.features)
@@ -85,6 +89,8 @@ def similar(store: Snapshot, photo: Source, method: str | None, top: int, run: R
     def review() -> Review:
         captions = {store.catalogue.paths[photo]: f"distance {distances[photo]:.3g}" for photo in nearest.tolist()}
         predictor = Predictor(store, name) if name in store.manifest.fits else None
-        return review_ranking(store, predictor, {path: "starting photo"} | captions, [], run)
+        return review_ranking(
+            store, predictor, ({} if isinstance(photo, tuple) else {path: "starting photo"}) | captions, [], run
+        )
 
-    return Ranking(neighbours, review)
+    return Ranking(neighbours, review, Neighbour)

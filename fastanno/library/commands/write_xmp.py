@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastanno.errors import PhotoError
+from fastanno.errors import InputError, PhotoError
 from fastanno.keywords.resolve import resolve
 from fastanno.keywords.statements import DECISION
 from fastanno.keywords.words import word_key
 from fastanno.keywords.writes import confirm_write, expect_write, words_to_remove
+from fastanno.library.pipeline.objects import is_image_name
 from fastanno.library.pipeline.run import Run
-from fastanno.library.pipeline.sources import all_shown
+from fastanno.library.pipeline.sources import NEEDS_FILES, all_shown
 from fastanno.library.results import Annotation, SidecarChange, SidecarReport
 from fastanno.library.tracking.current import Current, migrated
 from fastanno.parallel import map_threads, spans
@@ -107,18 +108,25 @@ def _decided(store: Snapshot) -> list[str]:
     return list(filter(os.path.exists, paths))
 
 
+def _path_of(annotation: Annotation) -> str:
+    if not hasattr(annotation, "keywords"):
+        raise InputError(f"write_xmp takes what annotate gives, not values of type {type(annotation).__name__}")
+    if is_image_name(os.fspath(annotation.path)):
+        raise InputError(NEEDS_FILES)
+    return os.path.abspath(annotation.path)
+
+
 def write_xmp(
     annotations: Iterable[Annotation], store: Snapshot, run: Run, decided: bool, short_names: bool, dry_run: bool
 ) -> SidecarReport:
     wanted = {
-        os.path.abspath(one.path): _Wanted([word for word, _ in one.keywords], getattr(one, "digest", None))
-        for one in annotations
+        _path_of(one): _Wanted([word for word, _ in one.keywords], getattr(one, "digest", None)) for one in annotations
     }
     for path in _decided(store) if decided else ():
         wanted.setdefault(path, _Wanted(None, None))
     run.progress.stage("Editing sidecars", len(wanted))
     clear_leftovers(() if dry_run else wanted)
-    keeps_record = not dry_run and os.access(store.folder, os.W_OK)
+    keeps_record = not dry_run and not store.manifest.exported and os.access(store.folder, os.W_OK)
     current = Current.of_paths(migrated(store) if keeps_record else store, wanted, run.workers)
     current.ledger.is_read_only = not keeps_record
     photos: dict[str, tuple[Found, _Wanted]] = {}

@@ -48,6 +48,10 @@ def made_with(method: Method, settings: Settings) -> dict[str, Any]:
     return {"version": method.version, "settings": dict(sorted(settings.given().items())), "features": features}
 
 
+def stored_state(state: State) -> dict[str, Any]:
+    return {_STATE + name: value for name, value in state.items()}
+
+
 def restore(method: Method, content: dict[str, Any], basis: State | None = None) -> Model:
     state = {name.removeprefix(_STATE): value for name, value in content.items() if name.startswith(_STATE)}
     return resolve_name(method.model).from_state(state | (basis or {}))
@@ -126,7 +130,7 @@ class Job:
         basis = {name: state.pop(name) for name in list(state) if name.startswith(_BASIS)}
         content |= extra | {"threshold": model.threshold} | Texts.of(labels.words).saved("words")
         return Saved(
-            content | {_STATE + name: value for name, value in state.items()},
+            content | stored_state(state),
             vars(model.held_out) | {"truth": matrix[model.held_out.photos].astype(np.uint8).toarray()},
             None if keeps_basis else basis or None,
             {setting: np.asarray(value).item() for setting, value in model.tuned().items()},

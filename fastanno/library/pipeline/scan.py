@@ -12,6 +12,7 @@ from fastanno.features.table import Feature
 from fastanno.keywords.file_changes import retire_folders
 from fastanno.keywords.label_changes import forget_misread
 from fastanno.keywords.resolve import Verdict
+from fastanno.library.pipeline.objects import MAPPING
 from fastanno.library.pipeline.rows import having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import FileSource, ScanEntry, find_named
@@ -164,7 +165,7 @@ class Scan:
             label if label.path in known or label.path in now else label._replace(path=self._aliases.path(label.path))
             for label in source.labels or ()
         ]
-        return LabelFile(os.path.realpath(source.path), labels)
+        return LabelFile(MAPPING if source.path == MAPPING else os.path.realpath(source.path), labels)
 
     def _count_changes(self) -> None:
         """The photos that are where they were, with other pixels or other words."""

@@ -1,13 +1,14 @@
-"""What a SOURCE stands for: photo files, each perhaps with a label, or the photos of a store."""
+"""What a SOURCE stands for: photo files, each perhaps with a label, images in memory, or the photos of a store."""
 
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import count, groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastanno.errors import InputError
+from fastanno.library.pipeline.objects import MAPPING, each_source, is_path, is_pixels, labels_of, pictures_in
 from fastanno.photos.find import find_listed, find_photos, is_photo_name
 from fastanno.photos.labels.reader import is_label_name, read_labels
 from fastanno.photos.records import Failure, Found, Label
@@ -16,6 +17,10 @@ from fastanno.store.manifest import is_store
 from fastanno.store.snapshot import Snapshot
 
 Source = str | os.PathLike[str]
+NEEDS_FILES = (
+    "an image or array in memory has no file, so it cannot be indexed, evaluated, reviewed or given a sidecar. "
+    "Save it, and name the file. Only annotate, similar, features and probabilities take it as it is"
+)
 _MANY_PHOTOS = 50  # from here on, listing their folders is quicker than asking after each one's sidecars
 
 
@@ -32,14 +37,17 @@ def find_named(paths: Iterable[str], options: Options) -> Iterator[Found | Failu
 
 @dataclass(frozen=True)
 class FileSource:
-    """A folder, a photo, a label file, or many photos of which `path` is the first."""
+    """A folder, a photo, a label file or mapping, images in memory, or many photos of which `path` is the first."""
 
     path: str
     labels: list[Label] | None = None
     photos: list[str] | None = None
+    images: list[Found | Failure] | None = None
 
     def entries(self, options: Options) -> Iterator[ScanEntry]:
         """Its photos, with keywords looked for where a store's `options` say."""
+        if self.images is not None:
+            return map(ScanEntry, self.images)
         if self.photos:
             return map(ScanEntry, find_named(self.photos, options))
         if self.labels is not None:
@@ -51,6 +59,8 @@ class FileSource:
     def _labelled(self, found: Found | Failure, label: Label) -> ScanEntry:
         if isinstance(found, Failure):
             place = f"{shown(self.path)}, line {label.line}; paths are relative to the label file"
+            if self.path == MAPPING:
+                place = f"entry {label.line} of the labels; paths are relative to the current folder"
             found = Failure(found.path, f"{found.reason} ({place})")
         return ScanEntry(found, label)
 
@@ -70,19 +80,35 @@ def _open(source: Source, encoding: str | None) -> FileSource | Snapshot:
     raise InputError(f"{source} is not a photo, a folder, a label file (.csv, .tsv, .jsonl) or a store")
 
 
-def open_sources(
-    sources: Iterable[Source | Iterable[Source]], encoding: str | None = None
-) -> list[FileSource | Snapshot]:
-    """Check every source and read the label files, before any work begins."""
-    named = chain.from_iterable([source] if isinstance(source, str | os.PathLike) else source for source in sources)
-    opened: list[FileSource | Snapshot] = []
-    for are_photos, group in groupby(named, lambda source: is_photo_name(os.fspath(source)) and os.path.isfile(source)):
+def _open_paths(paths: Iterable[Source], encoding: str | None) -> Iterator[FileSource | Snapshot]:
+    for are_photos, group in groupby(paths, lambda source: is_photo_name(os.fspath(source)) and os.path.isfile(source)):
         run = list(group)
         if are_photos and len(run) >= _MANY_PHOTOS:
             photos = list(map(os.path.abspath, run))
-            opened.append(FileSource(photos[0], photos=photos))
+            yield FileSource(photos[0], photos=photos)
         else:
-            opened += [_open(source, encoding) for source in run]
+            yield from (_open(source, encoding) for source in run)
+
+
+def open_sources(
+    sources: Iterable[Any], encoding: str | None = None, *, images: bool = False
+) -> list[FileSource | Snapshot]:
+    """Check every source and read the labels, before any work begins. `images` allows photos that have no file."""
+    opened: list[FileSource | Snapshot] = []
+    mappings, numbers, labels = [], count(), list[Label]()
+    for are_paths, group in groupby(each_source(sources), is_path):
+        if are_paths:
+            opened += _open_paths(group, encoding)
+            continue
+        for source in group:
+            if not is_pixels(source):
+                opened += [] if mappings else [FileSource(MAPPING, labels)]
+                mappings.append(source)
+            elif images:
+                opened.append(FileSource("<images>", images=list(pictures_in(source, numbers))))
+            else:
+                raise InputError(NEEDS_FILES)
+    labels += labels_of(mappings)
     return opened
 
 

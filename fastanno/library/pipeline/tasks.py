@@ -14,6 +14,7 @@ from fastanno.errors import PhotoError
 from fastanno.features.table import THUMBNAIL, Feature
 from fastanno.keywords.file_changes import Files
 from fastanno.keywords.places import Place
+from fastanno.library.pipeline.objects import InMemory
 from fastanno.library.pipeline.rows import Fresh
 from fastanno.library.pipeline.sources import ScanEntry
 from fastanno.photos.records import Failure, Found
@@ -77,7 +78,7 @@ def read_photos(
             failures.append(found)
             continue
         try:
-            photo = open_photo(found.path)
+            photo = found.photo if isinstance(found, InMemory) else open_photo(found.path)
             opened.append((entry, photo, places_of(found, photo) if keywords else (), capture_of(photo)))
         except PhotoError as error:
             failures.append(Failure(found.path, str(error)))

@@ -91,8 +91,12 @@ def _exif(image: Image.Image) -> bytes:
 def read_metadata(data: bytes) -> Metadata:
     """The metadata of an AVIF, HEIC or BMP file."""
     with _opened(data) as image:
-        metadata = gather_metadata([image.info.get("xmp") or b""], b"", _exif(image))
-        return metadata._replace(orientation=image.info.get("original_orientation"))
+        return image_metadata(image)
+
+
+def image_metadata(image: Image.Image) -> Metadata:
+    metadata = gather_metadata([image.info.get("xmp") or b""], b"", _exif(image))
+    return metadata._replace(orientation=image.info.get("original_orientation"))
 
 
 def draft(data: bytes, parts: Parts, area: int) -> Draft:
@@ -120,8 +124,22 @@ def draft(data: bytes, parts: Parts, area: int) -> Draft:
 
 def draft_pixels(pixels: np.ndarray, area: int) -> Draft:
     """The same for upright uint8 pixels from another decoder."""
-    image = Image.fromarray(pixels)
-    return _reduced(image, (image.height, image.width), (image.height, image.width), area, 1)
+    return draft_image(Image.fromarray(pixels), area)
+
+
+def draft_image(image: Image.Image, area: int) -> Draft:
+    """The same for an image that a program has opened or made."""
+    check_size(image.height, image.width)
+    image.load()  # which may turn it
+    size = image.height, image.width
+    return _reduced(image, size, size, area, read_orientation(_exif(image)))
+
+
+def from_array(pixels: np.ndarray) -> Image.Image:
+    """Of `(height, width, channels)` uint8, uint16 or float32. Pillow has the last two only in grey."""
+    if pixels.dtype != np.uint8:
+        pixels = np.asarray(_eight_bit(Image.fromarray(pixels.reshape(len(pixels), -1)))).reshape(pixels.shape)
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 
 def _reduced(

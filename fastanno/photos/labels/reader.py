@@ -43,6 +43,11 @@ def read_labels(path: str | os.PathLike[str], encoding: str | None = None) -> li
         text = file_text(read_file(path, MAX_LABEL_BYTES), encoding, path)
     except PhotoError as error:
         raise InputError(f"{path}: {error}") from error
+    return parse_labels(text, path)
+
+
+def parse_labels(text: str, path: str) -> list[Label]:
+    """What the text of the label file at `path` says."""
     if not text.strip():
         raise InputError(f"{path} is empty")
     if "\0" in text:
