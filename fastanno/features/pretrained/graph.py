@@ -114,9 +114,9 @@ class _Graph:
         return self._rounded(x, self._into_stream(Affine(self._value_basis.T @ out.weight, out.bias)))
 
     def _mlp(self, x: str, block: Block, exact: bool) -> str:
-        first, second = (self.exact, self.exact) if exact else (self._rounded, self._rounded_by_token)
-        x = first(self._normalised(x), self._out_of_stream(block.mlp_norm, block.mlp_in))
-        return second(self._gelu(x), self._into_stream(block.mlp_out))
+        layer = self._out_of_stream(block.mlp_norm, block.mlp_in)
+        x = (self.exact if exact else self._rounded)(self._normalised(x), layer)
+        return self._rounded_by_token(self._gelu(x), self._into_stream(block.mlp_out))
 
     def encode(self, embedding: Affine, exact_mlps: int) -> str:
         """All tokens after the final layer norm, in the model's own basis."""
@@ -126,7 +126,7 @@ class _Graph:
             x = self.op("Add", x, self._attention(x, block))
             x = self.op("Add", x, self._mlp(x, block, number < exact_mlps))
         norm = self._tower.final_norm()
-        return self.exact(self._normalised(x), Affine(self._basis.T * norm.weight, norm.bias))
+        return self._rounded(self._normalised(x), Affine(self._basis.T * norm.weight, norm.bias))
 
     def pool_regions(self, tokens: str) -> str:
         """SigLIP's attention head, over each of `region_masks`.
@@ -140,7 +140,8 @@ class _Graph:
         logits = self.op("MatMul", tokens, np.einsum("hd,hdc->ch", probe, key) / np.sqrt(width // heads))
         outside = np.where(region_masks(self._tokens), 0, -1e30)
         shares = self.op("Softmax", self.op("Add", self.op("Transpose", logits, perm=[2, 0, 1]), outside), axis=-1)
-        x = self.op("MatMul", self.op("MatMul", shares, tokens), value.transpose(0, 2, 1))  # (heads, regions, ...)
+        means = self.op("MatMul", self.op("Reshape", shares, [1, -1, self._tokens]), tokens)
+        x = self.op("MatMul", self.op("Reshape", means, [heads, -1, width]), value.transpose(0, 2, 1))
         x = self.op("Reshape", self.op("Transpose", x, perm=[1, 0, 2]), [1, -1, width])
         x = self.exact(self.op("Add", x, value_bias.ravel()), tower.affine("head.attention.out_proj"))
         norm = tower.affine("head.layernorm")
@@ -158,7 +159,7 @@ def image_graph(tower: Tower) -> list[bytes]:
     """From `(1, tokens, bytes of a patch)` to the tokens and, if the model has SigLIP's head, the pooled regions."""
     embedding = tower.patch_embedding()
     graph = _Graph(tower, len(embedding.bias), len(embedding.weight))
-    # SigLIP's first MLP magnifies rounding: in bytes, it alone makes four fifths of the whole error.
+    # SigLIP magnifies any rounding at the input of its first MLP: in bytes, that makes most of the whole error.
     tokens = graph.encode(embedding, exact_mlps=1 if tower.prefix else 0)
     return graph.serialised(tokens, graph.pool_regions(tokens)) if tower.has_head else graph.serialised(tokens)
 

@@ -12,7 +12,7 @@ from fastanno.features.pretrained.pooling import Output
 from fastanno.features.pretrained.towers import Tower, squeezed
 from fastanno.features.pretrained.weights import digest_model
 
-GRAPH_VERSION = 1  # raise it with any change to what graph.py builds
+GRAPH_VERSION = 2  # raise it with any change to what graph.py builds
 _log = logging.getLogger(__name__)
 
 
