@@ -13,12 +13,13 @@ from typing import Annotated, NoReturn
 import typer
 
 import fastanno
-from fastanno.cli import annotate, audit, demo, evaluate, export, index, info, keywords, rank
+from fastanno.cli import annotate, audit, demo, evaluate, export, index, info, keywords, rank, review
 from fastanno.cli.terminal import logging_to_stderr, say, terminal
 from fastanno.errors import FastannoError
 from fastanno.files import discard_unfinished
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(review.review)
 app.command()(index.index)
 app.command()(annotate.annotate)
 app.command(context_settings={"ignore_unknown_options": True})(rank.search)  # so that -word is a word
@@ -49,8 +50,8 @@ def _program(
 
     \b
       fastanno demo
-      fastanno index ~/Pictures
-      fastanno annotate --report review.html
+      fastanno review ~/Pictures
+      fastanno annotate --output keywords.csv
 
     Exit status: 0 done; 1 failed; 2 wrong usage; 3 done, but some files could not be read.
     """

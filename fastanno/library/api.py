@@ -1,10 +1,12 @@
 """`Library`: one method for each command."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from fastanno.errors import InputError
 from fastanno.library.commands import audit, decide, evaluate, index, info, keywords, rename, search, similar
@@ -14,7 +16,7 @@ from fastanno.library.notebook.matrices import Matrix
 from fastanno.library.pipeline.configure import configure
 from fastanno.library.pipeline.objects import as_path, each_source, one_photo
 from fastanno.library.pipeline.run import Run
-from fastanno.library.pipeline.sources import FileSource, Source, open_sources
+from fastanno.library.pipeline.sources import FileSource, Source, open_sources, shown
 from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.progress import Progress
 from fastanno.library.query.limits import Date, within_limits
@@ -34,12 +36,16 @@ from fastanno.library.results import (
     Renamed,
     SidecarReport,
 )
+from fastanno.library.teaching.teacher import Teacher, has_new_answers, teaching_method
 from fastanno.library.words.lists import parse_words, read_list
 from fastanno.parallel import count_workers
 from fastanno.photos.disk import check_encoding
 from fastanno.settings import Options, Settings
 from fastanno.store.manifest import is_store, read_manifest
 from fastanno.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from fastanno.library.teaching.lesson import Lesson
 
 Sources = Source | Iterable[Any]  # also a mapping from paths to keywords
 Photos = Any  # sources, PIL images, and arrays of pixels
@@ -89,6 +95,7 @@ class Library:
         self._progress = progress or Progress()
         self._kept: Snapshot | None = None
         self._predictors: dict[str | None, Predictor] = {}
+        self._teacher = Teacher()
 
     def _run(self, *, distributed: bool = False) -> Run:
         return Run(self._workers, self._scheduler if distributed else None, self._progress)
@@ -117,6 +124,16 @@ class Library:
         if given is None and is_store(self.store):
             return read_manifest(self.store, or_spare=True).options.encoding
         return given
+
+    def _lesson(self, word: str, store: Snapshot | None = None) -> "Lesson":
+        store = store or self._collection()
+        return self._teacher.lesson(store, partial(self._predictor, store=store), word, self._run())
+
+    def _taught(self, store: Snapshot, method: str | None, word: str) -> Callable[[np.ndarray], np.ndarray] | None:
+        """What gives photos' log-probabilities of a word, if there are answers that the method has not learned yet."""
+        if choose_method(store, method) == teaching_method(store) and has_new_answers(store, word):
+            return lesson.log_probabilities if (lesson := self._lesson(word, store)).is_grounded else None
+        return None
 
     def _open(self, sources: Iterable[Sources], encoding: str | None = None) -> list[FileSource | Snapshot]:
         return open_sources(sources, self._encoding(encoding))
@@ -182,6 +199,15 @@ class Library:
     def decide_all(self, decisions: Iterable[Decision], *, bulk: bool = False) -> None:
         """Many decisions, all or none. `bulk` notes that nobody has looked at each photo."""
         decide.decide_all(self._collection(decisions=False), decisions, bulk)
+
+    def next_to_review(self, word: str, count: int = 12) -> list[Match]:
+        """The photos whose answers about a word, new or known, would teach most; each with its probability.
+
+        It learns from every decision so far. One photo in six is a random check of those that it would tag.
+        """
+        _require_counts(count=count)
+        lesson = self._lesson(word)
+        return [Match(shown(lesson.catalogue.paths[photo]), chance) for photo, chance, _ in lesson.questions(count)]
 
     def rename(self, old: str, new: str) -> Renamed:
         """Rename a word with the words below it, or merge it into another; and fit the methods again."""
@@ -271,7 +297,8 @@ class Library:
         load = partial(self._predictor, method, store)
         limited = (folders := _paths(folders)) or since is not None or until is not None
         allowed = within_limits(store.catalogue, folders, since, until) if limited else None
-        return search.search(store, method, load, terms, _names(without), allowed, top, self._run())
+        taught = partial(self._taught, store, method)
+        return search.search(store, method, load, taught, terms, _names(without), allowed, top, self._run())
 
     def similar(self, photo: Photos, *, method: str | None = None, top: int = 20) -> Ranking[Neighbour]:
         """The store's other photos that are nearest to a photo, a PIL image or an array of pixels."""

@@ -81,5 +81,5 @@ def test_review_cards_name_supporters_that_carry_the_word(library):
         (support,) = [suggestion.support for suggestion in card.suggestions if suggestion.word == "Sky"]
         assert sorted(Path(path).stem for path in support) == ["0000", "0001", "0002"]
     found = library.search("owl").review().cards
-    assert (found[0].known, found[0].suggestions) == (("Animals|Birds|Owl", "Sky"), ())
-    assert [suggestion.word for suggestion in found[1].suggestions] == ["Animals|Birds|Owl"]
+    assert (found[-1].known, found[-1].suggestions) == (("Animals|Birds|Owl", "Sky"), ())
+    assert [suggestion.word for suggestion in found[0].suggestions] == ["Animals|Birds|Owl"]

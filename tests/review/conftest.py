@@ -1,5 +1,8 @@
+import shutil
+
 import pytest
 
+from fastanno import Library
 from tests.browser import chromium
 
 
@@ -19,3 +22,22 @@ def page(browser):
         page.on("request", lambda sent: sent.url.startswith(("file:", "http://127.0.0.1:")) or trouble.append(sent.url))
         yield page
     assert trouble == []
+
+
+@pytest.fixture(scope="session")
+def indexed(scenes, tmp_path_factory):
+    folder = shutil.copytree(scenes, tmp_path_factory.mktemp("indexed") / "here")
+    Library(folder / "photos.fastanno").index(folder / "train.csv", folder / "test")
+    return folder.rename(folder.with_name("moved"))  # so that each copy finds its own photos
+
+
+@pytest.fixture
+def library(indexed, tmp_path, monkeypatch):
+    """A store of `fast`, with 60 tagged scenes in train/ and 12 untagged ones in test/, in the current folder."""
+    monkeypatch.chdir(shutil.copytree(indexed, tmp_path / "library"))
+    return Library("photos.fastanno")
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("fastanno.review.server.cache_folder", lambda: tmp_path / "cache")

@@ -19,6 +19,8 @@ from fastanno.library.results import Match, Ranking
 from fastanno.library.scores import best_first, log_relevance, shortlist
 from fastanno.store.snapshot import Snapshot
 
+#: For a word with answers that the model has not learned yet: what gives some photos' log-probabilities.
+Taught = Callable[[str], Callable[[np.ndarray], np.ndarray] | None]
 _log = logging.getLogger(__name__)
 
 
@@ -26,17 +28,19 @@ class _Scorer:
     """The log-probability that photos meet a query."""
 
     def __init__(
-        self, store: Snapshot, predictor: Predictor | None, keywords: Keywords, query: Query, run: Run
+        self, store: Snapshot, predictor: Predictor | None, taught: Taught, keywords: Keywords, query: Query, run: Run
     ) -> None:
         self._predictor, self._keywords, self._run = predictor, keywords, run
         self.wanted, self._unwanted = list(query.wanted), query.unwanted
+        self._taught = {term: scores for term in query.wanted + query.unwanted if (scores := taught(term))}
+        untaught = [term for term in query.wanted + query.unwanted if term not in self._taught]
         #: Until there is a model, a keyword too is sought by its name.
-        self._texts = [term for term in query.wanted + query.unwanted if not (predictor and keywords.knows(term))]
+        self._texts = [term for term in untaught if not (predictor and keywords.knows(term))]
         self._phrases = Phrases(store, self._texts, run) if self._texts else None
         if inside := [term for term in query.inside if predictor and keywords.given(term).any()]:
             names = Phrases(store, inside, run)
             self.wanted += [term for at, term in enumerate(inside) if not names.describes(at, keywords.given(term))]
-        terms = set(self.wanted + self._unwanted).difference(self._texts)
+        terms = set(self.wanted + self._unwanted).difference(self._texts, self._taught)
         self._words = sorted({word for term in terms for word in keywords.learned.under(term)})
         if self._phrases:
             _log.info("Searching for %s.", self._in_words())
@@ -58,6 +62,7 @@ class _Scorer:
             scores = dict(zip(self._words, relevance, strict=True))
         if self._phrases:
             by_name = dict(zip(self._texts, self._phrases.log_probabilities(photos, exact=exact), strict=True))
+        by_name |= {term: scores(photos) for term, scores in self._taught.items()}
 
         def log_probability(term: str) -> np.ndarray:
             guess = by_name[term] if term in by_name else self._keywords.guess(term, scores, photos)
@@ -84,6 +89,7 @@ def search(
     store: Snapshot,
     method: str | None,
     load: Callable[[], Predictor],
+    taught: Taught,
     terms: Sequence[str],
     without: Sequence[str],
     allowed: np.ndarray | None,
@@ -106,7 +112,7 @@ def search(
         if not keywords.knows(term):
             raise keywords.unknown(term)
 
-    scorer = _Scorer(store, predictor, keywords, query, run)
+    scorer = _Scorer(store, predictor, taught, keywords, query, run)
     total = scorer.best(np.ones(len(store.catalogue), bool) if allowed is None else allowed, top)
     photos = best_first(total, top)
     paths = all_shown(map(store.catalogue.paths.__getitem__, photos.tolist()))

@@ -1,8 +1,9 @@
 """What a person's answers about single words add: kernel logistic regression, with the model so far as its offset.
 
 Each word learns from its own answers alone, so answering one word changes no other. Its log-odds o become
-o + intercept + slope × o + Σ coefficient × k(photo, answered photo), with k = exp(γ (s − 1)) − exp(−γ) of
-their similarity s. The three parts are one Gaussian process, fitted by Laplace's method.
+o + intercept + slope × o + weight × g + Σ coefficient × k(photo, answered photo), with k = exp(γ (s − 1)) − exp(−γ)
+of their similarity s. g is the region gain of the word's name, or 0: answers show whether it is a small thing.
+The parts are one Gaussian process, fitted by Laplace's method.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,13 +20,13 @@ if TYPE_CHECKING:
 
 #: Past these numbers, the answers that the model already expected are left out.
 MOST_PHOTOS, MOST_A_WORD = 4096, 768
-#: Prior variances of the kernel's part, the intercept and the slope, and γ. Chosen by simulated reviews.
-_AMPLITUDE, _INTERCEPT, _SLOPE, SHARPNESS = 60.0, 4.0, 0.2, 1.4
+#: Prior variances of the kernel's part, the intercept, the slope and the weight; and γ. Chosen by simulated reviews.
+_AMPLITUDE, _LINE, SHARPNESS = 60.0, np.array([4.0, 0.2, 0.08]), 1.4
 #: Less is left to learn of a word with many tags: the variances halve at this count. The kernel's keeps this share.
 _HALF_KNOWN, _LEAST_LEFT = 30, 0.1
 _SURE = 8.0  # offsets are clipped here before the slope multiplies them
 #: Random photos, labelled with their present probabilities, hold the rest of the collection in place. Together they
-#: weigh as _ANCHOR_WEIGHT answers, and as many again for each yes that no rejection balances.
+#: weigh as one answer, and as _ANCHOR_WEIGHT more for each yes that no rejection balances.
 ANCHORS, _ANCHOR_WEIGHT, _YESES_A_NO = 64, 4.0, 3
 _LONGEST_STEP, _CONVERGED = 2.0, 0.01  # in log-odds
 
@@ -35,15 +36,19 @@ def _kernel(similarities: np.ndarray) -> np.ndarray:
     return np.exp(SHARPNESS * (similarities - 1)) - np.float32(np.exp(-SHARPNESS))
 
 
-def _variances(tags: float) -> tuple[float, float, float]:
+def _variances(tags: float) -> tuple[float, np.ndarray]:
     left = 1 / (1 + tags / _HALF_KNOWN)
-    return max(left, _LEAST_LEFT) * _AMPLITUDE, left * _INTERCEPT, left * _SLOPE
+    return max(left, _LEAST_LEFT) * _AMPLITUDE, left * _LINE
 
 
-def prior_covariance(points: np.ndarray, offsets: np.ndarray, tags: float) -> np.ndarray:
+def _line_terms(offsets: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    return np.array([np.ones(len(offsets)), offsets.clip(-_SURE, _SURE), gains])
+
+
+def prior_covariance(points: np.ndarray, offsets: np.ndarray, gains: np.ndarray, tags: float) -> np.ndarray:
     """Of the corrections to some photos' log-odds `offsets`, for a word that so many tagged photos carry."""
-    (amplitude, intercept, slope), clipped = _variances(tags), offsets.clip(-_SURE, _SURE).astype(np.float64)
-    return amplitude * _kernel(points @ points.T) + intercept + slope * np.outer(clipped, clipped)
+    (amplitude, line), terms = _variances(tags), _line_terms(offsets, gains)
+    return amplitude * _kernel(points @ points.T) + terms.T * line @ terms
 
 
 class Answers(NamedTuple):
@@ -51,14 +56,20 @@ class Answers(NamedTuple):
     counts: np.ndarray  # how many each has
     points: np.ndarray  # packed (dimensions, photos): the answered photos, then the anchors
     coefficients: np.ndarray  # packed (photos and their padding, words)
-    lines: np.ndarray  # (2, words): intercepts and slopes
+    lines: np.ndarray  # (3, words): intercepts, slopes and the weights of region gains
     keys: np.ndarray  # of the answered photos
     own_effects: np.ndarray  # (answered photos, words): what a photo's own answer adds to its log-odds
 
-    def correction(self, points: np.ndarray, offsets: np.ndarray, held_out: np.ndarray | None = None) -> np.ndarray:
+    def line(self, offsets: np.ndarray, gains: np.ndarray) -> np.ndarray:
+        """The part of the correction that depends on no similarity."""
+        return self.lines[0] + self.lines[1] * offsets.clip(-_SURE, _SURE) + self.lines[2] * gains
+
+    def correction(
+        self, points: np.ndarray, offsets: np.ndarray, gains: np.ndarray, held_out: np.ndarray | None = None
+    ) -> np.ndarray:
         """What to add to `(photos, answered words)` log-odds. `held_out` are the photos' keys."""
         out = product(_kernel(product(points, self.points)), self.coefficients)[:, : len(self.words)]
-        out += self.lines[0] + self.lines[1] * offsets.clip(-_SURE, _SURE)
+        out += self.line(offsets, gains)
         if held_out is not None:
             places = positions_of(held_out, self.keys)
             out[places >= 0] -= self.own_effects[places[places >= 0]]
@@ -96,10 +107,11 @@ def fit_answers(
     keys: np.ndarray,
     points: np.ndarray,
     offsets: np.ndarray,
+    gains: np.ndarray,
     tags: np.ndarray,
     workers: int | None,
 ) -> Answers:
-    """`points` and `offsets` are of the answered photos and then the anchors; all else is only of `words`.
+    """`points`, `offsets` and `gains` are of the answered photos and then the anchors; all else is only of `words`.
 
     `labels` are 1, −1 or 0 for unknown, and `tags` counts the tagged photos that carry each word.
     """
@@ -109,22 +121,19 @@ def fit_answers(
     used = np.r_[kept, count : len(points)]
     points, offsets, anchors = points[used], offsets[used], np.arange(len(kept), len(used))
     coefficients, effects = np.zeros((2, len(used), len(words)), np.float32)
-    lines = np.zeros((2, len(words)), np.float32)
+    lines = np.zeros((len(_LINE), len(words)), np.float32)
 
     def fit(word: int) -> None:
         own = np.flatnonzero(signs[kept, word])
         own = own[_most_surprising(surprises[kept[own], word], MOST_A_WORD)]
         yes, photos = signs[kept[own], word] > 0, np.r_[own, anchors]
         unbalanced = max(int(yes.sum()) - _YESES_A_NO * int((~yes).sum()), 0)
-        weights = np.r_[np.ones(len(own)), np.full(len(anchors), _ANCHOR_WEIGHT * (1 + unbalanced) / ANCHORS)]
-        offset = offsets[photos, word].astype(np.float64)
-        kernel, (amplitude, intercept, slope) = (
-            prior_covariance(points[photos], offset, tags[word]),
-            _variances(tags[word]),
-        )
+        weights = np.r_[np.ones(len(own)), np.full(len(anchors), (1 + _ANCHOR_WEIGHT * unbalanced) / ANCHORS)]
+        offset, gain = offsets[photos, word].astype(np.float64), gains[used[photos], word]
+        kernel, (amplitude, line) = prior_covariance(points[photos], offset, gain, tags[word]), _variances(tags[word])
         fitted, effects[photos, word] = laplace(kernel, offset, np.r_[yes, sigmoid(offset[len(own) :])], weights)
         coefficients[photos, word] = amplitude * fitted
-        lines[:, word] = intercept * fitted.sum(), slope * fitted @ offset.clip(-_SURE, _SURE)
+        lines[:, word] = line * (_line_terms(offset, gain) @ fitted)
 
     list(map_threads(fit, range(len(words)), workers))
     packed = pack(points.T)

@@ -74,16 +74,27 @@ class Fitted(NamedTuple):
         odds[:, tags.words] = tags.calibrated(evidence, bool(named))
         return odds[np.searchsorted(photos, places)]
 
-    def add_answers(self, odds: np.ndarray, points: np.ndarray, held_out: np.ndarray | None) -> np.ndarray:
+    def region_gains(self, rows: np.ndarray, words: np.ndarray) -> np.ndarray:
+        """`(photos, words)`; 0 without names."""
+        if not self.names:
+            return np.zeros((len(rows), len(words)), np.float32)
+        return self.names.among(words).scores(rows).region_gain
+
+    def add_answers(
+        self, odds: np.ndarray, rows: np.ndarray, points: np.ndarray, held_out: np.ndarray | None
+    ) -> np.ndarray:
         """`odds`, changed in place. `held_out` are the keys of the photos, if their own answers must not count."""
         if self.answers:
-            odds[:, self.answers.words] += self.answers.correction(points, odds[:, self.answers.words], held_out)
+            words = self.answers.words
+            odds[:, words] += self.answers.correction(points, odds[:, words], self.region_gains(rows, words), held_out)
         return odds
 
     def log_odds(self, rows: np.ndarray, circumstances: np.ndarray | None, recall: Recall | None) -> np.ndarray:
         """`(photos, words)`, from all the evidence."""
         embedded = self.space.embed(rows)
-        odds = self.add_answers(self.before_answers(rows, embedded, recall), embedded.points, recall and recall.keys)
+        odds = self.add_answers(
+            self.before_answers(rows, embedded, recall), rows, embedded.points, recall and recall.keys
+        )
         if not self.circumstances or circumstances is None:
             return odds
         own, places = np.zeros(odds.shape, np.int8), self._places(recall, len(rows))

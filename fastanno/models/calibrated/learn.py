@@ -47,18 +47,24 @@ def _learn_answers(
         assert tagged
         return np.ones(len(sought), bool), tagged.rows[positions_of(sought, tagged.keys)]
 
-    def predict(rows: np.ndarray, recall: Recall | None) -> tuple[np.ndarray, np.ndarray]:
+    def predict(rows: np.ndarray, recall: Recall | None) -> tuple[np.ndarray, ...]:
         embedded = fitted.space.embed(rows := as_rows(rows))
-        return embedded.points, fitted.before_answers(rows, embedded, recall)[:, words]
+        return (
+            embedded.points,
+            fitted.before_answers(rows, embedded, recall)[:, words],
+            fitted.region_gains(rows, words),
+        )
 
     parts = run_blocks(
         lambda span: predict(answered.rows[used[span]], Recall(keys[span], rows_of)), len(used), BATCH, workers
     )
     anchors = np.unique(np.linspace(0, len(training.sample) - 1, ANCHORS).astype(int))
-    points, offsets = map(np.concatenate, zip(*parts, predict(training.sample[anchors], None), strict=True))
+    points, offsets, gains = map(np.concatenate, zip(*parts, predict(training.sample[anchors], None), strict=True))
     counts = tagged.labels.sum(axis=0)[words] if tagged else np.zeros(len(words))
-    answers = fit_answers(words, answered.labels[used][:, words], keys, points, offsets, counts, workers)
-    held_out = offsets[: len(used)] + answers.correction(points[: len(used)], offsets[: len(used)], keys)
+    answers = fit_answers(words, answered.labels[used][:, words], keys, points, offsets, gains, counts, workers)
+    held_out = offsets[: len(used)] + answers.correction(
+        points[: len(used)], offsets[: len(used)], gains[: len(used)], keys
+    )
     circumstances = None if answered.circumstances is None else answered.circumstances[used]
     return (
         fitted._replace(answers=answers),
@@ -78,8 +84,9 @@ def _validation(fitted: Fitted, tagged: Examples, workers: int | None) -> tuple[
 
     def answer(span: slice) -> None:
         points = basis.points[span].astype(np.float32)
+        rows = as_rows(tagged.rows[photos[span]]) if fitted.names else points  # only names read them
         for odds in log_odds:
-            fitted.add_answers(odds[span], points, keys[span])
+            fitted.add_answers(odds[span], rows, points, keys[span])
 
     run_blocks(answer, len(photos) if fitted.answers else 0, BATCH, workers)
     return photos, log_odds

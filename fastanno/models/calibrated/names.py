@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastanno.kernels.core.jit import frozen
-from fastanno.kernels.core.product import pack, product, unpack
+from fastanno.kernels.core.product import GROUP, pack, product, unpack
 from fastanno.models.calibrated.algebra import multiply
 from fastanno.models.calibrated.logistic import Cells, newton_step, sample_cells, sigmoid
 from fastanno.models.calibrated.space import Space, read_batches
@@ -101,6 +101,10 @@ class Names(NamedTuple):
     weights: np.ndarray  # packed (the space's columns, words): the vectors again, with feedback
     biases: np.ndarray  # (words,)
     lines: Lines
+
+    def among(self, words: np.ndarray) -> "Names":
+        vectors, weights = (pack(part[words // GROUP, :, words % GROUP].T) for part in (self.vectors, self.weights))
+        return Names(self.reader, vectors, weights, self.biases[words], self.lines.take(words))
 
     def scores(self, rows: np.ndarray) -> Scores:
         words, (columns, width) = len(self.biases), (self.weights.shape[1], self.vectors.shape[1])

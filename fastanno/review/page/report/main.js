@@ -2,7 +2,7 @@
 
 import { Board } from "../shared/board.js";
 import { ACCEPTED, OPEN, OWN, stateOf } from "../shared/cards.js";
-import { Memory, ask, button, counted, emptyView, fill, keywordView, make, number, percent } from "../shared/dom.js";
+import { Memory, ask, button, counted, emptyView, fill, keywordView, make, number, onEnter, percent } from "../shared/dom.js";
 import { Steps } from "../shared/history.js";
 import { listenToKeys } from "../shared/keys.js";
 import { matching } from "../shared/wordbox.js";
@@ -54,7 +54,7 @@ function pageWords() {
 }
 
 const original = (card) => tables.addresses[card.id];
-const board = new Board({ steps, words: pageWords, thumbnail, large: original, original, explain, load() {} }, { shownOn });
+const board = new Board({ steps, words: pageWords, thumbnail, original, explain, load() {} }, { shownOn });
 
 /** Every card in its own order, or those of one word: its likeliest first, then those that have it. */
 function filteredCards() {
@@ -155,12 +155,11 @@ byId("photos").append(board.element);
 byId("accept-shown").onclick = acceptShown;
 byId("threshold").oninput = ({ target }) => showPlace({ ...board.place, filter: { threshold: target.valueAsNumber } });
 byId("find").oninput = showWords;
-byId("find").onkeydown = (event) => {
-  if (event.key !== "Enter" || event.isComposing) return;
-  event.preventDefault();
-  const word = event.target.value.trim() ? matching(pageWords(), event.target.value)[0]?.word : null;
+onEnter(byId("find"), () => {
+  const typed = byId("find").value.trim();
+  const word = typed ? matching(pageWords(), typed)[0]?.word : null;
   if (word !== undefined) chooseWord(word);
-};
+});
 byId("words").onkeydown = (event) => {
   if (!event.key.startsWith("Arrow")) return;
   event.preventDefault();

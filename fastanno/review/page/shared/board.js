@@ -16,11 +16,12 @@ export class Board {
   #index = 0;
   #word = null;
   #onPicture;
+  #missing = new WeakSet();
   #spoken = make("span", { className: "unseen", ariaLive: "polite" });
 
   /**
-   * `host` is the written page or the app. It has `steps`, `words()`, `thumbnail(id)`, `large(card)`,
-   * `original(card)`, `load(cards)` for cards that have only an id, `explain(card)`, and perhaps `similar(card)`.
+   * `host` is the written page or the app. It has `steps`, `words()`, `thumbnail(id)`, `original(card)`,
+   * `load(cards)` for cards that have only an id, `explain(card)`, and perhaps `similar(card)`.
    * `shownOn(card)` gives the suggestions to show. `onPicture(card)` replaces opening the large view on a click.
    */
   constructor(host, { shownOn, columnsFor = (width) => Math.floor(width / NARROWEST_CARD), onPicture }) {
@@ -120,6 +121,11 @@ export class Board {
     return true;
   }
 
+  /** Whether a card's picture has failed to load, so that nobody can have judged it. */
+  lacksPicture(index) {
+    return this.#missing.has(this.cards[index]);
+  }
+
   #wordsOn(card) {
     return card?.path ? this.shownOn(card).map(({ word }) => word) : [];
   }
@@ -203,6 +209,7 @@ export class Board {
     };
     const select = (event) => this.chosen.toggle(index, event.shiftKey);
     const picture = pictureView(this.#host.thumbnail(card.id));
+    picture.addEventListener("error", () => this.#missing.add(card), true);
     picture.onclick = onClick((event) => {
       if (this.#onPicture) return this.#onPicture(card);
       const isSelecting = this.chosen.ids.size || event.shiftKey || event.ctrlKey || event.metaKey;

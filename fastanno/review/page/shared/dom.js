@@ -42,6 +42,14 @@ export const button = (label, onclick, className = "") =>
 export const iconButton = (name, label, onclick, properties = {}) =>
   make("button", { type: "button", className: `icon ${name}`, title: label, ariaLabel: label, onclick, ...properties }, icon(name));
 
+export function onEnter(input, action) {
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    action();
+  });
+}
+
 /** A keyword in full, its last level first. Each level keeps its own direction. */
 export function keywordView(word) {
   const [leaf, ...parents] = word.split("|").reverse();

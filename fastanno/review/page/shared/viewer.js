@@ -65,9 +65,9 @@ export class Viewer {
   #showPicture(card) {
     this.#card = card;
     const frame = pictureView(this.#host.thumbnail(card.id), fileName(card.path));
-    const large = make("img", { className: "large", alt: fileName(card.path), src: this.#host.large(card) });
+    const large = make("img", { className: "large", alt: fileName(card.path), src: this.#host.original(card) });
     large.onload = () => fill(frame, large);
-    large.onclick = (event) => this.#zoom(large, card, event);
+    large.onclick = (event) => this.#zoom(large, event);
     fill(this.#stage, frame).classList.remove("zoomed");
     const similar = () => (this.element.close(), this.#host.similar(card));
     fill(
@@ -86,10 +86,8 @@ export class Viewer {
   }
 
   /** Between fitting the window and one pixel for each of the photo's, about the point clicked. */
-  async #zoom(image, card, { offsetX, offsetY }) {
+  #zoom(image, { offsetX, offsetY }) {
     const [x, y] = [offsetX / image.clientWidth, offsetY / image.clientHeight];
-    image.src = this.#host.original(card);
-    await image.decode().catch(() => {});
     const stage = this.#stage;
     if (image.naturalWidth <= stage.clientWidth && image.naturalHeight <= stage.clientHeight) return;
     stage.classList.toggle("zoomed");

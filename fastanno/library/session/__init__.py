@@ -1,0 +1,1 @@
+"""What `fastanno review` asks of a library, from one click to the next."""

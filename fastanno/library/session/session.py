@@ -1,0 +1,280 @@
+"""A library under review. The methods in `CALLS` take and return what JSON can hold."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, Self
+
+import numpy as np
+
+from fastanno.errors import InputError
+from fastanno.features.pretrained.weights import download_size
+from fastanno.features.table import SEMANTIC
+from fastanno.keywords.words import word_key
+from fastanno.library.api import Library
+from fastanno.library.commands.review import evidence, review_findings, suggestions
+from fastanno.library.methods import TEXT_METHOD
+from fastanno.library.pipeline.sources import shown
+from fastanno.library.predictor import Predictor
+from fastanno.library.query.limits import within_limits
+from fastanno.library.session.journal import Change, Journal, confirmed
+from fastanno.library.session.pictures import digests_of, folder_tree, ids_of, one_of_each, photos_of, query_terms
+from fastanno.library.session.words import word_table
+from fastanno.library.session.work import Work
+from fastanno.library.teaching.answered import Answered, originals
+from fastanno.store.manifest import Manifest, is_store
+from fastanno.store.snapshot import Snapshot
+
+CALLS = {
+    *("status", "sample", "words", "folders", "find", "cards", "evidence", "audit"),
+    *("screen", "outlook", "rest"),
+    *("decide", "revert", "rename", "sidecars", "relearn", "add_semantic"),
+}
+SCREEN = 12  # photos
+_BEST = 500  # guesses of a ranking
+_MOST_AT_ONCE = 500  # cards of a call, and sidecars of a list
+_AUDITED = 200  # findings of each kind
+_ENOUGH_TAGS = 500  # tagged photos. With fewer, a word's name alone does far better than `fast`
+_SEMANTIC_SECONDS = 0.2  # a photo, on one ordinary core
+_HEAD_START_SECONDS = 1.5  # that the first screen of an existing store has over indexing
+Json = dict[str, Any]
+
+
+class Session:
+    """Use it in a `with` block, which ends its background work. All methods may be called from any thread."""
+
+    def __init__(self, library: Library, sources: Sequence[str] = ()) -> None:
+        if not sources and not is_store(library.store):
+            raise InputError(f"there is no store {library.store} yet. Name your photos: fastanno review ~/Pictures")
+        library._open(sources)  # a mistyped name is refused before anything starts
+        self._library, self._sources, self._journal = library, list(sources), Journal(library)
+        self._work = Work(library.store, library._workers, library._progress)
+        self._starting = threading.Timer(_HEAD_START_SECONDS * is_store(library.store), self._index, [self._sources])
+        self._folders: tuple[object, list[Json]] = None, []
+        self._prepared: object = None
+        #: Is told of the pictures that will probably be shown next.
+        self.expect: Callable[[Iterable[int]], None] = lambda pictures: None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._starting.cancel()
+        self._work.stop()
+
+    def start(self) -> None:
+        """Index what is new, in the background."""
+        self._starting.daemon = True
+        self._starting.start()
+
+    def _index(self, sources: Sequence[str] = (), methods: Sequence[str] = ()) -> None:
+        if sources or os.access(self._library.store, os.W_OK):
+            self._work.start(sources, methods)
+
+    def _store(self) -> Snapshot:
+        """An empty one until the first `index` has begun."""
+        return self._library._snapshot() if is_store(self._library.store) else Snapshot(self._library.store, Manifest())
+
+    def _method(self, store: Snapshot) -> str | None:
+        """The default, or while that is still being indexed, the next."""
+        return next((name for name in store.manifest.methods if name in store.manifest.fits), None)
+
+    def _predictor(self) -> Predictor:
+        return self._library._predictor(self._method(self._store()))
+
+    def status(self) -> Json:
+        """`state` changes with the photos or the model, and `revision` also with each decision."""
+        store = self._store()
+        state, has_text = f"{hash(store.state):x}", TEXT_METHOD in store.manifest.methods
+        offer, untagged = None, int(np.count_nonzero(~store.catalogue.listed))
+        if not has_text and len(store.catalogue):
+            seconds = _SEMANTIC_SECONDS * len(store.catalogue) / self._library._workers
+            needed = len(store.catalogue) - untagged < min(_ENOUGH_TAGS, untagged)
+            offer = {"download": download_size(SEMANTIC.variant), "seconds": seconds, "needed": needed}
+        return {
+            "photos": len(store.catalogue),
+            "untagged": untagged,
+            "dated": not np.isnan(store.photos.captures[:, 0]).all(),
+            "state": state,
+            "revision": f"{state}.{store.revision}",
+            "phrases": has_text,
+            "offer": offer,
+            "work": self._work.state,
+            "error": self._work.error,
+        }
+
+    def paths_of(self, picture: int) -> list[str]:
+        catalogue = self._library._snapshot(decisions=False).photos
+        return [catalogue.paths[photo] for photo in catalogue.copies(picture)] if picture < 1 << 64 else []
+
+    def unseen(self) -> Iterator[int]:
+        """Every picture, once after each change of the photos, and not while they are being indexed."""
+        if not self._work.state and (store := self._store()).manifest.catalogue != self._prepared:
+            self._prepared = store.manifest.catalogue
+            yield from map(int, store.photos.digests.copy())
+
+    def sample(self, count: int) -> list[str]:
+        catalogue = self._store().photos
+        return ids_of(catalogue, one_of_each(catalogue, catalogue.digest_order[: min(count, _MOST_AT_ONCE)]))
+
+    def words(self, trust: bool = False) -> list[Json]:
+        method = self._method(store := self._store())
+        return word_table(store, None if not trust else self._library.info(method=method).per_word if method else [])
+
+    def folders(self) -> list[Json]:
+        if self._folders[0] != (store := self._store()).manifest.catalogue:
+            self._folders = store.manifest.catalogue, folder_tree(store.photos)
+        return self._folders[1]
+
+    def find(
+        self,
+        query: str = "",
+        like: str = "",
+        having: str = "",
+        folder: str = "",
+        after: str = "",
+        before: str = "",
+        untagged: bool = False,
+    ) -> Json:
+        """The best for a query or the nearest to a picture; with neither, all that pass the limits."""
+        store = self._store()
+        catalogue, folders = store.catalogue, [folder] if folder else []
+        allowed = within_limits(catalogue, folders, after or None, before or None)
+        allowed &= ~catalogue.listed if untagged else True
+        allowed &= Answered.of(catalogue, having).having if having else True
+        photos, top = np.flatnonzero(allowed), _BEST * (1 if allowed.all() else 10)
+        paths: list[str] = []
+        if like:
+            paths = [catalogue.paths[photos_of(catalogue, [like])[0]]]
+            paths += [path for path, _ in self._library.similar(paths[0], method=self._method(store), top=top)]
+        elif terms := [query] if word_key(query) in map(word_key, catalogue.spelled) else query_terms(query):
+            top += min(int(Answered.of(catalogue, term).having.sum()) for term in terms[:8])
+            limits: Json = {"folders": folders, "since": after or None, "until": before or None}
+            paths = [path for path, _ in self._library.search(terms, top=top, **limits)]
+        if is_ranked := bool(like or query.strip()):
+            found = (catalogue.with_path(os.path.abspath(path)) for path in paths)
+            photos = np.array([photo for photo in found if photo is not None and allowed[photo]], np.int64)
+        photos = one_of_each(catalogue, photos)
+        self.expect(catalogue.digests[photos[:120]].tolist())
+        return {"photos": ids_of(catalogue, photos), "ranked": is_ranked}
+
+    def cards(self, photos: list[str], suggest: bool = False) -> list[Json]:
+        store = self._store()
+        cards = self._cards(store, photos_of(store.catalogue, photos[:_MOST_AT_ONCE]))
+        if suggest and self._method(store) and (predictor := self._predictor()).has_words:
+            offered = suggestions(
+                predictor, photos_of(predictor.store.catalogue, photos[:_MOST_AT_ONCE]), self._library._run()
+            )
+            for card, some in zip(cards, offered, strict=True):
+                card["suggestions"] = [{"word": word, "probability": chance} for word, chance, *_ in some]
+        return cards
+
+    def _cards(self, store: Snapshot, photos: np.ndarray) -> list[Json]:
+        catalogue, digests = store.catalogue, store.catalogue.digests[photos].tolist()
+        verdicts = list(map(catalogue.verdict, photos.tolist()))
+        kept = confirmed(store, ((d, word) for d, one in zip(digests, verdicts, strict=True) for word in one.keywords))
+        cards = []
+        for photo, digest, verdict in zip(photos.tolist(), digests, verdicts, strict=True):
+            card: Json = {"id": str(digest), "path": catalogue.paths[photo]}
+            card |= {"keywords": verdict.keywords, "rejected": verdict.rejected}
+            card["accepted"] = [word for word in verdict.keywords if (digest, word) in kept]
+            if (copies := len(catalogue.copies(digest))) > 1:
+                card["caption"] = f"{copies} copies"
+            with suppress(ValueError, OverflowError, OSError):  # NaN, or a camera's nonsense
+                card["taken"] = f"{datetime.fromtimestamp(catalogue.captures[photo, 0], UTC):%Y-%m-%d %H:%M}"
+            cards.append(card)
+        return cards
+
+    def evidence(self, photo: str, words: list[str]) -> list[Json]:
+        """For each word, the nearest photos that have it."""
+        predictor = self._predictor()
+        catalogue, words = predictor.store.catalogue, words[:SCREEN]
+        found = evidence(predictor, int(photos_of(catalogue, [photo])[0]), words)
+        return [
+            {"word": word, "photos": [{"id": ids_of(catalogue, [at])[0], "path": catalogue.paths[at]} for at in some]}
+            for word, some in zip(words, found, strict=True)
+        ]
+
+    def audit(self) -> dict[str, list[Json]]:
+        """Cards by the kind of finding."""
+        store = self._store()
+        findings, kinds = self._library.audit(method=self._method(store), top=_AUDITED), {}
+        for kind in dict.fromkeys(one.kind for one in findings):
+            cards = {
+                card.picture: card
+                for card in review_findings(store, (one for one in findings if one.kind == kind)).cards
+            }
+            kept = confirmed(store, ((d, one.word) for d, card in cards.items() if d for one in card.suggestions))
+            doubts = {
+                d: [one._asdict() for one in card.suggestions if (d, one.word) not in kept] for d, card in cards.items()
+            }
+            kinds[kind] = [
+                {"id": str(digest), "suggestions": some} for digest, some in doubts.items() if digest and some
+            ]
+        return kinds
+
+    def screen(self, word: str, skipped: Sequence[str] = (), checks: bool = False) -> Json:
+        """The next photos to ask about. With `checks`, as many as can be are random checks."""
+        lesson, store = self._library._lesson(word), self._store()
+        questions = lesson.questions(SCREEN, digests_of(skipped), checks)
+        self.expect(lesson.catalogue.digests[lesson.runners_up(4 * SCREEN)].tolist())
+        ids = ids_of(lesson.catalogue, [question.photo for question in questions])
+        cards = self._cards(store, photos_of(store.catalogue, ids))
+        photos = [card | {"check": one.is_check} for card, one in zip(cards, questions, strict=True)]
+        return {"word": lesson.said.word, "photos": photos, "outlook": self.outlook(word, skipped)}
+
+    def outlook(self, word: str, without: Sequence[str] = ()) -> Json:
+        """The answers so far, and how many more photos the word would now be given."""
+        lesson = self._library._lesson(word)
+        said, first = lesson.said, originals(lesson.catalogue)
+        counts = {"yes": said.accepted, "no": said.rejected, "having": said.having}
+        return {
+            "word": said.word,
+            "grounded": lesson.is_grounded,
+            "levels": [level._asdict() for level in lesson.levels(digests_of(without))],
+            **{name: int(np.count_nonzero(mask & first)) for name, mask in counts.items()},
+        }
+
+    def rest(self, word: str, without: Sequence[str] = ()) -> Json:
+        """The photos that the word would be applied to, surest first."""
+        lesson = self._library._lesson(word)
+        photos, levels = lesson.rest(digests_of(without))
+        return {"photos": ids_of(lesson.catalogue, photos), "levels": [level._asdict() for level in levels]}
+
+    def decide(self, changes: list[Change], bulk: bool = False) -> int:
+        """On the disk when this returns, with a receipt for `revert`."""
+        return self._journal.decide(changes, bulk)
+
+    def revert(self, receipt: int) -> int:
+        return self._journal.revert(receipt)
+
+    def rename(self, old: str, new: str) -> None:
+        """The store has one writer, so indexing makes way."""
+        was_indexing = self._work.stop()
+        try:
+            self._library.rename(old, new)
+        finally:
+            if was_indexing:
+                self._index()
+
+    def sidecars(self, dry_run: bool, short_names: bool = False) -> Json:
+        """Write the decisions, and no suggestions."""
+        report = self._library.write_xmp(decided=True, dry_run=dry_run, short_names=short_names)
+        return {
+            "count": len(report.changes),
+            "changes": [change._asdict() for change in report.changes[:_MOST_AT_ONCE]],
+            "failed": len(report.failures),
+            "failures": [{"path": shown(one.path), "reason": one.reason} for one in report.failures[:_MOST_AT_ONCE]],
+        }
+
+    def relearn(self) -> None:
+        """Fit the model to the decisions made since it was last fitted."""
+        store = self._store()
+        if not self._work.state and not self._starting.is_alive() and store.revision != store.manifest.revision:
+            self._index()
+
+    def add_semantic(self) -> None:
+        self._starting.cancel()
+        self._index(self._sources, [TEXT_METHOD])

@@ -1,0 +1,148 @@
+"""What the app asks of a library, without a browser."""
+
+import os
+import shutil
+import time
+
+import pytest
+from PIL import Image
+
+from fastanno import Library
+from fastanno.errors import InputError
+from fastanno.library.session.pictures import query_terms
+from fastanno.library.session.session import Session
+
+
+@pytest.fixture
+def session(library):
+    with Session(library) as session:
+        yield session
+
+
+def change(word, verdict, *photos):
+    return [{"word": word, "verdict": verdict, "photos": list(photos)}]
+
+
+def said(library):
+    return [one[:4] for one in library.keywords()], library._snapshot().catalogue.bulk.lengths.tolist()
+
+
+def finish(session):
+    deadline = time.monotonic() + 900
+    while session._starting.is_alive() or session.status()["work"]:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return session.status()
+
+
+def test_undo_and_redo_restore_exactly_what_was_there(library, session):
+    own, bare = session.find(having="sky")["photos"][0], session.find(untagged=True)["photos"]
+    steps = [
+        (change("sky", "rejected", own, bare[0]), False),
+        (change("sky", "accepted", *bare), True),
+        (change("sky", "accepted", own, bare[1]), False),
+        (change("sky", "cleared", own, *bare), False),
+    ]
+    states, receipts = [said(library)], []
+    for step in steps:
+        receipts.append(session.decide(*step))
+        states.append(said(library))
+    assert states[-1] == states[0]
+    for state in states[-2::-1]:
+        receipts.insert(0, session.revert(receipts.pop()))
+        assert said(library) == state
+    for state, receipt in zip(states[1:], receipts, strict=True):
+        session.revert(receipt)
+        assert said(library) == state
+
+
+def test_nothing_overrules_a_person_unseen(library, session):
+    first, second, third, *_ = session.find(untagged=True)["photos"]
+    session.decide(change("boat", "rejected", first))
+    receipt = session.decide(change("boat", "accepted", first, second, third), bulk=True)
+    assert session.find(having="boat")["photos"] == [second, third]
+    session.decide(change("boat", "accepted", second))  # in another tab, having looked
+    session.revert(receipt)
+    assert session.find(having="boat")["photos"] == [second]
+    assert session.cards([first])[0]["rejected"] == ("boat",)
+
+
+def test_a_decision_reaches_the_picture_that_was_shown(library, session):
+    first, second, *_ = session.find(untagged=True)["photos"]
+    a, b = (card["path"] for card in session.cards([first, second]))
+    for old, new in (a, "spare"), (b, a), ("spare", b):
+        os.rename(old, new)
+    session.decide(change("mine", "accepted", first))
+    library.index()
+    assert [os.path.abspath(one.path) for one in library.keywords("test")] == [b]
+
+
+def test_answers_stay_answers_once_they_are_in_sidecars(library, session):
+    first, *rest = session.find(untagged=True)["photos"]
+    session.decide(change("boat", "accepted", first))
+    session.decide(change("boat", "accepted", *rest), bulk=True)
+    assert session.sidecars(dry_run=True)["count"] == 12
+    assert not [name for name in os.listdir("test") if name.endswith(".xmp")]
+    assert session.sidecars(dry_run=False)["count"] == 12
+    library.index()
+    assert session.sidecars(dry_run=True)["count"] == 0
+    assert (session.outlook("boat")["yes"], session.outlook("boat")["having"]) == (1, 12)
+
+
+def test_find_by_word_likeness_folder_and_date(library, session):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x9003] = "2024:07:14 10:00:00"
+    Image.open("test/0060.jpg").save("test/dated.jpg", exif=exif)
+    shutil.copy("test/0061.jpg", "test/copy.jpg")
+    library.index()
+
+    def names(**filters):
+        return [os.path.basename(card["path"]) for card in session.cards(session.find(**filters)["photos"])]
+
+    test = next(folder for folder in session.folders() if folder["name"] == "test")
+    assert (test["photos"], len(names(folder=test["path"]))) == (14, 13)
+    assert names(after="2024-07-14", before="2024-07-14") == ["dated.jpg"]
+    assert names(like=session.find(after="2024")["photos"][0])[:2] == ["dated.jpg", "0060.jpg"]
+    assert names(query="water -sky")[:5] == [os.path.basename(m.path) for m in library.search("water", "-sky", top=5)]
+    assert set(names(query="water", untagged=True)) == set(names(untagged=True))
+    with pytest.raises(InputError, match='Did you mean "water"'):
+        session.find(query="watre")
+
+
+def test_a_query_is_split_as_people_type_it():
+    assert query_terms('children\'s party, -"polar bear" “New York”') == [
+        "children's",
+        "party",
+        "-polar bear",
+        "New York",
+    ]
+
+
+def test_it_indexes_in_the_background_and_offers_semantic_when_tags_are_few(here):
+    with Session(Library("photos.fastanno"), ["test"]) as session:
+        assert (session.status()["photos"], session.sample(5), session.words(), session.find()["photos"]) == (
+            0,
+            [],
+            [],
+            [],
+        )
+        session.start()
+        status = finish(session)
+        assert (status["photos"], status["error"], status["offer"]["needed"]) == (12, None, True)
+        assert status["offer"]["seconds"] > 0
+        assert len(session.screen("anything")["photos"]) == 12
+
+
+def test_a_failure_in_the_background_is_reported(here):
+    os.mkdir("empty")
+    with Session(Library("photos.fastanno"), ["empty"]) as session:
+        session.start()
+        assert "found no photos" in finish(session)["error"]
+
+
+def test_the_offer_adds_semantic(library, session, tiny_siglip):
+    assert not session.status()["offer"]["needed"]
+    library.index(methods=["semantic", "fast"], embedding=tiny_siglip)
+    assert (session.status()["offer"], session.status()["phrases"]) == (None, True)
+    assert session.screen("a word that nobody has used")["outlook"]["grounded"]
+    assert session.find(query="a dog on a beach")["photos"]
