@@ -120,7 +120,7 @@ def _without_hubness() -> Callable[..., Any]:
 
 def _stages(named: bool) -> dict[str, dict[str, Any]]:
     """What takes each stage out, by its path under the calibrated model's package."""
-    common = {
+    common: dict[str, dict[str, Any]] = {
         "votes": {"tags.predict.calibration_features": _without_feature("vote")},
         "the learned calibration": {"tags.calibration._LINEAR_PENALTY": 1e9, "tags.calibration._PAIR_PENALTY": 1e9},
         "whitening": {"space._WHITENING": 1e-6},

@@ -17,8 +17,8 @@ _WORD_COLUMNS = "word", "count", "precision", "recall", "average_precision", "no
 
 def _note(word: WordScores) -> str | None:
     notes = (
-        not word.checked and "unchecked",
-        not word.suggested and "not suggested: cannot be seen",
+        "" if word.checked else "unchecked",
+        "" if word.suggested else "not suggested: cannot be seen",
         word.evidence and f"helped by {word.evidence}",
     )
     return "; ".join(filter(None, notes)) or None

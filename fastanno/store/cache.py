@@ -24,7 +24,7 @@ class Part(NamedTuple):
     """One file: some keys, such as digests, and arrays with an entry for each."""
 
     keys: np.ndarray
-    arrays: Sequence[np.ndarray]
+    arrays: list[np.ndarray] | np.ndarray
 
 
 def _of_model(fit: Fit) -> str:
@@ -47,11 +47,11 @@ class Cache(NamedTuple):
 
     @classmethod
     def of_model(cls, store: Path, fit: Fit | None, kind: str) -> "Cache":
-        return cls(fit and store / _FOLDER / _of_model(fit), kind)
+        return cls(store / _FOLDER / _of_model(fit) if fit else None, kind)
 
     @classmethod
     def of_space(cls, store: Path, fit: Fit | None, kind: str) -> "Cache":
-        return cls(fit and store / _FOLDER / _of_space(fit), kind)
+        return cls(store / _FOLDER / _of_space(fit) if fit else None, kind)
 
     def save(self, part: Part) -> Part:
         """Keep it, unless the store is read-only or the disk is full. Returns it, mapped if it was kept.

@@ -109,7 +109,7 @@ def _conflicts(predictor: Predictor, parts: list[_Examined]) -> Iterator[tuple[f
 
 def _rated(predictor: Predictor, conflicts: list[Finding], run: Run) -> list[Finding]:
     """With their probabilities, which were not kept for every photo and word."""
-    store, inputs, chances = predictor.store, [predictor.inputs], {}
+    store, inputs, chances = predictor.store, [predictor.inputs], dict[str, np.ndarray]()
     paths = list(dict.fromkeys(finding.path for finding in conflicts))
     photos = {path: store.catalogue.with_path(path) for path in paths}
     stored = np.array([photo for photo in photos.values() if photo is not None], np.int64)

@@ -119,7 +119,7 @@ class Job:
         labels, model = self.labels, self.method.unfitted(self._settings)
         labels.require_learnable()
         matrix = labels.tagged.matrix(len(labels.words))
-        content = {"digests": self._digests(labels.tagged.photos), "counts": labels.counts}
+        content: State = {"digests": self._digests(labels.tagged.photos), "counts": labels.counts}
         extra, space, keeps_basis = dict[str, Any](), None, False
         if self.method.is_calibrated:
             extra, space, keeps_basis = self._learn(model, run)
@@ -142,7 +142,7 @@ class Job:
         """The saved model, if its space is to be kept."""
         if not self.before or self._overlap(self.before) < (_OVERLAP if len(self._sample) >= _QUICK_SAMPLE else 1):
             return None
-        basis = self.before.basis and self.store.content(self.before.basis)
+        basis = self.store.content(self.before.basis) if self.before.basis else None
         model: Any = restore(self.method, self.store.content(self.before.model), basis)
         return model.fitted
 

@@ -75,7 +75,7 @@ class Lines(NamedTuple):
 
     @classmethod
     def untrained(cls, words: int) -> "Lines":
-        shared = np.float32([_INTERCEPT - _PER_LOG_WORD * np.log(max(words, _FEWEST_WORDS)), _SLOPE])
+        shared = np.array([_INTERCEPT - _PER_LOG_WORD * np.log(max(words, _FEWEST_WORDS)), _SLOPE], np.float32)
         return cls(shared, *(np.zeros((words, *shape), np.float32) for shape in ((3,), (), (3, 3))))
 
     def take(self, words: np.ndarray) -> "Lines":

@@ -222,7 +222,7 @@ def fit_circumstance(
         for word in helped
     ]
     counts = Counts.of(keys, known.table(present, words[helped]))
-    fitted = Circumstance(kind, words[helped], np.float32(parameters[helped]), gains[helped], confined, counts)
+    fitted = Circumstance(kind, words[helped], parameters[helped].astype(np.float32), gains[helped], confined, counts)
     changes = np.zeros((len(scored), len(helped)), np.float32)
     changes[having] = fitted.change(odds[:, helped], shares[:, helped], presence[:, helped])
     return fitted, changes

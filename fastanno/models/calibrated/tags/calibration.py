@@ -102,13 +102,13 @@ def _sample(
 ) -> tuple[_Cells, Weights]:
     """The cells to learn from, mostly true or likely ones, and the weights without a correction."""
     size = len(features) + 1
-    blend = np.float32(_BLEND if size == len(_BLEND) else _BLEND_WITH_NAMES)
+    blend = np.array(_BLEND if size == len(_BLEND) else _BLEND_WITH_NAMES, np.float32)
     offsets = _blended(blend, features)
     importance = np.where(truth, 1, sigmoid(offsets) ** _SAMPLING_POWER) * (counted > 0)
     chance = np.minimum(importance * (_CELLS / max(float(importance.sum()), 1)), 1)
     draws = np.add.outer(np.float32(uniform(keys, 3)), np.float32(uniform(word_keys, 4)))
     cells = np.nonzero(draws - np.floor(draws) < chance)
-    values, limits = features[:, *cells], np.zeros((4, size - 1), np.float32)
+    values, limits = features[:, cells[0], cells[1]], np.zeros((4, size - 1), np.float32)
     if values.size:
         spreads = values.std(axis=1) + _LEAST_SPREADS[: size - 1]
         limits[:] = *np.quantile(values, [0.001, 0.999], axis=1), values.mean(axis=1), 1 / spreads

@@ -188,6 +188,12 @@ def fit_tags(
             out[np.ix_(own, words)] = tags._replace(weights=without).calibrated(part, bool(names))
     memory = Memory(learned, around, inverse.border, np.zeros(len(words), np.int64), 0)
     basis = Basis(
-        inverse.factor, inverse.mean, word_keys, withheld, np.float16(queries.points), occasions[withheld], log_odds
+        inverse.factor,
+        inverse.mean,
+        word_keys,
+        withheld,
+        queries.points.astype(np.float16),
+        occasions[withheld],
+        log_odds,
     )
     return names, tags._replace(weights=weights), memory, basis

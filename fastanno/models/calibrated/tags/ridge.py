@@ -53,7 +53,7 @@ class Inverse(NamedTuple):
     factor: np.ndarray  # F, lower triangular
     mean: np.ndarray  # of the kernel values; empty if exact
     border: np.ndarray  # B: a row for each photo that was added after F was made
-    count: int  # photos
+    photos: int
 
     @property
     def exact(self) -> bool:
@@ -131,7 +131,7 @@ def hat_complement(inverse: Inverse, photos: np.ndarray, similarities: np.ndarra
     design = inverse.design(similarities)
     blocks = [design[:, : rows.stop] @ inverse.factor[rows, : rows.stop].T for rows in spans(len(inverse.mean), 512)]
     spread, border = np.hstack(blocks).astype(np.float64), design @ inverse.border.T
-    return (1 + _LEAST_COMPLEMENT) * np.eye(len(photos)) - 1 / inverse.count - spread @ spread.T + border @ border.T
+    return (1 + _LEAST_COMPLEMENT) * np.eye(len(photos)) - 1 / inverse.photos - spread @ spread.T + border @ border.T
 
 
 def held_out_errors(complement: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -146,7 +146,7 @@ def held_out_errors(complement: np.ndarray, residuals: np.ndarray, groups: np.nd
 def add_photos(inverse: Inverse, points: np.ndarray, similarities: np.ndarray, workers: int | None) -> Inverse:
     """The inverse with some more photos, by bordering if it is exact, and else by Woodbury's identity."""
     if inverse.exact:
-        rows = kernel(similarities)[:, : inverse.count]
+        rows = kernel(similarities)[:, : inverse.photos]
         solved, own = inverse.times(rows.T, workers), _kernel_rows(points, pack(points.T), len(points), 1)
         root = np.linalg.inv(np.linalg.cholesky(own + PENALTY * np.eye(len(points)) - rows @ solved))
         border = np.block([[inverse.border, np.zeros((len(inverse.border), len(points)))], [-root @ solved.T, root]])
@@ -154,7 +154,7 @@ def add_photos(inverse: Inverse, points: np.ndarray, similarities: np.ndarray, w
         rows = inverse.design(similarities)
         solved = inverse.times(rows.T, workers)
         border = np.r_[inverse.border, np.linalg.solve(np.linalg.cholesky(np.eye(len(rows)) + rows @ solved), solved.T)]
-    return inverse._replace(border=border.astype(np.float32), count=inverse.count + len(points))
+    return inverse._replace(border=border.astype(np.float32), photos=inverse.photos + len(points))
 
 
 def change_targets(
@@ -167,11 +167,11 @@ def change_targets(
 ) -> Ridge:
     """The regression after `changes` to the targets of some photos. That of an added photo is its residual."""
     if inverse.exact:
-        design = (photos[:, None] == np.arange(inverse.count)).astype(np.float32)
+        design = (photos[:, None] == np.arange(inverse.photos)).astype(np.float32)
     else:
         design = inverse.design(similarities)
     step = inverse.times(design.T, workers) @ changes
     coefficients = unpack(ridge.coefficients)[:, : changes.shape[1]]
     coefficients[: len(step)] += step
-    shift = 0 if inverse.exact else changes.sum(axis=0) / inverse.count - inverse.mean @ step
+    shift = 0 if inverse.exact else changes.sum(axis=0) / inverse.photos - inverse.mean @ step
     return Ridge.of(ridge.landmarks, coefficients, ridge.intercepts + shift)
