@@ -99,15 +99,16 @@ class Arrays:
         return Scores(*np.mean(outcomes, axis=0).tolist())
 
 
-def _without_feature(name: str) -> Callable[..., np.ndarray]:
+def _without(*names: str) -> dict[str, Any]:
+    """Makes some calibration features constant."""
     whole = calibration.calibration_features
 
     def features(*arguments: np.ndarray) -> np.ndarray:
         out = whole(*arguments)
-        out[calibration.FEATURES.index(name)] = out[calibration.FEATURES.index(name)] * 0 - 3
+        out[[calibration.FEATURES.index(name) for name in names]] = 0
         return out
 
-    return features
+    return {"tags.predict.calibration_features": features}
 
 
 def _without_hubness() -> Callable[..., Any]:
@@ -121,7 +122,8 @@ def _without_hubness() -> Callable[..., Any]:
 def _stages(named: bool) -> dict[str, dict[str, Any]]:
     """What takes each stage out, by its path under the calibrated model's package."""
     common: dict[str, dict[str, Any]] = {
-        "votes": {"tags.predict.calibration_features": _without_feature("vote")},
+        "the context vote": _without("context vote"),
+        "the visual vote": _without("visual vote"),
         "the learned calibration": {"tags.calibration._LINEAR_PENALTY": 1e9, "tags.calibration._PAIR_PENALTY": 1e9},
         "whitening": {"space._WHITENING": 1e-6},
     }
@@ -134,9 +136,10 @@ def _stages(named: bool) -> dict[str, dict[str, Any]]:
         }
     return common | {
         "its quadratic terms": {"tags.calibration._PAIR_PENALTY": 1e9},
+        "the score and z-score": _without("score", "z-score"),
         "hubness": {"tags.fit.fit_voters": _without_hubness()},
         "frequency": {
-            "tags.predict.calibration_features": _without_feature("frequency"),
+            **_without("frequency"),
             **{f"tags.{module}.with_frequencies": lambda features, _: features for module in ("predict", "fit")},
         },
     }

@@ -19,7 +19,7 @@ def landmark_ridge(points, labels, anchors, queries):
 
 
 def votes(similarities, scores, labels, landmarks, hubness):
-    """The log-odds of each word's votes for one photo. Landmarks with a similarity of −∞ are left out."""
+    """The log-odds of each word's two votes for one photo. Landmarks with a similarity of −∞ are left out."""
     counts, present = labels.sum(axis=0), np.isfinite(similarities)
     frequencies, rarity = (counts + 0.5) / (len(labels) + 1), ((counts + 3) / (counts.min() + 3)) ** -0.25
     voters, similar = labels[landmarks[present]], (similarities - hubness)[present]
@@ -28,8 +28,9 @@ def votes(similarities, scores, labels, landmarks, hubness):
         x = (x - frequencies) * rarity
         return x / np.sqrt((x * x).sum(axis=-1, keepdims=True) + 1e-4)
 
-    share = np.average(voters, axis=0, weights=np.exp(11 * profile(voters) @ profile(scores) + 17 * similar))
-    return np.log((share + 1e-3 * frequencies) / (np.maximum(1 - share, 0) + 0.01))
+    exponents = 11 * profile(voters) @ profile(scores) + 17 * similar, 12 * similar
+    shares = np.array([np.average(voters, axis=0, weights=np.exp(exponent)) for exponent in exponents])
+    return np.log((shares + 1e-3 * frequencies) / (np.maximum(1 - shares, 0) + 0.01))
 
 
 def log_odds(features, blend, limits, pairs):

@@ -14,9 +14,9 @@ from fastanno.kernels.core.jit import strict_kernel, strict_step
 from fastanno.kernels.core.simd import load_row, store_row
 
 LANES = 16
-#: A landmark's vote weighs exp(_CONTEXT × c + _VISUAL × s), where s is its similarity to the photo, and c the
-#: cosine of their profiles. Chosen by held-out mAP.
-_CONTEXT, _VISUAL = 11.0, 17.0
+#: A landmark's context vote weighs exp(_CONTEXT × c + _CONTEXT_VISUAL × s), and its visual vote exp(_VISUAL × s).
+#: s is its similarity to the photo, and c the cosine of their profiles. Chosen by held-out mAP.
+_CONTEXT, _CONTEXT_VISUAL, _VISUAL = 11.0, 17.0, 12.0
 #: A share p of the votes becomes log((p + _UNSEEN × frequency) / (1 − p + _UNANIMOUS)), which stays finite.
 _UNSEEN, _UNANIMOUS = 1e-3, 0.01
 PROFILE_FLOOR = 1e-4  # added to a profile's squared length, which may be 0
@@ -71,20 +71,29 @@ def _fill_profile(scores: np.ndarray, voters: Voters, profile: np.ndarray) -> An
 
 
 @strict_step
-def _vote(similarities: np.ndarray, profile: np.ndarray, baseline: Any, voters: Voters, votes: np.ndarray) -> Any:
-    """Add each landmark's vote to its words, and return the total."""
+def _vote(
+    similarities: np.ndarray, profile: np.ndarray, baseline: Any, voters: Voters, votes: np.ndarray
+) -> tuple[Any, Any]:
+    """Add each landmark's context vote and visual vote to its words, and return the totals."""
     starts, words, profile_scales, hubness = voters[:4]
-    total = simd.splat(np.float32(1e-35), LANES)
+    context_total = visual_total = simd.splat(np.float32(1e-35), LANES)
     for landmark in range(len(profile_scales)):
         overlap, similarity = 0 - baseline, load_row(similarities, landmark, LANES) - hubness[landmark]
         for entry in range(starts[landmark], starts[landmark + 1]):
             overlap += load_row(profile, words[np.uintp(entry)], LANES)
-        vote = exp(simd.fma(overlap, profile_scales[landmark] * _CONTEXT, similarity * _VISUAL))
-        total += vote
+        context = exp(simd.fma(overlap, profile_scales[landmark] * _CONTEXT, similarity * _CONTEXT_VISUAL))
+        visual = exp(similarity * _VISUAL)
+        context_total, visual_total = context_total + context, visual_total + visual
         for entry in range(starts[landmark], starts[landmark + 1]):
-            word = words[np.uintp(entry)]
-            store_row(votes, word, load_row(votes, word, LANES) + vote)
-    return total
+            at = 2 * words[np.uintp(entry)]
+            store_row(votes, at, load_row(votes, at, LANES) + context)
+            store_row(votes, at + 1, load_row(votes, at + 1, LANES) + visual)
+    return context_total, visual_total
+
+
+@strict_step
+def _log_odds(share: Any, frequency: float) -> Any:
+    return log((share + _UNSEEN * frequency) / (simd.maximum(1 - share, 0) + _UNANIMOUS))
 
 
 @strict_step
@@ -108,7 +117,7 @@ def fill_votes(
     votes: np.ndarray,
     novelty: np.ndarray,
 ) -> None:
-    """Fill `votes`, `(tiles, words, LANES)` zeros, with log-odds; and `novelty`, `(tiles, LANES)`.
+    """Fill `votes`, `(tiles, words, 2, LANES)` zeros, with log-odds; and `novelty`, `(tiles, LANES)`.
 
     Each photo has a row of `similarities` to the landmarks, of ridge `scores`, and of one of `lengths`.
     `work` is `(landmarks + 2 words + 1, LANES)`.
@@ -120,9 +129,9 @@ def fill_votes(
         _to_lanes(scores, tile * LANES, score)
         _to_lanes(lengths, tile * LANES, length)
         out = votes[tile]
-        total = _vote(similar, profile, _fill_profile(score, voters, profile), voters, out)
+        context, visual = _vote(similar, profile, _fill_profile(score, voters, profile), voters, out)
         store_row(novelty, tile, _novelty(similar, load_row(length, 0, LANES), voters))
         for word in range(words):
-            share = load_row(out, word, LANES) / total
-            odds = (share + _UNSEEN * voters.frequencies[word]) / (simd.maximum(1 - share, 0) + _UNANIMOUS)
-            store_row(out, word, log(odds))
+            frequency = voters.frequencies[word]
+            store_row(out, 2 * word, _log_odds(load_row(out, 2 * word, LANES) / context, frequency))
+            store_row(out, 2 * word + 1, _log_odds(load_row(out, 2 * word + 1, LANES) / visual, frequency))

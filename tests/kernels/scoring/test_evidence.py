@@ -31,12 +31,12 @@ def test_votes_and_novelty_match_their_naive_twin(photos, count, words):
         naive.votes(similar.astype(float), own, labels, landmarks, voters.hubness)
         for similar, own in zip(similarities, scores, strict=True)
     ]
-    np.testing.assert_allclose(votes, expected, atol=2e-3)
+    np.testing.assert_allclose(votes.transpose(1, 0, 2), expected, atol=2e-3)
     gaps = np.linalg.norm(vectors[count:, None] - vectors[:count], axis=2) / voters.radii
     np.testing.assert_allclose(novelty, np.where(np.isfinite(similarities), gaps, 99).min(axis=1), atol=1e-4)
 
 
-@given(st.integers(1, 40), st.sampled_from([3, 5]), st.sampled_from([1, 300]))
+@given(st.integers(1, 40), st.sampled_from([6, 8]), st.sampled_from([1, 300]))
 def test_calibrated_log_odds_match_their_naive_twin(photos, size, scale):
     random = np.random.default_rng(photos)
     features = scale * random.normal(size=(size, photos, 7)).astype(np.float32)

@@ -16,31 +16,38 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 #: The last two exist only where words have names.
-FEATURES = ("vote", "score", "frequency", "name", "residual")
+FEATURES = ("context vote", "visual vote", "score", "soft score", "z-score", "frequency", "name", "residual")
 #: The intercept and the features' weights before any correction. Only this blend keeps rising past the evidence
 #: that held-out photos had. Chosen on training photos, as the penalties were.
-_BLEND, _BLEND_WITH_NAMES = (-2.0, 0.3, 4.0, 0.2), (0.0, 0.0, 0.0, 0.0, 1.0, 12.0)
+_BLEND = {"intercept": -2.0, "context vote": 0.3, "soft score": 4.0, "frequency": 0.2}
+_BLEND_WITH_NAMES = {"name": 1.0, "residual": 12.0}
 _LINEAR_PENALTY, _PAIR_PENALTY = 4.0, 20.0
-#: The blend with names is good as it is, so its penalties are _NAMED × (1 + _FEW_KEYWORDS / keywords) times those.
-_NAMED, _FEW_KEYWORDS = 10, 3000
+#: The blend with names is good as it is, so its penalties are _NAMED × (1 + (_FEW_KEYWORDS / keywords)²) times those.
+_NAMED, _FEW_KEYWORDS = 10, 5000
 #: A residual moves the log-odds of a frequent word less, as in a step of Newton's method: by 1 + this × frequency.
 _DAMPING = 10
-_SCORE_KNEE = 0.05  # scores are taken linearly below this and as a root above, which spreads out the small ones
-_LEAST_SPREADS = np.array([0.05, 0.05, 1, 0.05, 0.05])  # so that a nearly constant feature is not magnified
+_SCORE_KNEE, _Z_KNEE = 0.05, 0.5  # of `_soften`, which spreads out the many small values
+_LEAST_SPREADS = np.array([1 if name == "frequency" else 0.05 for name in FEATURES])  # so that noise is not magnified
 _CELLS = 60_000  # pairs of a photo and a word that are sampled
 _FOLDS = 4
 _SAMPLING_POWER = 0.6  # a false cell is sampled in proportion to this power of its probability, then reweighted
 _TIGHT_CLASS = 3  # a group of this many may be a class of its own rather than a burst
 
 
+def _soften(values: np.ndarray, knee: float) -> np.ndarray:
+    """Linear below the knee, and a square root above."""
+    return values / np.sqrt(np.abs(values) + knee)
+
+
 def calibration_features(
     votes: np.ndarray, scores: np.ndarray, frequencies: np.ndarray, *named: np.ndarray
 ) -> np.ndarray:
     """`(features, photos, words)`. `named` are the log-odds of the names and the ridge's residual scores."""
-    soft = scores / np.sqrt(np.abs(scores) + _SCORE_KNEE)
-    if named:
-        named = named[0], named[1] / (1 + _DAMPING * frequencies)
-    return np.array([votes, soft, np.broadcast_to(np.log(frequencies), votes.shape), *named])
+    logs, z = np.broadcast_to(np.log(frequencies), scores.shape), (scores - frequencies) / np.sqrt(frequencies)
+    extra = (named[0], named[1] / (1 + _DAMPING * frequencies)) if named else ()
+    return np.array(
+        [votes[0], votes[1] - logs, scores, _soften(scores, _SCORE_KNEE), _soften(z, _Z_KNEE), logs, *extra]
+    )
 
 
 def with_frequencies(features: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
@@ -70,7 +77,7 @@ class Weights(NamedTuple):
 
 def _blended(weights: np.ndarray, features: np.ndarray | list[np.ndarray]) -> np.ndarray:
     """weights · (1, features), summed in one order whatever the batch."""
-    return sum((weight * feature for weight, feature in zip(weights[1:], features, strict=True)), weights[0])
+    return sum((weight * feature for weight, feature in zip(weights[1:], features, strict=True) if weight), weights[0])
 
 
 class _Cells(NamedTuple):
@@ -102,7 +109,8 @@ def _sample(
 ) -> tuple[_Cells, Weights]:
     """The cells to learn from, mostly true or likely ones, and the weights without a correction."""
     size = len(features) + 1
-    blend = np.array(_BLEND if size == len(_BLEND) else _BLEND_WITH_NAMES, np.float32)
+    chosen = _BLEND_WITH_NAMES if len(features) == len(FEATURES) else _BLEND
+    blend = np.array([chosen.get(name, 0) for name in ("intercept", *FEATURES)[:size]], np.float32)
     offsets = _blended(blend, features)
     importance = np.where(truth, 1, sigmoid(offsets) ** _SAMPLING_POWER) * (counted > 0)
     chance = np.minimum(importance * (_CELLS / max(float(importance.sum()), 1)), 1)
@@ -158,7 +166,7 @@ def calibrate(
     lower = np.tril_indices(len(plain.blend))
     penalty = np.where(lower[1] == 0, _LINEAR_PENALTY, _PAIR_PENALTY)
     if len(features) == len(FEATURES):
-        penalty[1:] *= _NAMED * (1 + _FEW_KEYWORDS / max(cells.weights @ cells.truth, 1))
+        penalty[1:] *= _NAMED * (1 + (_FEW_KEYWORDS / max(cells.weights @ cells.truth, 1)) ** 2)
     correction = _regress(cells, penalty, np.zeros(len(penalty)))
 
     def corrected(values: np.ndarray) -> Weights:

@@ -7,7 +7,14 @@ import numpy as np
 from fastanno.models.calibrated.names import Names, Scores, fit_lines
 from fastanno.models.calibrated.occasions import group_occasions
 from fastanno.models.calibrated.space import BATCH, Embedded, Space, read_batches
-from fastanno.models.calibrated.tags.calibration import Weights, calibrate, choose_folds, weigh_cells, with_frequencies
+from fastanno.models.calibrated.tags.calibration import (
+    FEATURES,
+    Weights,
+    calibrate,
+    choose_folds,
+    weigh_cells,
+    with_frequencies,
+)
 from fastanno.models.calibrated.tags.predict import (
     Evidence,
     Learned,
@@ -126,7 +133,7 @@ def _validate(
 ) -> tuple[list[Evidence], np.ndarray]:
     """The withheld photos' evidence for each grouping, and their held-out log-odds of all words without it."""
     shape = len(withheld), len(tags.words)
-    size = 5 if names else 3
+    size = len(FEATURES) if names else FEATURES.index("name")
     evidence = [Evidence(np.empty((size, *shape), np.float32), np.empty(len(withheld), np.float32)) for _ in groupings]
     prior = np.full((len(withheld), tagged.labels.shape[1]), UNKNOWN, np.float32)
 

@@ -80,12 +80,12 @@ def fit_voters(labels: "csr_array", landmarks: np.ndarray, around: Neighbourhood
 def count_votes(
     similarities: np.ndarray, scores: np.ndarray, lengths: np.ndarray, voters: Voters
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `(photos, words)` log-odds of the votes, and each photo's novelty."""
+    """The `(2, photos, words)` log-odds of the context votes and the visual votes, and each photo's novelty."""
     tiles, words = -(-len(scores) // LANES), len(voters.frequencies)
-    votes, novelty = aligned_zeros((tiles, words, LANES)), aligned_zeros((tiles, LANES))
+    votes, novelty = aligned_zeros((tiles, words, 2, LANES)), aligned_zeros((tiles, LANES))
     work = aligned_zeros((len(voters.lengths) + 2 * words + 1, LANES))
     fill_votes(frozen(similarities), frozen(scores), frozen(lengths), voters, work, votes, novelty)
-    return votes.transpose(0, 2, 1).reshape(-1, words)[: len(scores)], novelty.ravel()[: len(scores)]
+    return votes.transpose(2, 0, 3, 1).reshape(2, -1, words)[:, : len(scores)], novelty.ravel()[: len(scores)]
 
 
 def discount_unfamiliar(log_odds: np.ndarray, novelty: np.ndarray, groups: int) -> np.ndarray:
