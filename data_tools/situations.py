@@ -138,10 +138,7 @@ def _stages(named: bool) -> dict[str, dict[str, Any]]:
         "its quadratic terms": {"tags.calibration._PAIR_PENALTY": 1e9},
         "the score and z-score": _without("score", "z-score"),
         "hubness": {"tags.fit.fit_voters": _without_hubness()},
-        "frequency": {
-            **_without("frequency"),
-            **{f"tags.{module}.with_frequencies": lambda features, _: features for module in ("predict", "fit")},
-        },
+        "frequency": _without("frequency"),
     }
 
 

@@ -149,7 +149,9 @@ def learn(
     if tagged and fitted.basis:
         photos, log_odds = _validation(fitted, tagged, workers)
         truth, reported = tagged.labels[photos].astype(bool).toarray(), log_odds[-1]
-        threshold = tune_threshold(sigmoid(fitted.basis.log_odds[0]), truth)  # so that no answer moves other words
+        # Without the answers, so that reviewing one word moves no other.
+        kept = previous.threshold if previous and fitted.basis is previous.basis else None
+        threshold = kept or tune_threshold(sigmoid(fitted.basis.log_odds[0]), truth)
         unseen = find_unseen(sigmoid(reported), truth, fitted.basis.occasions, threshold)
         if tagged.circumstances is not None:
             fitted, reported = _learn_circumstances(fitted, tagged, answered, photos, log_odds, unseen)

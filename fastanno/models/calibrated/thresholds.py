@@ -4,10 +4,9 @@ import numpy as np
 
 CAUTIOUS = 0.35  # the threshold with no tags, where nothing shows how right a suggestion is
 _LOWEST, _HIGHEST = 0.01, 0.5
-#: Lee and Liu's threshold t is multiplied by (t / _HIGHEST) ** _LENIENCE: where it is low, a lower one had a better
-#: F1 on training photos' full keywords.
-_LENIENCE = 0.12
 _MOST_GIVEN = 8  # words a photo, for each keyword that a tagged photo has
+_HALF_COUNTED = 5  # keywords, at which hits are half counted and half expected from the probabilities
+_NEARLY = 0.1  # a threshold whose merit is this much lower weighs 1 / e
 _HALF_TRUSTED = 2  # keywords, at which the threshold is halfway from the cautious one to the tuned one
 #: Answers are complete where tags may not be, so a word's threshold moves to this; halfway at so many answers.
 _ANSWERED, _HALF_ANSWERED = 0.35, 12
@@ -20,19 +19,20 @@ _LEAST_LIFT = 1.25  # × the threshold: a word with less precision is never more
 def tune_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
     """The threshold of the greatest recall² / (share of cells given), after Lee and Liu (2003).
 
-    Leaving keywords out scales every probability, and this threshold with them. Recall is expected from the
-    probabilities themselves, which is steadier than counting hits. It is never above the threshold of the
-    best F1, which is half of that F1.
+    Leaving keywords out scales every probability, and this threshold with them. The peak is noisy, so all
+    thresholds that nearly reach it are averaged. The result is never above that of the best F1, which for
+    calibrated probabilities is half of that F1.
     """
-    likely = np.sort(probabilities[probabilities > _LOWEST])[::-1][: _MOST_GIVEN * truth.sum()].astype(np.float64)
-    if not len(likely):
+    cells = np.flatnonzero(probabilities > _LOWEST)
+    cells = cells[np.argsort(-probabilities.flat[cells], kind="stable")[: _MOST_GIVEN * truth.sum()]]
+    if not len(cells):
         return CAUTIOUS
-    hits, given = np.cumsum(likely), np.arange(1, len(likely) + 1)
-    lee_liu, best_f1 = likely[np.argmax(hits**2 / given)], np.max(hits / (given + probabilities.sum()))
-    tuned, trust = (
-        min(lee_liu * (lee_liu / _HIGHEST) ** _LENIENCE, best_f1),
-        truth.sum() / (truth.sum() + _HALF_TRUSTED),
-    )
+    likely, counted = probabilities.flat[cells].astype(np.float64), truth.sum() / (truth.sum() + _HALF_COUNTED)
+    hits, given = np.cumsum(counted * truth.flat[cells] + (1 - counted) * likely), np.arange(1, len(cells) + 1)
+    merits = hits**2 / given
+    lee_liu = np.exp(np.average(np.log(likely), weights=np.exp((merits / merits.max() - 1) / _NEARLY) / given))
+    best_f1 = np.max(hits / (given + truth.sum()))
+    tuned, trust = (min(lee_liu, best_f1), truth.sum() / (truth.sum() + _HALF_TRUSTED))
     threshold = tuned**trust * CAUTIOUS ** (1 - trust)
     return float(f"{np.clip(threshold, _LOWEST, _HIGHEST):.2g}")
 

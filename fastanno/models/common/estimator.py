@@ -30,7 +30,9 @@ class Estimator:
 
     def __repr__(self) -> str:
         defaults = self._defaults()
-        changed = (f"{name}={value!r}" for name, value in self.get_params().items() if value is not defaults[name])
+        changed = (
+            f"{name}={value!r}" for name, value in self.get_params().items() if repr(value) != repr(defaults[name])
+        )
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_tags__(self) -> Any:

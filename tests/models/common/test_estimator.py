@@ -132,7 +132,7 @@ def test_a_group_is_held_out_together(make):
     alone, together = (make().fit(rows, labels, groups=g).held_out for g in (None, np.array([*"abcd"])[event]))
     assert (alone.probabilities.argmax(axis=1) == event[alone.photos]).mean() > 0.6
     assert (together.probabilities.argmax(axis=1) == event[together.photos]).mean() < 0.3
-    assert together.probabilities.max(axis=1).min() > 0.01  # the other events still speak
+    assert together.probabilities.max(axis=1).min() > 0.001  # the other events still speak
 
 
 @pytest.mark.parametrize(

@@ -19,14 +19,15 @@ if TYPE_CHECKING:
 FEATURES = ("context vote", "visual vote", "score", "soft score", "z-score", "frequency", "name", "residual")
 #: The intercept and the features' weights before any correction. Only this blend keeps rising past the evidence
 #: that held-out photos had. Chosen on training photos, as the penalties were.
-_BLEND = {"intercept": -2.0, "context vote": 0.3, "soft score": 4.0, "frequency": 0.2}
+_BLEND = {"intercept": -1.8, "context vote": 0.2, "visual vote": 0.5, "score": 4.0, "frequency": 0.3}
 _BLEND_WITH_NAMES = {"name": 1.0, "residual": 12.0}
-_LINEAR_PENALTY, _PAIR_PENALTY = 4.0, 20.0
+_LINEAR_PENALTY, _PAIR_PENALTY, _SCALE_PENALTY = 4.0, 20.0, 100.0
 #: The blend with names is good as it is, so its penalties are _NAMED × (1 + (_FEW_KEYWORDS / keywords)²) times those.
 _NAMED, _FEW_KEYWORDS = 10, 5000
 #: A residual moves the log-odds of a frequent word less, as in a step of Newton's method: by 1 + this × frequency.
 _DAMPING = 10
 _SCORE_KNEE, _Z_KNEE = 0.05, 0.5  # of `_soften`, which spreads out the many small values
+_UNANIMOUS = 0.01  # keeps the log-odds of a frequency near 1 finite
 _LEAST_SPREADS = np.array([1 if name == "frequency" else 0.05 for name in FEATURES])  # so that noise is not magnified
 _CELLS = 60_000  # pairs of a photo and a word that are sampled
 _FOLDS = 4
@@ -43,18 +44,26 @@ def calibration_features(
     votes: np.ndarray, scores: np.ndarray, frequencies: np.ndarray, *named: np.ndarray
 ) -> np.ndarray:
     """`(features, photos, words)`. `named` are the log-odds of the names and the ridge's residual scores."""
-    logs, z = np.broadcast_to(np.log(frequencies), scores.shape), (scores - frequencies) / np.sqrt(frequencies)
+    logs = np.broadcast_to(np.log(frequencies / (1 + _UNANIMOUS - frequencies)), scores.shape)
+    z = (scores - frequencies) / np.sqrt(frequencies)
     extra = (named[0], named[1] / (1 + _DAMPING * frequencies)) if named else ()
     return np.array(
         [votes[0], votes[1] - logs, scores, _soften(scores, _SCORE_KNEE), _soften(z, _Z_KNEE), logs, *extra]
     )
 
 
-def with_frequencies(features: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """A copy of `features` for other frequencies."""
-    out = features.copy()
-    out[FEATURES.index("frequency")] = np.log(frequencies)
-    return out
+def count_discounts(labels: "csr_array", groups: np.ndarray) -> np.ndarray:
+    """How far a held-out group may lower the count of each word, from 0 to 1.
+
+    A count lowered by the held-out photo leaks its labels, unless other words really have that count. So the
+    discount is (words with one group fewer) / (words with this many groups), and at most 1.
+    """
+    words = labels.shape[1]
+    pairs = np.unique(groups.astype(np.int64).repeat(np.diff(labels.indptr)) * words + labels.indices)
+    counts = np.bincount(pairs % words, minlength=words)
+    words_with = np.bincount(counts, minlength=2)
+    words_with[0] = words_with[1]  # a lone keyword is not calibrated on, so its count leaks nothing
+    return np.minimum(words_with[np.maximum(counts - 1, 0)] / words_with[counts], 1).astype(np.float32)
 
 
 class Weights(NamedTuple):
@@ -81,7 +90,7 @@ def _blended(weights: np.ndarray, features: np.ndarray | list[np.ndarray]) -> np
 
 
 class _Cells(NamedTuple):
-    terms: np.ndarray  # (cells, pairs)
+    terms: np.ndarray  # (cells, pairs + 1): the last is the blend, whose scale is learned too
     offsets: np.ndarray  # log-odds before the correction
     truth: np.ndarray
     photos: np.ndarray
@@ -122,7 +131,7 @@ def _sample(
         limits[:] = *np.quantile(values, [0.001, 0.999], axis=1), values.mean(axis=1), 1 / spreads
     weights = Weights(blend, limits, np.zeros((size, size), np.float32))
     linear, (rows, columns) = np.c_[np.ones(values.shape[1]), *weights.standardised(values)], np.tril_indices(size)
-    terms = linear[:, rows] * linear[:, columns]
+    terms = np.c_[linear[:, rows] * linear[:, columns], offsets[cells]]
     return _Cells(terms, offsets[cells], truth[cells], cells[0], counted[cells] / chance[cells]), weights
 
 
@@ -167,12 +176,13 @@ def calibrate(
     penalty = np.where(lower[1] == 0, _LINEAR_PENALTY, _PAIR_PENALTY)
     if len(features) == len(FEATURES):
         penalty[1:] *= _NAMED * (1 + (_FEW_KEYWORDS / max(cells.weights @ cells.truth, 1)) ** 2)
+    penalty = np.r_[penalty, _SCALE_PENALTY]
     correction = _regress(cells, penalty, np.zeros(len(penalty)))
 
     def corrected(values: np.ndarray) -> Weights:
         pairs = plain.pairs.copy()
-        pairs[lower] = values
-        return plain._replace(pairs=pairs)
+        pairs[lower] = values[:-1]
+        return Weights(plain.blend * np.float32(1 + values[-1]), plain.limits, pairs)
 
     def without(fold: int) -> Weights:
         others = _Cells(*(column[folds[cells.photos] != fold] for column in cells))

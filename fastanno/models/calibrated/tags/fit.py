@@ -12,8 +12,8 @@ from fastanno.models.calibrated.tags.calibration import (
     Weights,
     calibrate,
     choose_folds,
+    count_discounts,
     weigh_cells,
-    with_frequencies,
 )
 from fastanno.models.calibrated.tags.predict import (
     Evidence,
@@ -178,15 +178,14 @@ def fit_tags(
     names = names and _fit_names(names, tagged, photos[landmarks], groups[landmarks], workers)
     ridge, inverse = _regress(space, names, tagged, photos, words, anchors.points, bool(everyone), workers)
     around = survey(anchors, ridge.landmarks, anchors.lengths[:, 0], groups[landmarks], workers)
-    learned, group_count = Learned(keys, groups, labels.indptr, labels.indices, landmarks), int(groups.max()) + 1
+    learned = Learned(keys, groups, labels.indptr, labels.indices, landmarks, count_discounts(labels, groups))
+    group_count = int(groups.max()) + 1
     tags = Tags(words, ridge, fit_voters(labels, landmarks, around, group_count), _UNCALIBRATED, group_count)
 
     evidence, prior = _validate(tags, learned, inverse, names, tagged, photos, withheld, queries, groupings, workers)
     truth, folds = labels[withheld].astype(bool).toarray(), choose_folds(occasions[withheld])
     counted, cell_keys = weigh_cells(labels, groups, withheld), (keys[withheld], word_keys[words])
-    # A frequency lowered by the held-out photo leaks its keywords, and the calibration would learn to read that.
-    features = with_frequencies(evidence[0].features, tags.voters.frequencies)
-    weights, by_fold = calibrate(features, truth, counted, folds, cell_keys, workers)
+    weights, by_fold = calibrate(evidence[0].features, truth, counted, folds, cell_keys, workers)
     log_odds = np.array([prior] * len(groupings))
     for fold, without in enumerate(by_fold):
         own = np.flatnonzero(folds == fold)

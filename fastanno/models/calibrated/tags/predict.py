@@ -9,7 +9,7 @@ from fastanno.kernels.scoring.evidence import Voters
 from fastanno.models.calibrated.logistic import sigmoid
 from fastanno.models.calibrated.names import Names
 from fastanno.models.calibrated.space import Embedded
-from fastanno.models.calibrated.tags.calibration import Weights, calibration_features, with_frequencies
+from fastanno.models.calibrated.tags.calibration import Weights, calibration_features
 from fastanno.models.calibrated.tags.ridge import Inverse, Ridge, hat_complement, held_out_errors
 from fastanno.models.calibrated.tags.voters import count_votes, discount_unfamiliar
 
@@ -32,6 +32,7 @@ class Learned(NamedTuple):
     starts: np.ndarray  # photo j's words are words[starts[j] : starts[j + 1]], among `Tags.words`
     words: np.ndarray
     landmarks: np.ndarray  # their positions here
+    discounts: np.ndarray  # (words,) of `count_discounts`
 
     def labels(self, width: int) -> "csr_array":
         from scipy.sparse import csr_array  # slow to import
@@ -58,12 +59,17 @@ class Tags(NamedTuple):
     group_count: int
 
     def evidence(
-        self, similarities: np.ndarray, lengths: np.ndarray, scores: np.ndarray, named: np.ndarray | None
+        self,
+        similarities: np.ndarray,
+        lengths: np.ndarray,
+        scores: np.ndarray,
+        named: np.ndarray | None,
+        frequencies: np.ndarray,
     ) -> Evidence:
         """From the ridge's `scores` and the names' log-odds."""
         whole, extra = (scores, ()) if named is None else (scores + expected_by_name(named), (named, scores))
         votes, novelty = count_votes(similarities, whole, lengths, self.voters)
-        return Evidence(calibration_features(votes, whole, self.voters.frequencies, *extra), novelty)
+        return Evidence(calibration_features(votes, whole, frequencies, *extra), novelty)
 
     def calibrated(self, evidence: Evidence, named: bool) -> np.ndarray:
         """A name holds for unfamiliar photos too."""
@@ -72,7 +78,9 @@ class Tags(NamedTuple):
 
     def log_odds(self, embedded: Embedded, named: np.ndarray | None) -> np.ndarray:
         similarities = product(embedded.points, self.ridge.landmarks)
-        evidence = self.evidence(similarities, embedded.lengths, self.ridge.scores(similarities), named)
+        evidence = self.evidence(
+            similarities, embedded.lengths, self.ridge.scores(similarities), named, self.voters.frequencies
+        )
         return self.calibrated(evidence, named is not None)
 
     def directions(self, columns: np.ndarray) -> np.ndarray:
@@ -107,8 +115,10 @@ def held_out_evidence(
     for groups in groupings:
         scores, apart = targets - held_out_errors(complement, residuals, groups[photos]), similarities.copy()
         apart[:, : len(learned.landmarks)][groups[photos, None] == groups[learned.landmarks]] = -np.inf
-        features, novelty = tags.evidence(apart, embedded.lengths, scores, named[1][:, tags.words] if named else None)
         mates, count = np.float32(groups[photos, None] == groups[photos]), np.float32(len(learned.keys) + 1)
-        others = (tags.voters.frequencies * count - mates @ truth).clip(0.5) / (count - mates.sum(axis=1)[:, None])
-        out.append(Evidence(with_frequencies(features, others), novelty))
+        others = (tags.voters.frequencies * count - mates @ truth * learned.discounts).clip(0.5)
+        frequencies = np.minimum(others / (count - mates.sum(axis=1, keepdims=True)), 1)
+        out.append(
+            tags.evidence(apart, embedded.lengths, scores, named[1][:, tags.words] if named else None, frequencies)
+        )
     return out

@@ -9,6 +9,7 @@ import numpy as np
 from fastanno.kernels.core.product import pack, product, unpack
 from fastanno.models.calibrated.names import Names
 from fastanno.models.calibrated.space import Space
+from fastanno.models.calibrated.tags.calibration import count_discounts
 from fastanno.models.calibrated.tags.fit import Basis, Memory, targets_of
 from fastanno.models.calibrated.tags.predict import Learned, Tags
 from fastanno.models.calibrated.tags.ridge import Ridge, add_photos, change_targets
@@ -85,7 +86,9 @@ def update_tags(
             around = Neighbourhoods(*map(np.concatenate, zip(around, more, strict=True)))
         ridge = change_targets(ridge, inverse, photos, similarities, steps, workers)
     group_count = tags.group_count + len(added)
-    learned = Learned(tagged.keys[order], groups, labels.indptr, labels.indices, landmarks)
+    learned = Learned(
+        tagged.keys[order], groups, labels.indptr, labels.indices, landmarks, count_discounts(labels, groups)
+    )
     voters = fit_voters(labels, landmarks, around, group_count)
     return Tags(words, ridge, voters, tags.weights, group_count), Memory(
         learned, around, inverse.border, changes, changed
