@@ -130,3 +130,21 @@ class MappedFile:
                 assert self._memory is not None
                 self._content = parse(self._memory)
         return self._content
+
+
+class Resident:
+    """The files last read, up to some bytes. The others are released, so a pass over all needs little memory."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._room, self._lock = most_bytes, threading.Lock()
+        self._files: dict[MappedFile, None] = {}  # the least recently used first
+
+    def use(self, file: MappedFile) -> None:
+        with self._lock:
+            self._room -= 0 if file in self._files else file.entry.size
+            self._files.pop(file, None)
+            while self._room < 0 and self._files:
+                del self._files[oldest := next(iter(self._files))]
+                self._room += oldest.entry.size
+                oldest.release()
+            self._files[file] = None

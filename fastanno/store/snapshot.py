@@ -14,11 +14,14 @@ from fastanno.keywords.resolve import Verdict
 from fastanno.keywords.statements import History
 from fastanno.store.catalogue import Catalogue, locate
 from fastanno.store.columns import Ragged, offsets_of
-from fastanno.store.hdf5 import MappedFile
+from fastanno.store.hdf5 import MappedFile, Resident
 from fastanno.store.manifest import Entry, Manifest, read_manifest
 from fastanno.store.relocation import paths_after_move
 from fastanno.store.statements.database import Database
 from fastanno.store.statements.recovery import histories_from
+
+#: Only so much of the shards with wide rows stays in memory. Narrow rows are too cheap to be worth mapping again.
+_RESIDENT_BYTES, _WIDE_ROW = 192 << 20, 2048
 
 
 class _Saved(NamedTuple):
@@ -39,6 +42,7 @@ class Snapshot:
         self.home = os.path.abspath(folder)
         self._token = secrets.token_hex(8)  # so that a worker keeps nothing from an earlier command
         self.files = {entry.name: MappedFile(folder, entry) for entry in manifest.entries()}
+        self._resident = Resident(_RESIDENT_BYTES)
 
     @classmethod
     def open(cls, folder: Path) -> "Snapshot":
@@ -203,6 +207,12 @@ class Snapshot:
         bounds = offsets_of([len(shards) for shards in self.manifest.features.values()])
         return {key: offsets_of(counts[bounds[n] : bounds[n + 1]]) for n, key in enumerate(self.manifest.features)}
 
+    def _shard_rows(self, shard: Entry) -> np.ndarray:
+        rows = self.content(shard)["rows"]
+        if rows[:1].nbytes >= _WIDE_ROW:
+            self._resident.use(self.files[shard.name])
+        return rows
+
     def rows(self, feature: str, photos: np.ndarray) -> np.ndarray:
         """The stored rows of some photos or `slots`, all of which have one. A run of one shard is not copied."""
         shards, starts = self.manifest.features[feature], self._shard_starts[feature]
@@ -211,7 +221,7 @@ class Snapshot:
             return self.content(shards[0])["rows"][:0]
         first, last = np.searchsorted(starts, [positions.min(), positions.max()], side="right") - 1
         assert first >= 0
-        rows = self.content(shards[first])["rows"]
+        rows = self._shard_rows(shards[first])
         if first == last:
             within = positions - starts[first]
             return rows[within[0] : within[-1] + 1] if (np.diff(within) == 1).all() else rows[within]
@@ -219,14 +229,8 @@ class Snapshot:
         homes = np.searchsorted(starts, positions, side="right") - 1
         for home in np.flatnonzero(np.bincount(homes)):
             here = np.flatnonzero(homes == home)
-            gathered[here] = self.content(shards[home])["rows"][positions[here] - starts[home]]
+            gathered[here] = self._shard_rows(shards[home])[positions[here] - starts[home]]
         return gathered
-
-    def release(self, feature: str, photos: np.ndarray) -> None:
-        """Let go of the shards that hold these photos' rows, so that a pass over all of them needs little memory."""
-        homes = np.searchsorted(self._shard_starts[feature], self._positions(feature)[photos], side="right") - 1
-        for home in set(homes.tolist()):
-            self.files[self.manifest.features[feature][home].name].release()
 
 
 @lru_cache(maxsize=4)

@@ -16,7 +16,7 @@ _REGION_SHARE = 0.4  # of a score: small things show only in a region
 _USUAL_REGION_GAIN = 0.013  # by how much the best region outscores the whole photo
 _SLOPE, _INTERCEPT = 75.0, -6.0  # from a score to log-odds
 
-_TASK_PHOTOS, _EXACT_TASK_PHOTOS = 1024, 64  # few enough to lie in one shard or a few
+_TASK_PHOTOS = 256
 #: In standard deviations. The names of things that can be seen lift their photos by 1.3 or more, 19 times in 20.
 _LEAST_LIFT = 1.3
 _COMPARED_PHOTOS = 500
@@ -40,7 +40,6 @@ class Phrases:
 
         def cosines(feature: Feature, some: np.ndarray, count: int | None) -> np.ndarray:
             vectors = self._store.rows(feature.key, some).reshape(len(some), -1, width)[:, :count].astype(np.float32)
-            self._store.release(feature.key, some)
             return np.einsum("tc,pvc->tpv", self._vectors, vectors).max(axis=2)  # unlike BLAS, the same in any task
 
         def score(span: slice) -> None:
@@ -51,7 +50,7 @@ class Phrases:
                 gain = cosines(self._regions, some, None) / REGION_SCALE - whole
             scores[:, places[span]] = whole + _REGION_SHARE * gain
 
-        run_blocks(score, len(places), _EXACT_TASK_PHOTOS if exact else _TASK_PHOTOS, self._run.workers)
+        run_blocks(score, len(places), _TASK_PHOTOS, self._run.workers)
         return scores
 
     def log_probabilities(self, photos: np.ndarray, *, exact: bool) -> np.ndarray:
