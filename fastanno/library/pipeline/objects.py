@@ -52,6 +52,11 @@ def is_pixels(value: Any) -> bool:
     return is_array or _is_pillow(value)
 
 
+def _is_collection(value: Any) -> bool:
+    """An array with no dimension only claims to be iterable."""
+    return isinstance(value, Iterable) and getattr(value, "ndim", None) != 0
+
+
 def _names_a_photo(value: Any) -> bool:
     return is_path(value) and is_photo_name(os.fspath(value))
 
@@ -75,7 +80,7 @@ def each_source(sources: Iterable[Any], depth: int = 0) -> Iterator[Any]:
             )
         elif isinstance(source, bytes | bytearray | memoryview) or hasattr(source, "read"):
             raise InputError("bytes and open files are not sources. Give a path, or what PIL.Image.open returns")
-        elif isinstance(source, Iterable) and getattr(source, "ndim", 1) and depth < 2:
+        elif _is_collection(source) and depth < 2:
             yield from each_source(source, depth + 1)
         else:
             raise InputError(
@@ -105,7 +110,7 @@ def one_photo(photo: Any) -> str | Found | Failure:
         sources = list(islice(pictures_in(sources[0], count()), 2))
     if len(sources) != 1 or is_labels(sources[0]):
         raise InputError("give one photo: a path, a PIL image, or an array of pixels")
-    return sources[0] if isinstance(sources[0], tuple) else os.fspath(sources[0])
+    return sources[0] if isinstance(sources[0], Found | Failure) else os.fspath(sources[0])
 
 
 def _word(value: Any, path: str) -> str | None:
@@ -120,7 +125,7 @@ def _word(value: Any, path: str) -> str | None:
 
 def _row(key: Any, words: Any) -> str:
     path = os.path.expanduser(as_path(key, "each photo in a mapping of labels"))
-    is_list = isinstance(words, Iterable) and not isinstance(words, str | bytes | Mapping) and getattr(words, "ndim", 1)
+    is_list = _is_collection(words) and not isinstance(words, str | bytes | Mapping)
     keywords = [_word(word, path) for word in words] if is_list else _word(words, path)
     return json.dumps({"path": path, "keywords": keywords})
 

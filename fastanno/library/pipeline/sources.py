@@ -95,7 +95,7 @@ def open_sources(
 ) -> list[FileSource | Snapshot]:
     """Check every source and read the labels, before any work begins. `images` allows photos that have no file."""
     opened: list[FileSource | Snapshot] = []
-    mappings, numbers, labels = [], count(), list[Label]()
+    mappings, numbers, labels = list[Any](), count(), list[Label]()
     for are_paths, group in groupby(each_source(sources), is_path):
         if are_paths:
             opened += _open_paths(group, encoding)
@@ -108,7 +108,7 @@ def open_sources(
                 opened.append(FileSource("<images>", images=list(pictures_in(source, numbers))))
             else:
                 raise InputError(NEEDS_FILES)
-    labels += labels_of(mappings)
+    labels += labels_of(mappings)  # together they are one source, in the place of the first
     return opened
 
 
