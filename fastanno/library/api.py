@@ -11,6 +11,7 @@ import numpy as np
 from fastanno.errors import InputError
 from fastanno.library.commands import audit, decide, evaluate, index, info, keywords, rename, search, similar
 from fastanno.library.commands.annotate import Annotations
+from fastanno.library.commands.review import review_ranking
 from fastanno.library.notebook import matrices
 from fastanno.library.notebook.matrices import Matrix
 from fastanno.library.pipeline.configure import configure
@@ -200,14 +201,16 @@ class Library:
         """Many decisions, all or none. `bulk` notes that nobody has looked at each photo."""
         decide.decide_all(self._collection(decisions=False), decisions, bulk)
 
-    def next_to_review(self, word: str, count: int = 12) -> list[Match]:
+    def next_to_review(self, word: str, count: int = 12) -> Ranking[Match]:
         """The photos whose answers about a word, new or known, would teach most; each with its probability.
 
         It learns from every decision so far. One photo in six is a random check of those that it would tag.
         """
         _require_counts(count=count)
-        lesson = self._lesson(word)
-        return [Match(shown(lesson.catalogue.paths[photo]), chance) for photo, chance, _ in lesson.questions(count)]
+        lesson = self._lesson(word, store := self._collection())
+        asked = {lesson.catalogue.paths[photo]: chance for photo, chance, _ in lesson.questions(count)}
+        review = partial(review_ranking, store, None, dict.fromkeys(asked, word), [], self._run())
+        return Ranking((Match(shown(path), chance) for path, chance in asked.items()), review)
 
     def rename(self, old: str, new: str) -> Renamed:
         """Rename a word with the words below it, or merge it into another; and fit the methods again."""

@@ -45,6 +45,8 @@ def choose_method(store: Snapshot, name: str | None) -> str:
 
 
 def _unfitted(store: Snapshot, name: str) -> StoreError:
+    if store.manifest.exported:
+        return StoreError(f'{store.folder} is an exported model, and has no "{name}" that this fastanno can use')
     tagged, method = int(store.catalogue.listed.sum()), method_named(name)
     if method.has_names and name in store.manifest.fits:
         return StoreError(

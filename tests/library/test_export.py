@@ -101,11 +101,14 @@ def test_nothing_changes_an_exported_store(here, cli):
     before, library = contents("given"), Library("given")
     for line in "index test", "index", "index --reset --prune", "rename sky air", "annotate", "search sky", "audit":
         assert "is an exported model" in cli(f"{line} --store given", status=1).err
+    assert 'has no "knn"' in cli("annotate test --store given --method knn", status=1).err
     for call in library.evaluate, library.keywords, library.features, lambda: library.similar("test/0060.jpg"):
         with pytest.raises(StoreError, match="exported model"):
             call()
     with pytest.raises(StoreError, match="exported model"):
         library.decide("test/0060.jpg", accept="sky")
+    with pytest.raises(StoreError, match="exported model"):
+        library.next_to_review("sky")
     assert cli("annotate test --store given --format csv").out == cli("annotate test --format csv").out
     cli("annotate test --store given --write-xmp --report page.html")
     assert list(Path("test").glob("*.xmp")) and "sky" in cli("info --store given").out

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, repeat
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -104,7 +104,8 @@ class Annotations(Iterator[Annotation]):
 
     def to_frame(self) -> "DataFrame":
         """A row for each photo and word that is yet to be taken. A photo with no word has one row, with its path."""
-        rows = [(path, *keyword) for path, keywords in self for keyword in keywords or [(None, np.nan)]]
+        no_word: list[Any] = [(None, np.nan)]
+        rows = [(path, *keyword) for path, keywords in self for keyword in keywords or no_word]
         return frame(rows, ("path", *Keyword._fields))
 
     def review(self) -> Review:

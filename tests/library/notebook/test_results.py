@@ -35,6 +35,7 @@ def test_every_result_is_a_frame(library):
         pd.testing.assert_series_equal(pd.DataFrame(result())[column], values)
     assert library.evaluate().to_frame()["chance_map_1"][0] == library.evaluate()[0].chance.map[1]
     assert "sky" in set(library.evaluate()[0].to_frame()["word"])
+    assert len(library.next_to_review("sky", 3).to_frame()) == len(library.next_to_review("sky", 3).review().cards) == 3
     assert library.audit().to_frame().columns[2] == "kind"
     assert library.rename("sky", "air").to_frame()["merged"].tolist() == [False]
 
