@@ -14,6 +14,7 @@ from fastanno.errors import InputError, StoreError
 from fastanno.features.table import THUMBNAIL
 from fastanno.library import export
 from fastanno.library.methods import METHODS
+from fastanno.library.session.session import Session
 from fastanno.store.snapshot import Snapshot
 
 
@@ -101,6 +102,8 @@ def test_nothing_changes_an_exported_store(here, cli):
     before, library = contents("given"), Library("given")
     for line in "index test", "index", "index --reset --prune", "rename sky air", "annotate", "search sky", "audit":
         assert "is an exported model" in cli(f"{line} --store given", status=1).err
+    with pytest.raises(StoreError, match="exported model"):
+        Session(library)
     assert 'has no "knn"' in cli("annotate test --store given --method knn", status=1).err
     for call in library.evaluate, library.keywords, library.features, lambda: library.similar("test/0060.jpg"):
         with pytest.raises(StoreError, match="exported model"):

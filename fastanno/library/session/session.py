@@ -24,7 +24,7 @@ from fastanno.library.session.pictures import digests_of, folder_tree, ids_of, o
 from fastanno.library.session.words import word_table
 from fastanno.library.session.work import Work
 from fastanno.library.teaching.answered import Answered, originals
-from fastanno.store.manifest import Manifest, is_store
+from fastanno.store.manifest import Manifest, is_store, read_manifest
 from fastanno.store.snapshot import Snapshot
 
 CALLS = {
@@ -48,6 +48,8 @@ class Session:
     def __init__(self, library: Library, sources: Sequence[str] = ()) -> None:
         if not sources and not is_store(library.store):
             raise InputError(f"there is no store {library.store} yet. Name your photos: fastanno review ~/Pictures")
+        if is_store(library.store):
+            read_manifest(library.store, or_spare=True).require_collection(library.store)
         library._open(sources)  # a mistyped name is refused before anything starts
         self._library, self._sources, self._journal = library, list(sources), Journal(library)
         self._work = Work(library.store, library._workers, library._progress)
