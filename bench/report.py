@@ -26,7 +26,8 @@ SECTIONS = {
     "mq": "Neighbours and codes",
     "photos": "Files and keywords",
     "formats": "Camera and phone files",
-    "report": "The review page",
+    "review": "The review app",
+    "report": "The written review page",
     "scale": "Large collections",
     "commands": "Every command",
 }
@@ -40,14 +41,27 @@ and otherwise synthetic scenes; the 12 MP JPEGs are synthetic unless a camera is
 
 {machine}
 
-Each time is the quickest of a few rounds, with files in the page cache and kernels compiled. **Ratio** is a row's time
-over that of the table's first fastanno row: a peer at 10 is ten times slower, and a *floor*, which is the least that
-any program must do, at 0.5 takes half as long. **AVX2** is simulated: it is the same ratio on the same CPU, with
-fastanno and the peers held to the instructions that most laptops have. A CPU that has only those may differ by a third.
-Runs differ by about a tenth.
-
-![How many times quicker fastanno is than the quickest peer](img/speed.png)
+Each time is the quickest of a few rounds, with files in the page cache and kernels compiled; runs differ by about a
+tenth. **Peer** is how many times as long the quickest peer takes, so under 1 the peer wins. **Floor** is how many times
+as long fastanno takes as the least that any program must do, such as decoding. **AVX2** is simulated: it is the peer's
+ratio, or else the floor's, on the same CPU with all programs held to the instructions that most laptops have. A CPU that
+has only those may differ by a third. `python -m bench.report RUN AVX2_RUN --all` prints every peer's row.
 """
+#: The tables that the page leads with, by a part of their titles.
+HEADLINES = (
+    "192×128 JPEGs to keywords with fast, one core",
+    "12 MP JPEGs to keywords with fast, one core",
+    "with fast, fitting included",
+    "Embedding photos with",
+    "HEIC to working pixels",
+    "Commands of semantic",
+    "One exact 16×16 EMD",
+    "KDE scoring",
+    "192×128 JPEGs to keywords with kde-tiled, one core",
+    "A decision on the disk",
+)
+#: Peers are compared at equal accuracy here, which one line cannot show.
+IN_FULL = ("Annotating from 10,000 ", "Annotating from 1,000,000 ")
 
 
 def duration(seconds: float) -> str:
@@ -93,6 +107,42 @@ def comparison(rows: list[Row], avx2: list[Row]) -> Iterator[str]:
         return [name, duration(row.seconds), *(number(values.get(row.name, "")) for values in columns.values())]
 
     return markdown(["", f"Time per {rows[0].unit}", *columns], map(cells, rows))
+
+
+def summary(tables: dict[str, list[Row]], avx2: dict[str, list[Row]]) -> Iterator[str]:
+    """A line for each table: fastanno's rows, the quickest peer, and the floor."""
+
+    def quickest(rows: list[Row], role: str) -> tuple[Row, float] | None:
+        ours, others = ([row for row in rows if row.role == one] for one in ("ours", role))
+        if not ours or not others:
+            return None
+        other = min(others, key=lambda row: row.seconds)
+        return other, (other.seconds / ours[0].seconds) ** (1 if role == "peer" else -1)
+
+    def told(row: Row, named: bool) -> str:
+        facts = ", ".join(f"{fact} {number(value)}" for fact, value in row.facts.items())
+        return (f"{row.name}: " if named else "") + f"**{duration(row.seconds)}**" + (f" ({facts})" if facts else "")
+
+    def line(title: str, rows: list[Row]) -> list[str]:
+        ours = [row for row in rows if row.role == "ours"]
+        peer, floor = (quickest(rows, role) for role in ("peer", "floor"))
+        simulated = quickest(avx2.get(title, []), "peer" if peer else "floor")
+        return [
+            f"{title}; per {rows[0].unit}",
+            "<br>".join(told(row, len(ours) > 1) for row in ours),
+            *(f"{number(one[1])}× {one[0].name}" if one else "" for one in (peer, floor)),
+            f"{number(simulated[1])}×" if simulated else "",
+        ]
+
+    yield from markdown(["Work", "fastanno", "Peer", "Floor", "AVX2"], (line(*table) for table in tables.items()))
+
+
+def section(tables: dict[str, list[Row]], avx2: dict[str, list[Row]], in_full: bool) -> Iterator[str]:
+    whole = [name for name, rows in tables.items() if in_full or name.startswith(IN_FULL) or "grid" in rows[0].facts]
+    if brief := {title: rows for title, rows in tables.items() if title not in whole}:
+        yield from (*summary(brief, avx2), "")
+    for title, rows in ((title, tables[title]) for title in whole):
+        yield from (f"### {title}", "", *(grid(rows) if "grid" in rows[0].facts else comparison(rows, avx2[title])), "")
 
 
 def grid(rows: list[Row]) -> Iterator[str]:
@@ -145,21 +195,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("avx2_run", type=Path)
+    parser.add_argument("--all", action="store_true", help="print every row, and write nothing")
     arguments = parser.parse_args()
     rows, avx2 = read_rows(arguments.run).values(), by_table(read_rows(arguments.avx2_run).values())
-    lines = [START.format(machine=machine(arguments.run))]
+    tables = by_table(rows)
+    leading = {title: tables[title] for part in HEADLINES for title in tables if part in title}
+    lines = [START.format(machine=machine(arguments.run)), "## Headlines", "", *section(leading, avx2, arguments.all)]
+    lines += ["![How many times quicker fastanno is than the quickest peer](img/speed.png)", ""]
     for suite in dict.fromkeys([*SECTIONS, *(row.suite for row in rows)]):
-        tables = by_table(row for row in rows if row.suite == suite)
-        lines += [f"## {SECTIONS.get(suite, suite)}", ""] if tables else []
-        for title, table in tables.items():
-            lines += [
-                f"### {title}",
-                "",
-                *(grid(table) if "grid" in table[0].facts else comparison(table, avx2[title])),
-                "",
-            ]
-    PAGE.write_text("\n".join(lines), encoding="utf-8")
-    plot(by_table(rows))
+        if others := by_table(row for row in rows if row.suite == suite and row.table not in leading):
+            lines += [f"## {SECTIONS.get(suite, suite)}", "", *section(others, avx2, arguments.all)]
+    if arguments.all:
+        print(*lines, sep="\n")
+    else:
+        PAGE.write_text("\n".join(lines), encoding="utf-8")
+        plot(tables)
 
 
 if __name__ == "__main__":

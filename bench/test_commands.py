@@ -1,4 +1,4 @@
-"""Every command with every method, through the command line and through `Library`, on four collections."""
+"""Every command with a method of each kind, through the command line and through `Library`, on four collections."""
 
 import shutil
 import subprocess
@@ -13,10 +13,10 @@ from bench.peers.floors import decode_all
 from bench.processes import command
 from bench.stores import add_untagged
 from fastanno import Library
-from fastanno.library.methods import METHODS
 from fastanno.photos.labels.reader import read_labels
 
 COMMANDS = "index", "annotate", "evaluate", "search", "similar", "info"
+METHODS = "fast", "deep", "semantic", "kde-tiled", "kde-emd", "mq"
 CASES = "small", "coco", "camera", "large"
 
 
@@ -78,8 +78,8 @@ def store_of(cases, folder):
 def test_command(measure, full, cases, folder, store_of, name, method, verb, through):
     if not full and (name, method) not in [("small", "fast"), ("large", "knn")]:
         pytest.skip("the untimed run takes a sample")
-    if method in ("deep", "semantic") and (name, through) == ("coco", "Library") and verb in COMMANDS[:3]:
-        pytest.skip("takes minutes, and differs from the command only by starting up")
+    if method in ("deep", "semantic") and name == "coco":
+        pytest.skip("takes minutes, all of them spent on embedding, which has its own suite")
     case, options = cases[name], {}
     if verb == "index" and not case.stored:
         store, arguments = folder / f"{name}-{method}", [case.train]
