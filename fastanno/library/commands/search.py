@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class _Scorer:
     def _total(self, photos: np.ndarray, *, exact: bool) -> np.ndarray:
         scores, by_name = {}, {}
         if self._predictor and self._words:
-            relevance = log_relevance(self._predictor, self._words, self._run, photos if exact else None)
+            relevance = log_relevance(self._predictor, self._words, self._run, photos if exact else None, refine=False)
             relevance = relevance if exact else relevance[:, photos]
             scores = dict(zip(self._words, relevance, strict=True))
         if self._phrases:
@@ -74,13 +74,17 @@ class _Scorer:
                 total += np.log1p(-np.exp(log_probability(term)))
         return total
 
+    def certain(self, allowed: np.ndarray) -> np.ndarray:
+        """The photos that meet the query by people's keywords alone."""
+        return np.flatnonzero(np.all([allowed & (not self._unwanted), *map(self._keywords.given, self.wanted)], axis=0))
+
     def best(self, allowed: np.ndarray, top: int) -> np.ndarray:
         """For each of the store's photos; -inf for those that are not allowed, or far from the `top`."""
         photos, total = np.flatnonzero(allowed), np.full(len(allowed), -np.inf)
         estimates = self._total(photos, exact=False)
         certain = estimates == 0  # by people's keywords
         total[photos[certain]] = 0
-        photos = photos[shortlist(np.where(certain, -np.inf, estimates), top)]
+        photos = photos[shortlist(np.where(certain, -np.inf, estimates), top, len(self.wanted + self._unwanted))]
         total[photos] = self._total(photos, exact=True)
         return total
 
@@ -113,9 +117,16 @@ def search(
             raise keywords.unknown(term)
 
     scorer = _Scorer(store, predictor, taught, keywords, query, run)
-    total = scorer.best(np.ones(len(store.catalogue), bool) if allowed is None else allowed, top)
-    photos = best_first(total, top)
+    among = np.ones(len(store.catalogue), bool) if allowed is None else allowed
+    total = cache(partial(scorer.best, among, top))
+    photos, scores = (
+        scorer.certain(among)[:top],
+        np.zeros(min(top, len(among))),
+    )  # if there are enough, the model need not be loaded
+    if len(photos) < top:
+        photos = best_first(total(), top)
+        scores = total()[photos]
     paths = all_shown(map(store.catalogue.paths.__getitem__, photos.tolist()))
-    matches = list(map(Match, paths, np.exp(total[photos]).tolist()))
+    matches = list(map(Match, paths, np.exp(scores).tolist()))
     sought = list(dict.fromkeys(word for term in scorer.wanted for word in keywords.learned.under(term)))
-    return Ranking(matches, partial(review_search, store, predictor, total, top, sought, run))
+    return Ranking(matches, lambda: review_search(store, predictor, total(), top, sought, run))
