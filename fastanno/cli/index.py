@@ -68,7 +68,7 @@ def advise(report: IndexReport, store: str) -> None:
         return
     scores = next((one for one in report.fitted if one.method == DEFAULT_METHOD and 1 in one.map), None)
     if DEFAULT_METHOD in manifest.methods and report.tagged < _FEW_TAGGED and (report.added or not report.tagged):
-        cause = f"{counted(report.tagged, 'tagged photo')} {'is' if report.tagged == 1 else 'are'} too few"
+        cause = f"Under {_FEW_TAGGED} tagged photos are few"
     elif scores and scores.map[1] < _NEAR_CHANCE * scores.chance.map[1]:
         cause = "That is near chance: these words are too hard"
     else:

@@ -56,7 +56,8 @@ def _unfitted(store: Snapshot, name: str) -> StoreError:
     if tagged < MIN_TAGGED and not method.has_names:
         return StoreError(
             f"{store.folder} has {'only one tagged photo' if tagged else 'no tagged photos'} to learn from. "
-            f"Tag some, then run: fastanno index PHOTOS --store {store.folder}"
+            f"Tag some, then run: fastanno index PHOTOS --store {store.folder}. "
+            "To do without tags, add: --method semantic --starter-words"
         )
     if name in store.manifest.methods and len(read_labels(store, method).tagged.photos) < MIN_TAGGED <= tagged:
         return StoreError(
