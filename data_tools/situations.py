@@ -20,7 +20,7 @@ FEW, SEEDS = 150, 3
 #: How many photos are tagged (None for all), and whether each has only one of its keywords.
 SITUATIONS = {"no tags": (0, False), "sloppy": (FEW, True), "few": (FEW, False), "full": (None, False)}
 COSINE, LOGISTIC = "cosine", "logistic regression"
-_LOGISTIC_C = 100  # the best of the powers of ten, on training photos
+_LOGISTIC_C = 10  # of 1, 10 and 100, on training photos the best with all tags, and within 0.015 of the best with few
 
 
 class Scores(NamedTuple):
@@ -129,7 +129,7 @@ def _stages(named: bool) -> dict[str, dict[str, Any]]:
     }
     if named:
         return common | {
-            "regions": {"names._REGION_SHARE": 0, "names._OWN_SPREADS": np.array([1.5, 0.07, 1e-6])},
+            "regions": {"names._REGION_SHARE": 0, "names._OWN_SPREADS": np.array([1.5, 0.035, 1e-6])},
             "shrinking what names share": {"names._COMMON_AXES": 0},
             "feedback": {"names._FEEDBACK": 0},
             "each word's own line": {"names._OWN_SPREADS": np.full(3, 1e-6)},

@@ -20,9 +20,9 @@ from fastanno.library.results import Finding, Findings
 from fastanno.models.common.base import as_rows
 from fastanno.store.snapshot import Snapshot
 
-#: A keyword is suspected by its log-odds less this share of those of its frequency: a rare word is never likely,
-#: however right. Chosen by planting wrong keywords among training photos.
-_FREQUENCY_SHARE = 1.0
+#: A keyword is the more suspect the lower its log-odds, less the log of its frequency: a rare word is never likely,
+#: however right. To both kinds, `_room` is added with these weights. Chosen by planting faults in training photos.
+_ROOM_IF_WRONG, _ROOM_IF_MISSING = 1.0, 0.5
 _FEWEST_OTHERS = 2  # photos with a word, without which nothing but its name can speak for it
 _NEAR_COPY = 0.5  # the greatest distance of two near-copies; unrelated photos are about 1.2 apart
 _MOST_COPIES = 32  # of one group that are compared with each other
@@ -56,19 +56,30 @@ def _best(
     ]
 
 
+def _room(predictor: Predictor, others: np.ndarray) -> np.ndarray:
+    """The log-odds that this person gives one more keyword to a photo that has so many `others`."""
+    memory = predictor.fitted.memory
+    lengths = np.diff(memory.learned.starts) if memory else np.zeros(0, int)
+    photos = np.bincount(lengths, minlength=others.max(initial=0) + 2) + 1
+    return np.where(others > 0, np.log(photos[others + 1] / photos[others]), 0)
+
+
 def _examine(predictor: Predictor, top: int, batch: Batch) -> _Examined:
     from fastanno.models.common.duplicates import sketch_axes
 
     chances, carried, counts = predictor.offers(batch), predictor.truth(batch.keywords), predictor.counts
     own = predictor.truth(batch.keywords, parents=False)
     tagged, seen = np.array(batch.listed)[:, None], np.isfinite(predictor.thresholds)
-    clipped = chances.clip(1e-30, 1 - 1e-7)
-    surprise = np.log(clipped / (1 - clipped)) - _FREQUENCY_SHARE * np.log((counts + 1) / (predictor.tagged + 1))
+    clipped = chances.clip(1e-30, 1 - 1e-6)
+    log_odds, lengths = np.log(clipped / (1 - clipped)), carried.sum(axis=1, keepdims=True)
+    support = log_odds - np.log((counts + 1) / (predictor.tagged + 1))
+    support += _ROOM_IF_WRONG * _room(predictor, (lengths - 1).clip(0))
+    need = log_odds + _ROOM_IF_MISSING * _room(predictor, lengths)
     doubted = own & seen & (chances >= 0) & (chances < predictor.thresholds)
     doubted &= predictor.has_names | (counts > _FEWEST_OTHERS)
     lacking = tagged & ~carried & (chances >= predictor.thresholds)
-    ranked = _best(predictor, batch, "wrong", np.where(doubted, surprise, np.inf), chances, top)
-    ranked += _best(predictor, batch, "missing", np.where(lacking, -chances, np.inf), chances, top)
+    ranked = _best(predictor, batch, "wrong", np.where(doubted, support, np.inf), chances, top)
+    ranked += _best(predictor, batch, "missing", np.where(lacking, -need, np.inf), chances, top)
 
     photos, space = np.flatnonzero(tagged), predictor.fitted.space
     points = space.embed(as_rows(batch.rows[predictor.inputs])[photos]).points

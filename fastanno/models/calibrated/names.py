@@ -27,7 +27,7 @@ _COMMON_AXES = 60  # directions that many names share say little about any, and 
 #: which are those _MATCH standard deviations above its mean. Half of it with _FEEDBACK_PHOTOS photos.
 _FEEDBACK, _FEEDBACK_PHOTOS, _MATCH, _MATCH_SHARPNESS = 0.35, 500, 3.0, 2.5
 #: Standard deviations of the shared intercept and slope; and of a word's own intercept, slope and region weight.
-_SHARED_SPREADS, _OWN_SPREADS = np.array([2, 0.05]), np.array([1.5, 0.07, 0.07])
+_SHARED_SPREADS, _OWN_SPREADS = np.array([2, 0.05]), np.array([1.5, 0.035, 0.04])
 _TAILS = 2  # degrees of freedom of the own slope's Student prior: some names say nothing at all
 _PIVOT = 2.0  # a word's line turns about the score this many standard deviations above its mean
 _UNUSED = 8.0  # a word that should be on far more tagged photos than this, but is on none, was never considered

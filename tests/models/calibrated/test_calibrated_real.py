@@ -23,6 +23,8 @@ FLOORS = {
     ("fast", "coco5k"): (0, 0.40, 0),
     ("deep", "corel5k"): (0.51, 0.66, 0.64),
     ("deep", "coco5k"): (0, 0.77, 0),
+    ("semantic", "corel5k"): (0.56, 0.70, 0.66),
+    ("semantic", "coco5k"): (0, 0.84, 0),
 }
 collections = pytest.mark.parametrize("name", ["corel5k", "coco5k"])
 
@@ -52,10 +54,11 @@ def saved(image, scale=1.0, quality=92, trim=0.0):
 
 
 @collections
-@pytest.mark.parametrize("method", ["fast", pytest.param("deep", marks=[pytest.mark.deep, pytest.mark.slow])])
+@pytest.mark.parametrize(
+    "method",
+    ["fast", *(pytest.param(name, marks=[pytest.mark.deep, pytest.mark.slow]) for name in ("deep", "semantic"))],
+)
 def test_accuracy_and_calibration(data, learned, method, name):
-    if method == "deep":
-        pytest.importorskip("torch")
     (scores,) = learned(method, name).evaluate(data / name / "test.csv")
     assert (np.array([scores.f1, scores.map[1], scores.micro_f1]) >= FLOORS[method, name]).all()
     assert scores.at_threshold.calibration_error <= 0.05
