@@ -1,8 +1,9 @@
-"""`fast`: files to keywords beside decoding alone, indexing, and fitting large collections."""
+"""`fast`: files to keywords beside decoding alone, indexing, fitting large collections, and changing them."""
 
+import json
 import shutil
 import tracemalloc
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,16 @@ from scipy.sparse import csr_array
 from bench.peers.floors import decode_all
 from bench.peers.kde import label_matrix
 from bench.processes import command
+from data_tools.large_collection import history_of
 from fastanno import Library
 from fastanno.features.descriptor import extract
+from fastanno.features.table import DESCRIPTOR
 from fastanno.models.calibrated.presets import fast
 from fastanno.parallel import count_workers, spans
 from fastanno.photos.decode import load_photo
 from fastanno.photos.labels.reader import read_labels
+from fastanno.store.catalogue import Record
+from fastanno.store.writer import Writer
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +114,47 @@ def test_fitting(measure, full, tagged, size):
     finally:
         tracemalloc.stop()
     measure.facts["model, MB"] = round(sum(np.asarray(part).nbytes for part in model.state().values()) / 1e6)
+
+
+@pytest.fixture(scope="module", params=[0, 100_000], ids=["as it is", "large"])
+def library(request, corel, store, tagged, full, tmp_path_factory):
+    """The collection; or grown with blends of its rows, until a fifth of 100,000 photos are tagged."""
+    folder, labels = shutil.copytree(store, tmp_path_factory.mktemp("change") / "store"), read_labels(corel.train)
+    photos = request.param if full else request.param // 100
+    blends = Blends(tagged[0], max(photos - len(labels), 0))
+    digests, mean = (
+        np.random.default_rng(0).integers(2**64, size=len(blends), dtype=np.uint64),
+        tagged[0].mean(axis=0, dtype=np.float32),
+    )
+    with Writer(folder) as writer:
+        for span in spans(len(blends), 4096):
+            writer.add_rows(DESCRIPTOR.key, digests[span], (blends[span] + mean).astype(np.float16))
+        for number, digest in enumerate(digests.tolist()):
+            writer.put(Record(f"/archive/{number // 1000:04}/IMG_{number:07}.jpg", digest))
+        known = zip(digests[: max(photos // 5 - len(labels), 0)].tolist(), blends.sources[:, 0], strict=False)
+        writer.statements.save({digest: history_of(labels[main]) for digest, main in known})
+        writer.commit()
+    Library(folder).index()
+    yield Library(folder)
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("step", ["a changed keyword and a search", "a search for a new word", "similar"])
+def test_cost_follows_the_change(measure, corel, library, tmp_path, step):
+    """Each search is for a word that too few photos carry to fill it, so that the model must rank."""
+    about, labels, store = library.info(), iter(read_labels(corel.train)), ("--store", library.store)
+    words = cycle(word.word for word in reversed(about.per_word))
+
+    def search():
+        command("search", next(words), *store)
+
+    def change():
+        label = next(label for label in labels if about.per_word[0].word not in label.keywords)
+        row = {"path": label.path, "keywords": [*label.keywords, about.per_word[0].word]}
+        (tmp_path / "change.jsonl").write_text(json.dumps(row))
+        command("index", tmp_path / "change.jsonl", *store)
+        search()
+
+    works = {"similar": lambda: command("similar", corel.paths("test")[0], *store), "a search for a new word": search}
+    table = f"Commands on {about.photos:,} photos, {about.tagged:,} of them tagged, with fast"
+    measure(table, step, works.get(step, change), unit="time", rounds=3)

@@ -56,7 +56,7 @@ def _rows(feature: Feature, originals: Sequence[np.ndarray], span: slice, seed: 
     return np.concatenate([feature.extract(block) for block in blocks])
 
 
-def _history(label: Label) -> History:
+def history_of(label: Label) -> History:
     history = History()
     for word in label.keywords:
         history.state(EARLIER, Statement(0, "yes", word))
@@ -104,7 +104,7 @@ def make_store(
         stem = store.absolute() / "variant-"
         for photo, digest in enumerate(digests.tolist()):
             writer.put(Record(f"{stem}{photo:08}.jpg", digest))
-        histories = list(map(_history, labels))
+        histories = list(map(history_of, labels))
         for span in spans(photos if tagged is None else min(tagged, photos), 65_536):
             numbered = enumerate(digests[span].tolist(), span.start)
             writer.statements.save({digest: histories[photo % len(labels)] for photo, digest in numbered})

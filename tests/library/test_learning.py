@@ -204,3 +204,9 @@ def test_semantic_gives_listed_words_with_no_tags(here, cli, tiny_siglip):
     assert len(rows) == 12 and all({k["word"] for k in row["keywords"]} == {"sea", "sky"} for row in rows)
     assert "Unchecked: 2 words" in cli("info").out
     assert np.isfinite([row["score"] for row in cli("search sea --format jsonl").records]).all()
+
+
+def test_one_tagged_photo_is_too_few_to_search(here, cli):
+    write(dict(list(read("train.csv").items())[:1]), "one.csv")
+    cli("index one.csv test")
+    assert "only one tagged photo" in cli("search sky", status=1).err

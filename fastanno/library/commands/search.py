@@ -105,7 +105,7 @@ def search(
     unfitted = choose_method(store, method) not in store.manifest.fits
     predictor = None if unfitted and (takes_phrases or not (terms or without)) else load()
     if predictor and not predictor.has_words:
-        if (terms or without) and not takes_phrases and not store.catalogue.tagged.any():
+        if (terms or without) and not takes_phrases:
             predictor.require_words()
         predictor = None
     keywords = Keywords(store, predictor)
