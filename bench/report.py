@@ -44,8 +44,8 @@ and otherwise synthetic scenes; the 12 MP JPEGs are synthetic unless a camera is
 Each time is the quickest of a few rounds, with files in the page cache and kernels compiled; runs differ by about a
 tenth. **Peer** is how many times as long the quickest peer takes, so under 1 the peer wins. **Floor** is how many times
 as long fastanno takes as the least that any program must do, such as decoding. **AVX2** is simulated: it is the peer's
-ratio, or else the floor's, on the same CPU with all programs held to the instructions that most laptops have. A CPU that
-has only those may differ by a third. `python -m bench.report RUN AVX2_RUN --all` prints every peer's row.
+ratio, or else the floor's, on the same CPU with all programs held to the instructions that most laptops have. A CPU
+that has only those may differ by a third. `python -m bench.report RUN AVX2_RUN --all` prints every peer's row.
 """
 #: The tables that the page leads with, by a part of their titles.
 HEADLINES = (
@@ -54,7 +54,8 @@ HEADLINES = (
     "with fast, fitting included",
     "Embedding photos with",
     "HEIC to working pixels",
-    "Commands of semantic",
+    "Commands that load SigLIP 2",
+    "The review app with",
     "One exact 16×16 EMD",
     "KDE scoring",
     "192×128 JPEGs to keywords with kde-tiled, one core",

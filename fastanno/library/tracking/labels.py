@@ -133,11 +133,10 @@ def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalo
             for binding in (binding for binding in bindings if digest in binding.changed):
                 labels = binding.rows[digest]
                 columns = zip(*((one.keywords, one.accepted, one.rejected, one.cleared) for one in labels), strict=True)
+                decided = max(label.time or 0 for label in labels)
                 read_row(
                     history,
-                    RowReading(now, binding.file.path, *map(_union, columns))._replace(
-                        decided=max(one.time or 0 for one in labels)
-                    ),
+                    RowReading._make([now, binding.file.path, *map(_union, columns), decided]),
                     tracker.ledger.renames,
                     known=was_known,
                     lists=any(label.lists for label in labels),

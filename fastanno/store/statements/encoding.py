@@ -48,7 +48,7 @@ def decode_history(text: str) -> History:
     return History(
         {source: {word_key(one[2]): Statement(*one) for one in said} for source, said in statements.items()},
         {path: FileReading(one[0], _places(one[1]), _places(one[2]), one[3]) for path, one in files.items()},
-        {source: RowReading(*(tuple(x) if isinstance(x, list) else x for x in one)) for source, one in rows.items()},
+        {source: RowReading._make(tuple(x) if isinstance(x, list) else x for x in one) for source, one in rows.items()},
         set(exempt),
     )
 
