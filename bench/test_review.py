@@ -49,11 +49,13 @@ def client(store):
         yield client
 
 
-def test_ranking(measure, lesson):
+@pytest.mark.parametrize("name", ["fastanno", "fastanno, also choosing a varied screen and its checks"])
+def test_ranking(measure, lesson, name):
     def work():
-        return Lesson(lesson.catalogue, lesson.said, lesson._prior, lesson._checks, lesson._workers).questions(12)
+        afresh = Lesson(lesson.catalogue, lesson.said, lesson._prior, lesson._checks, lesson._workers)
+        return afresh.runners_up(12) if name == "fastanno" else afresh.questions(12)
 
-    assert len(measure(RANKING, "fastanno", work, unit="screen", rounds=10)) == 12
+    assert len(measure(RANKING, name, work, unit="screen", rounds=10)) == 12
 
 
 def test_ranking_with_scikit_learn(measure, lesson):

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastanno.errors import InputError
+from fastanno.errors import FastannoError, InputError
 from fastanno.features.pretrained.weights import download_size
 from fastanno.features.table import SEMANTIC
 from fastanno.keywords.words import word_key
@@ -53,7 +53,7 @@ class Session:
         library._open(sources)  # a mistyped name is refused before anything starts
         self._library, self._sources, self._journal = library, list(sources), Journal(library)
         self._work = Work(library.store, library._workers, library._progress)
-        self._starting = threading.Timer(_HEAD_START_SECONDS * is_store(library.store), self._index, [self._sources])
+        self._starting = threading.Timer(_HEAD_START_SECONDS * is_store(library.store), self._begin)
         self._folders: tuple[object, list[Json]] = None, []
         self._prepared: object = None
         #: Is told of the pictures that will probably be shown next.
@@ -70,6 +70,13 @@ class Session:
         """Index what is new, in the background."""
         self._starting.daemon = True
         self._starting.start()
+
+    def _begin(self) -> None:
+        """While the person thinks of a word, load what its first screen will need."""
+        self._index(self._sources)
+        with suppress(FastannoError):
+            if self._method(self._store()) and (words := self.words()):
+                self._library._lesson(words[0]["word"])
 
     def _index(self, sources: Sequence[str] = (), methods: Sequence[str] = ()) -> None:
         if sources or os.access(self._library.store, os.W_OK):

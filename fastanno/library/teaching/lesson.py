@@ -28,9 +28,10 @@ from fastanno.store.catalogue import Catalogue
 LEVELS = BOUNDARY, 0.5, 2.0  # the least log-odds that a person can choose for applying a word
 _PHOTOS_A_CHECK = 6  # of a screen
 _MOST_OF_A_KIND = 256  # yeses, and noes, that are learned from
-_EXACT_TERMS = 1_500_000  # kernel values a screen: the doubtful photos get theirs, and the others an estimate
-_TASK_PHOTOS, _SCAN_PHOTOS = 1536, 16_384
+_EXACT_TERMS = 600_000  # kernel values a screen: the doubtful photos get theirs, and the others an estimate
+_TASK_PHOTOS, _SCAN_PHOTOS = 1200, 16_384
 _VARIED_AMONG = 600
+_OFFLINE_ROUNDS = 4  # of passing over the folders and files that are missing
 
 
 class Question(NamedTuple):
@@ -47,6 +48,12 @@ class Level(NamedTuple):
     right: int
     low: float  # the share of them that are right is in this range, nine times in ten
     high: float
+
+
+def _outermost_missing(path: str) -> str:
+    while (folder := os.path.dirname(path)) != path and not os.path.exists(folder):
+        path = folder
+    return path
 
 
 class Lesson:
@@ -152,36 +159,45 @@ class Lesson:
             levels.append(Level(count, len(answers), right, *wilson_interval(right, len(answers))))
         return levels
 
-    def _at_hand(self, photos: np.ndarray) -> np.ndarray:
-        """Without those whose disk is away, unless that is all of them."""
-        present = (
-            photos[[os.path.exists(self.catalogue.paths[photo]) for photo in photos.tolist()]]
-            if len(photos)
-            else photos
-        )
-        return present if len(present) else photos
+    def _best_at_hand(self, scores: np.ndarray, count: int) -> np.ndarray:
+        """The photos with the greatest finite scores. Those whose disk is away come last."""
+        best, paths, remaining = best_first(scores, count), self.catalogue.paths, scores
+        present = best
+        for _ in range(_OFFLINE_ROUNDS):
+            if not (absent := [photo for photo in present.tolist() if not os.path.exists(paths[photo])]):
+                break
+            remaining = remaining.copy()
+            for photo in absent:
+                if np.isfinite(remaining[photo]):
+                    gone = self.catalogue.below(_outermost_missing(paths[photo]) + os.sep)
+                    remaining[photo] = remaining[gone.start : gone.stop] = -np.inf
+            present = best_first(remaining, count)
+        return np.r_[present, best[~np.isin(best, present)]][:count]
 
     def questions(self, count: int, skipped: Collection[int] = (), only_checks: bool = False) -> list[Question]:
         """The photos whose answers would teach most, and a few random checks. `skipped` pictures are left out."""
-        askable = self._open & ~self._among(skipped)
-        random = np.random.default_rng([len(self._answered), len(skipped), count])
-        checks = np.zeros(0, np.int64)
+        askable, checks = self._open & ~self._among(skipped), np.zeros(0, np.int64)
+        seed = np.random.default_rng([len(self._answered), len(skipped), count]).bit_generator.random_raw()
+
+        def draw(mask: np.ndarray, count: int) -> np.ndarray:
+            photos, lots = np.flatnonzero(mask), np.full(len(mask), -np.inf)
+            lots[photos] = self.catalogue.digests[photos] * np.uint64(seed | 1)  # multiplicative hashing
+            return self._best_at_hand(lots, count)
+
         if not self.is_grounded:
-            photos = self._shuffled[askable[self._shuffled]]
-            photos = self._at_hand(random.permutation(photos)[: max(count, _VARIED_AMONG)])
-            chosen = most_varied(self._sample(photos).points, self._sample(self._answered).points, count)
-            return self._asked(photos[chosen], checks)
-        likely = self._shuffled[(askable & (self.log_odds >= BOUNDARY))[self._shuffled]]
-        if only_checks or len(likely) > count:  # fewer are soon all asked about
-            wanted = count if only_checks else count // _PHOTOS_A_CHECK
-            checks = self._at_hand(random.permutation(likely)[: 4 * wanted])[:wanted]
+            photos = draw(askable, max(count, _VARIED_AMONG))
+            near, seen = photos[:_VARIED_AMONG], self._sample(self._answered).points
+            chosen = most_varied(self._sample(near).points, seen, count)
+            return self._asked(np.r_[near[chosen], photos[_VARIED_AMONG:]][:count], checks)
+        likely, wanted = askable & (self.log_odds >= BOUNDARY), count if only_checks else count // _PHOTOS_A_CHECK
+        if wanted and (only_checks or np.count_nonzero(likely) > count):  # fewer are soon all asked about
+            checks = draw(likely, wanted)
             self._checks.add(self.catalogue.digests[checks].tolist())
             askable[checks] = False
         wanted = count - len(checks)
-        doubts = np.where(askable, -np.abs(self.log_odds - BOUNDARY), -np.inf)
-        photos = self._at_hand(best_first(doubts, wanted + CANDIDATES))
-        near, theirs = photos[:CANDIDATES], self.exact_log_odds(self._answered)
-        answered = self._sample(self._answered)
+        photos = self._best_at_hand(np.where(askable, -np.abs(self.log_odds - BOUNDARY), -np.inf), max(wanted, CANDIDATES))
+        near, answered = photos[:CANDIDATES], self._sample(self._answered)
+        theirs = self.exact_log_odds(self._answered)
         chosen = most_teaching(self._sample(near), self.log_odds[near], answered, theirs, self._prior.tags, wanted)
         return self._asked(np.r_[near[chosen], photos[CANDIDATES:]][:wanted], checks)
 
