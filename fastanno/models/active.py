@@ -3,7 +3,6 @@
 The learner is the calibrated model's own correction for answers, fitted for this word alone.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +13,11 @@ from fastanno.kernels.scoring.answers import dot_products, kernel_sums
 from fastanno.models.calibrated.answers import SHARPNESS, Answers, fit_answers, prior_covariance
 from fastanno.models.calibrated.logistic import sigmoid
 
-#: The log-odds from which a word is applied, and about which photos are asked: a probability of ⅓. After a few
-#: answers the probabilities are too low, and F1 on training photos was higher here than at ½.
+#: The log-odds about which photos are asked: a probability of ⅓. After a few answers the probabilities are too
+#: low, and on training photos both AP and F1 were higher than at ½.
 BOUNDARY = -0.7
 CANDIDATES = 160  # the least certain photos, among which the next are chosen; more gained nothing
+_DRAWS = 2000  # from a posterior: its quantiles are then good to about a hundredth
 _TYPICAL_SIMILARITY = 0.5  # of a doubtful photo to the answered ones
 
 
@@ -111,10 +111,14 @@ def most_varied(points: np.ndarray, seen: np.ndarray, count: int) -> list[int]:
     return chosen
 
 
-def wilson_interval(right: int, checks: int, deviations: float = 1.645) -> Sequence[float]:
-    """The range that holds the true share nine times in ten (Wilson 1927)."""
-    if not checks:
+def share_interval(sizes: np.ndarray, checks: np.ndarray, right: np.ndarray) -> tuple[float, float]:
+    """The 90% credible interval of the share of right photos, from random checks in strata of these sizes.
+
+    Each stratum's rate has Jeffreys' prior, so one without a check may hold anything.
+    """
+    if not sizes.sum():
         return 0.0, 1.0
-    square = deviations**2
-    half = deviations * (right * (checks - right) / checks + square / 4) ** 0.5
-    return (right + square / 2 - half) / (checks + square), (right + square / 2 + half) / (checks + square)
+    random = np.random.default_rng(0)
+    rates = random.beta(right + 0.5, checks - right + 0.5, (_DRAWS, len(sizes)))
+    low, high = np.quantile(random.binomial(sizes, rates).sum(axis=1) / sizes.sum(), [0.05, 0.95]).tolist()
+    return low, high

@@ -23,6 +23,7 @@ _LARGE_AREA = 3000 * 2000  # for files that browsers cannot show
 _QUICK_BYTES = 150_000  # a smaller file is decoded about as quickly as a cached one is read
 _QUALITY = 82
 _QUIET_SECONDS = 1.0
+_RELIST_SECONDS = 5.0
 _WEB_TYPES = {b"\xff\xd8\xff": "image/jpeg", b"\x89PNG": "image/png", b"RIFF": "image/webp"}
 
 
@@ -122,13 +123,14 @@ class Pictures:
     def work_ahead(self, everything: Callable[[], Iterable[int]], stop: threading.Event) -> None:
         """Make the expected thumbnails; and, while nobody is waiting, those of `everything` that fit the cache."""
         self._cache.take_stock()
-        rest = iter(everything())
+        rest, listed = iter(everything()), time.monotonic()
         while not stop.is_set():
             is_quiet = time.monotonic() - self._last_asked > _QUIET_SECONDS and self._cache.has_room
             with suppress(FastannoError, OSError):
                 if (picture := self._soon.popleft() if self._soon else next(rest, None) if is_quiet else None) is None:
                     stop.wait(0.05)
-                    rest = iter(everything()) if is_quiet else rest
+                    if is_quiet and time.monotonic() - listed > _RELIST_SECONDS:
+                        rest, listed = iter(everything()), time.monotonic()
                 elif picture not in self._cache:
                     paths = self._paths_of(picture)
                     if paths and os.path.getsize(paths[0]) > _QUICK_BYTES:

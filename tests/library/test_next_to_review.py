@@ -62,7 +62,7 @@ def test_the_random_checks_tell_how_many_of_the_rest_are_right(library, truth):
     photos, (level, *_) = taught.rest()
     assert level.photos == len(photos) > 10
     assert level.checks >= 4
-    assert level.low <= np.mean([truth[taught.catalogue.paths[photo]] for photo in photos]) <= level.high + 1e-9
+    assert 0.2 < level.low <= np.mean([truth[taught.catalogue.paths[photo]] for photo in photos]) <= level.high + 0.05
     assert Library(library.store)._lesson(WORD).levels() == taught.levels()  # after a restart
     fewer, (level, *_) = taught.rest([*taught.catalogue.digests[photos[:3]].tolist(), *taught._checks.digests.tolist()])
     assert (fewer.tolist(), level.checks) == (photos[3:].tolist(), 0)

@@ -1,7 +1,7 @@
 import numpy as np
-from scipy.stats import binomtest
+from scipy.stats import beta
 
-from fastanno.models.active import Sample, most_teaching, most_varied, wilson_interval
+from fastanno.models.active import Sample, most_teaching, most_varied, share_interval
 
 
 def bursts(sizes):
@@ -24,7 +24,9 @@ def test_with_no_example_it_shows_each_kind_of_photo_that_was_not_seen():
     assert groups[most_varied(points, points[-1:], 3)].tolist() == [1, 2, 0]
 
 
-def test_wilsons_interval_is_scipys():
+def test_the_interval_is_jeffreys_and_weighs_each_stratum_by_its_size():
     for right, checks in (0, 3), (7, 8), (12, 12):
-        expected = binomtest(right, checks).proportion_ci(0.9, "wilson")
-        np.testing.assert_allclose(wilson_interval(right, checks), expected, atol=1e-4)
+        expected = beta(right + 0.5, checks - right + 0.5).interval(0.9)
+        np.testing.assert_allclose(share_interval(*np.array([[10**6], [checks], [right]])), expected, atol=0.03)
+    low, high = share_interval(*np.array([[900, 100], [0, 50], [0, 50]]))  # none of the many was checked
+    assert low < 0.15 and high > 0.95

@@ -10,7 +10,7 @@ import pytest
 from fastanno import Library
 from fastanno.demo.collection import write_collection
 from fastanno.photos.labels.reader import read_labels
-from tests.browser import ODD, confirm, in_view, press
+from tests.browser import ODD, confirm, in_view, press, settle
 from tests.review.serving import running, serving
 
 
@@ -35,6 +35,8 @@ def ready(page):
 
 def names(page):
     page.wait_for_selector(".card .name", state="attached")
+    page.evaluate("Promise.allSettled([...document.images].map(one => one.decode()))")
+    settle(page)
     return page.locator(".card .name").all_text_contents()
 
 
@@ -134,6 +136,7 @@ def test_a_photo_that_cannot_be_shown_is_not_taken_for_a_no(page, app, library):
     Path(library.next_to_review("water")[0].path).write_text("damaged since")
     page.locator(".chip", has_text="water").click()
     page.wait_for_selector(".card .missing")
+    names(page)
     decide(page, lambda: press(page, "Enter"))
     assert sum(one.rejected == ["water"] for one in library.keywords()) == 11
 

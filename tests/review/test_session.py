@@ -140,7 +140,7 @@ def test_a_failure_in_the_background_is_reported(here):
         assert "found no photos" in finish(session)["error"]
 
 
-def test_the_offer_adds_semantic(library, session, tiny_siglip):
+def test_with_semantic_a_new_word_and_a_phrase_need_no_example(library, session, tiny_siglip):
     assert not session.status()["offer"]["needed"]
     library.index(methods=["semantic", "fast"], embedding=tiny_siglip)
     assert (session.status()["offer"], session.status()["phrases"]) == (None, True)

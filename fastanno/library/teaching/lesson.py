@@ -11,21 +11,13 @@ from fastanno.library.scores import best_first
 from fastanno.library.teaching.answered import Answered, originals
 from fastanno.library.teaching.checks import Checks
 from fastanno.library.teaching.prior import Prior
-from fastanno.models.active import (
-    BOUNDARY,
-    CANDIDATES,
-    Sample,
-    WordLearner,
-    most_teaching,
-    most_varied,
-    wilson_interval,
-)
+from fastanno.models.active import BOUNDARY, CANDIDATES, Sample, WordLearner, most_teaching, most_varied, share_interval
 from fastanno.models.calibrated.answers import ANCHORS
 from fastanno.models.calibrated.logistic import log_sigmoid, sigmoid
 from fastanno.parallel import map_threads, run_blocks, spans
 from fastanno.store.catalogue import Catalogue
 
-LEVELS = BOUNDARY, 0.5, 2.0  # the least log-odds that a person can choose for applying a word
+LEVELS = BOUNDARY, 0.0, 1.5  # the least log-odds that a person can choose for applying a word; the second is usual
 _PHOTOS_A_CHECK = 6  # of a screen
 _MOST_OF_A_KIND = 256  # yeses, and noes, that are learned from
 _EXACT_TERMS = 600_000  # kernel values a screen: the doubtful photos get theirs, and the others an estimate
@@ -150,14 +142,16 @@ class Lesson:
         return mask
 
     def _levels(self, log_odds: np.ndarray, without: Collection[int]) -> list[Level]:
-        """A check counts for a level if the photo would be tagged at that level now, but for its own answer."""
+        """The checks were drawn while the word was being learned, from other sets of photos than it would tag now.
+
+        So each stands only for the photos of its band: those between the same two levels as it, but for its own answer.
+        """
         held_out = self._learner.held_out if self._learner else np.zeros(0)
-        are_checks, levels = self._are_checks(self._answered) & ~self._among(without)[self._answered], []
-        for least in LEVELS:
-            answers = self._answers[are_checks & (held_out >= least)]
-            right, count = int(answers.sum()), int(np.count_nonzero(log_odds >= least))
-            levels.append(Level(count, len(answers), right, *wilson_interval(right, len(answers))))
-        return levels
+        are_checks = self._are_checks(self._answered) & ~self._among(without)[self._answered]
+        groups = log_odds, held_out[are_checks], held_out[are_checks & self._answers]
+        counts = np.array([[np.count_nonzero(group >= least) for least in LEVELS] for group in groups])
+        bands = -np.diff(counts, append=0)
+        return [Level(*counts[:, at].tolist(), *share_interval(*bands[:, at:])) for at in range(len(LEVELS))]
 
     def _best_at_hand(self, scores: np.ndarray, count: int) -> np.ndarray:
         """The photos with the greatest finite scores. Those whose disk is away come last."""
@@ -195,7 +189,9 @@ class Lesson:
             self._checks.add(self.catalogue.digests[checks].tolist())
             askable[checks] = False
         wanted = count - len(checks)
-        photos = self._best_at_hand(np.where(askable, -np.abs(self.log_odds - BOUNDARY), -np.inf), max(wanted, CANDIDATES))
+        photos = self._best_at_hand(
+            np.where(askable, -np.abs(self.log_odds - BOUNDARY), -np.inf), max(wanted, CANDIDATES)
+        )
         near, answered = photos[:CANDIDATES], self._sample(self._answered)
         theirs = self.exact_log_odds(self._answered)
         chosen = most_teaching(self._sample(near), self.log_odds[near], answered, theirs, self._prior.tags, wanted)

@@ -5,6 +5,7 @@ import { ask, button, counted, fill, make, percent, quoted, toast } from "../sha
 import { call } from "./server.js";
 
 export const CHECK_MORE = "check more";
+export const USUAL_LEVEL = 1;
 const LEAST_SURE_SHOWN = 12;
 
 const checked = ({ checks, right, low, high }) =>
@@ -36,11 +37,11 @@ export async function applyToRest(app, word, without) {
     make(
       "label",
       {},
-      make("input", { type: "radio", name: "level", checked: at === 0, onchange: () => choose(level) }),
-      make("span", {}, make("b", {}, counted(level.photos, "photo")), ["all likely ones", "the surer ones", "only the surest"][at]),
+      make("input", { type: "radio", name: "level", checked: at === USUAL_LEVEL, onchange: () => choose(level) }),
+      make("span", {}, make("b", {}, counted(level.photos, "photo")), ["also doubtful ones", "the likely ones", "only the surest"][at]),
     );
   const check = button("Check more at random", () => ((wantsChecks = true), check.closest("dialog").close()));
-  choose(levels[0]);
+  choose(levels[USUAL_LEVEL]);
   const content = [
     make("div", { className: "levels" }, levels.map(option)),
     make("div", { className: "checked" }, verdict, check),

@@ -5,7 +5,7 @@ import { ACCEPTED, CLEARED, OPEN, REJECTED, pictureView, stateOf } from "../shar
 import { button, counted, emptyView, fill, keywordView, make, number, quoted } from "../shared/dom.js";
 import { clearView } from "../shared/grid.js";
 import { wordBox } from "../shared/wordbox.js";
-import { CHECK_MORE, applyToRest, sureness } from "./apply.js";
+import { CHECK_MORE, USUAL_LEVEL, applyToRest, sureness } from "./apply.js";
 import { offerSemantic } from "./notices.js";
 import { call } from "./server.js";
 
@@ -76,10 +76,10 @@ export class ByWord {
     else await this.onChange();
   }
 
-  onKey(name) {
+  onKey(name, event) {
     if (!this.board || this.board.viewer.isOpen) return false;
     const action = { enter: () => this.#turn(REJECTED), s: () => this.#turn(null) }[name];
-    if (!action) return false;
+    if (!action || event.repeat) return Boolean(action);
     const last = this.board.element.getBoundingClientRect().bottom - clearView().bottom;
     if (last > 120 && name === "enter") scrollBy({ top: Math.min(last, innerHeight * 0.8) }); // none is refused unseen
     else action();
@@ -132,7 +132,7 @@ export class ByWord {
     this.#isTurning = true;
     this.#asked++;
     const [word, open] = [this.#word, this.#open()];
-    const unseen = this.#tiles.cards.filter((_, at) => this.#tiles.lacksPicture(at)).map((card) => card.id);
+    const unseen = this.#tiles.cards.filter((card) => !this.#tiles.hasShown(card)).map((card) => card.id);
     const photos = verdict ? open.filter((id) => !unseen.includes(id)) : [];
     this.#skipped = [...this.#skipped, ...open.filter((id) => !photos.includes(id))].slice(-MOST_SKIPPED);
     if (await this.#app.steps.decide([{ word, verdict, photos }])) await this.#app.go("word", { word });
@@ -155,14 +155,14 @@ export class ByWord {
     this.#outlook = outlook;
     if (isSame) return;
     const { word, yes, no, having, levels, grounded } = outlook;
-    const [level] = levels;
+    const level = levels[USUAL_LEVEL];
     const figure = (value, label, className = "") => make("div", { className: `figure ${className}` }, make("b", {}, number(value)), label);
-    const apply = button(`Apply to ${counted(level.photos, "photo")}…`, async () => {
+    const apply = button(level.photos ? `Apply to ${counted(level.photos, "photo")}…` : "Apply…", async () => {
       const outcome = await applyToRest(this.#app, word, this.#unsettled());
       if (outcome) await this.#app.go("word", { word, checks: outcome === CHECK_MORE });
       else this.#tiles.focus();
     });
-    apply.disabled = !level.photos;
+    apply.disabled = !levels[0].photos;
     const first = [
       make("p", {}, `It has no example of ${quoted(word)} yet, so these are a varied sample. One is enough to start: go on until you see one, or tag one under Find.`),
       this.#app.status.offer && button("Add semantic, which needs none…", () => offerSemantic(this.#app)),

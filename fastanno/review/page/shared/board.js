@@ -16,7 +16,7 @@ export class Board {
   #index = 0;
   #word = null;
   #onPicture;
-  #missing = new WeakSet();
+  #pictured = new WeakSet();
   #spoken = make("span", { className: "unseen", ariaLive: "polite" });
 
   /**
@@ -121,9 +121,9 @@ export class Board {
     return true;
   }
 
-  /** Whether a card's picture has failed to load, so that nobody can have judged it. */
-  lacksPicture(index) {
-    return this.#missing.has(this.cards[index]);
+  /** Whether a card's picture has ever loaded. If not, nobody can have judged it. */
+  hasShown(card) {
+    return this.#pictured.has(card);
   }
 
   #wordsOn(card) {
@@ -209,7 +209,7 @@ export class Board {
     };
     const select = (event) => this.chosen.toggle(index, event.shiftKey);
     const picture = pictureView(this.#host.thumbnail(card.id));
-    picture.addEventListener("error", () => this.#missing.add(card), true);
+    picture.addEventListener("load", () => this.#pictured.add(card), true);
     picture.onclick = onClick((event) => {
       if (this.#onPicture) return this.#onPicture(card);
       const isSelecting = this.chosen.ids.size || event.shiftKey || event.ctrlKey || event.metaKey;
