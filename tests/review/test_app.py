@@ -133,7 +133,8 @@ def test_a_half_answered_screen_is_left_out_of_the_rest(page, app, library):
 
 
 def test_a_photo_that_cannot_be_shown_is_not_taken_for_a_no(page, app, library):
-    Path(library.next_to_review("water")[0].path).write_text("damaged since")
+    asked, seen = app.call("screen", word="water")["photos"], app.call("sample", count=18)  # the browser has these
+    Path(next(photo["path"] for photo in asked if photo["id"] not in seen)).write_text("damaged since")
     page.locator(".chip", has_text="water").click()
     page.wait_for_selector(".card .missing")
     names(page)
