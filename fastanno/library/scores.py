@@ -23,7 +23,7 @@ from fastanno.store.cache import Cache, Part
 ALL_EXACT = 2048  # photos in a store that needs no estimate
 #: Photos that are scored exactly: this many for each term of a query, or for each result, or this share of all up
 #: to a limit. Among 80,000, that found 19 of the best 20 on average, and none that it missed scored 0.005 more.
-_SHORTLIST, _SHORTLIST_A_RESULT, _SHORTLIST_SHARE, _LONGEST_SHARE = 384, 8, 1 / 32, 4096
+_SHORTLIST, _SHORTLIST_A_RESULT, _SHORTLIST_SHARE, _LONGEST_SHARE = 384, 8, 1 / 32, 2560
 _REFINED = 1024  # for a caller that does not ask again
 #: An estimate is fitted to the exact log-odds of so many random photos, and of the best along each direction.
 _RANDOM, _BEST = 48, 48
@@ -79,6 +79,8 @@ class _Scorer:
         lacking = np.zeros(len(places), bool)
         lacking[photos] = (places[photos] < 0) & self.usable[photos]
         if len(new := order[lacking[order]]):
+            # Holding out a batch costs much the same however few of its photos need it, so keep those together.
+            new = new[np.argsort(self._predictor.learned_from(self._catalogue.digests[new]), kind="stable")]
             self._run.progress.stage("Scoring", len(new))
             size = max(_FILE_CELLS // len(self._predictor.vocabulary), 2048)
             self._parts += [self._computed(new[span]) for span in spans(len(new), size)]

@@ -116,8 +116,9 @@ def index(
         writer.commit()
 
     store = writer.snapshot
-    if (fitted or tally.total()) and len(store.photos) > _PLACED_AHEAD:
-        for name in (name for name, fit in store.manifest.fits.items() if fit.space):
+    spaces = set() if tally["decoded"] or tally["added"] else {fit.space for fit in before.manifest.fits.values()}
+    if len(store.photos) > _PLACED_AHEAD:
+        for name in (name for name, fit in store.manifest.fits.items() if fit.space and fit.space not in spaces):
             stored_points(Predictor(store, name), run)
     predictors = [predictor for name in fitted if is_checked(predictor := Predictor(store, name))]
     return IndexReport(

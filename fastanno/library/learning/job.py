@@ -88,6 +88,13 @@ class Job:
     def _digests(self, photos: np.ndarray) -> np.ndarray:
         return self.store.catalogue.digests[photos]
 
+    @cached_property
+    def _circumstances(self) -> list[np.ndarray]:
+        """Of the tagged photos, and of the answered ones."""
+        return [
+            stored_circumstances(self.store.catalogue, one.photos) for one in (self.labels.tagged, self.labels.answered)
+        ]
+
     def _overlap(self, before: Fit) -> float:
         then, now = self.store.files[before.model.name].peek("sample"), self._digests(self._sample)
         return len(np.intersect1d(then, now, assume_unique=True)) / max(len(then), len(now))
@@ -100,7 +107,11 @@ class Job:
             digest.update(array.data)
         if calibrated:
             photos = np.r_[labels.tagged.photos, labels.answered.photos]
-            around = stored_circumstances(self.store.catalogue, photos, folders)
+            around = (
+                np.concatenate(self._circumstances)
+                if folders
+                else stored_circumstances(self.store.catalogue, photos, False)
+            )
             digest.update(json.dumps(labels.descriptions, sort_keys=True).encode())
             for array in self._digests(labels.answered.photos), *labels.answered[1:], np.nan_to_num(around):
                 digest.update(array.tobytes())
@@ -146,11 +157,11 @@ class Job:
         model: Any = restore(self.method, self.store.content(self.before.model), basis)
         return model.fitted
 
-    def _examples(self, table: Table) -> "Examples":
+    def _examples(self, table: Table, circumstances: np.ndarray) -> "Examples":
         from fastanno.models.calibrated.training import Examples
 
-        labels, around = table.matrix(len(self.labels.words)), stored_circumstances(self.store.catalogue, table.photos)
-        return Examples(self._rows(table.photos), labels, self._digests(table.photos), around)
+        labels = table.matrix(len(self.labels.words))
+        return Examples(self._rows(table.photos), labels, self._digests(table.photos), circumstances)
 
     def _text(self, run: Run) -> "Text":
         from fastanno.library.words.vectors import background, word_vectors
@@ -173,8 +184,8 @@ class Job:
         training = TrainingSet(
             np.array([*map(xxh3_64_intdigest, names)], np.uint64),
             self._rows(self._sample),
-            self._examples(labels.tagged) if self.has_tags else None,
-            self._examples(labels.answered) if len(labels.answered.photos) else None,
+            self._examples(labels.tagged, self._circumstances[0]) if self.has_tags else None,
+            self._examples(labels.answered, self._circumstances[1]) if len(labels.answered.photos) else None,
             self._text(run) if self.method.has_names else None,
         )
         fitted: Fitted = model.learn(training, previous, workers=run.workers).fitted

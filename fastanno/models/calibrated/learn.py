@@ -109,6 +109,17 @@ def _known(fitted: Fitted, tagged: Examples, answered: Examples | None) -> tuple
     return Known(circumstances, yes, told, np.arange(len(groups)) < count, groups), others
 
 
+def _considered(fitted: Fitted, previous: Fitted | None) -> np.ndarray:
+    """The words that circumstances may help. After a small change: those that they did, or with new labels."""
+    if not (previous and fitted.tags and fitted.memory and fitted.basis is previous.basis):
+        return np.ones(len(fitted.word_keys), bool)
+    helped = [previous.word_keys[one.words] for one in previous.circumstances]
+    considered = np.isin(fitted.word_keys, np.concatenate([fitted.word_keys[:0], *helped]))
+    considered[fitted.tags.words] |= fitted.memory.changes > 0
+    considered[fitted.answers.words if fitted.answers else []] = True
+    return considered
+
+
 def _learn_circumstances(
     fitted: Fitted,
     tagged: Examples,
@@ -116,6 +127,7 @@ def _learn_circumstances(
     photos: np.ndarray,
     log_odds: np.ndarray,
     unseen: np.ndarray,
+    considered: np.ndarray,
 ) -> tuple[Fitted, np.ndarray]:
     """Also the withheld `photos`' log-odds to report: on new occasions, but for the words of a time or place."""
     known, others = _known(fitted, tagged, answered and answered[0])
@@ -123,7 +135,7 @@ def _learn_circumstances(
     if answered and fitted.answers:
         more[:, fitted.answers.words] = answered[1][others]
     scored, odds = np.r_[photos, len(tagged.keys) + np.arange(len(others))], np.r_[log_odds[0], more]
-    fits = [fit for kind in KINDS if (fit := fit_circumstance(kind, known, scored, odds, unseen))]
+    fits = [fit for kind in KINDS if (fit := fit_circumstance(kind, known, scored, odds, unseen, considered))]
     reported, best = log_odds[-1].copy(), np.zeros(len(unseen))
     for one, changes in fits:
         chosen = one.confined & (one.gains > best[one.words])
@@ -154,7 +166,9 @@ def learn(
         threshold = kept or tune_threshold(sigmoid(fitted.basis.log_odds[0]), truth)
         unseen = find_unseen(sigmoid(reported), truth, fitted.basis.occasions, threshold)
         if tagged.circumstances is not None:
-            fitted, reported = _learn_circumstances(fitted, tagged, answered, photos, log_odds, unseen)
+            fitted, reported = _learn_circumstances(
+                fitted, tagged, answered, photos, log_odds, unseen, _considered(fitted, previous)
+            )
     for one in fitted.circumstances:
         unseen[one.words] = False
     if fitted.answers:

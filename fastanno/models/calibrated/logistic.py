@@ -28,7 +28,9 @@ class Cells(NamedTuple):
 
     def change(self, parameters: np.ndarray) -> np.ndarray:
         """What `(words, parameters)` add to the offsets."""
-        return np.einsum("kc,ck->c", self.features, parameters[self.words])
+        return np.asarray(
+            sum(feature * own.take(self.words) for feature, own in zip(self.features, parameters.T, strict=True))
+        )
 
     def losses(self, parameters: np.ndarray) -> np.ndarray:
         """Each word's negative log-likelihood."""

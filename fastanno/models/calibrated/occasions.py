@@ -193,16 +193,16 @@ def _is_confined(shares: np.ndarray, log_odds: np.ndarray, truth: np.ndarray) ->
 
 
 def fit_circumstance(
-    kind: int, known: Known, scored: np.ndarray, log_odds: np.ndarray, unseen: np.ndarray
+    kind: int, known: Known, scored: np.ndarray, log_odds: np.ndarray, unseen: np.ndarray, considered: np.ndarray
 ) -> tuple[Circumstance, np.ndarray] | None:
     """The words that `kind` helps, if any, and what it adds to their held-out `log_odds` of the photos `scored`.
 
-    A word that is `unseen` has no other evidence, and so is confined.
+    Only the words `considered` are looked at. One that is `unseen` has no other evidence, and so is confined.
     """
     present, keys = _bins(known.circumstances, kind)
     having = np.flatnonzero(np.isin(scored, present))
     photos = scored[having]
-    words = np.flatnonzero(known.yes[photos].sum(axis=0) >= _FEWEST)
+    words = np.flatnonzero(considered & (known.yes[photos].sum(axis=0) >= _FEWEST))
     if not len(words) or (keys[-1, :, 0] == keys[-1, 0, 0]).all():
         return None
     shares, presence = _held_out_shares(known, kind, photos, words)

@@ -63,3 +63,13 @@ def test_an_import_with_one_date_is_no_occasion():
     around = np.full((90, 4), np.nan)
     around[:60, 0], around[60:65, 0] = 1e9, 2e9 + np.arange(5) * 3600
     assert sorted(np.bincount(group_occasions(np.arange(90), around)).tolist()) == [1] * 85 + [5]
+
+
+def test_dates_that_come_later_are_learned(world):
+    events = np.arange(COUNT) % 30
+    labels = np.c_[world.truth, events == 7]
+    undated = world.learn(world.examples(np.arange(COUNT), labels, np.full((COUNT, 4), np.nan)))
+    tagged = world.examples(np.arange(COUNT), labels, circumstances(events, TIME, 0))
+    dated = world.learn(tagged, previous=undated)
+    assert not undated.fitted.circumstances and dated.fitted.basis.occasions.max() == 29
+    assert world.learn(tagged, previous=dated).fitted.circumstances[0].words.tolist() == [WORDS]

@@ -60,9 +60,16 @@ class Memory(NamedTuple):
     border: np.ndarray  # of the ridge's `Inverse`
     changes: np.ndarray  # (words,) keywords added and removed since the basis was made
     changed: int  # photos
+    circumstances: np.ndarray  # (photos,) the sum of each one's, which shows when they change
 
     def inverse(self, basis: Basis) -> Inverse:
         return Inverse(basis.factor, basis.mean, self.border, len(self.learned.keys))
+
+
+def summed_circumstances(tagged: Examples) -> np.ndarray:
+    if tagged.circumstances is None:
+        return np.zeros(len(tagged.keys), np.uint64)
+    return np.nan_to_num(tagged.circumstances).view(np.uint64).sum(axis=1)
 
 
 def _group(space: Space, tagged: Examples, points: np.ndarray | None, burst: int, workers: int | None) -> np.ndarray:
@@ -192,7 +199,9 @@ def fit_tags(
         for out, whole in zip(log_odds, evidence, strict=True):
             part = Evidence(whole.features[:, own], whole.novelty[own])
             out[np.ix_(own, words)] = tags._replace(weights=without).calibrated(part, bool(names))
-    memory = Memory(learned, around, inverse.border, np.zeros(len(words), np.int64), 0)
+    memory = Memory(
+        learned, around, inverse.border, np.zeros(len(words), np.int64), 0, summed_circumstances(tagged)[photos]
+    )
     basis = Basis(
         inverse.factor,
         inverse.mean,

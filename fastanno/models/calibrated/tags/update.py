@@ -10,7 +10,7 @@ from fastanno.kernels.core.product import pack, product, unpack
 from fastanno.models.calibrated.names import Names
 from fastanno.models.calibrated.space import Space
 from fastanno.models.calibrated.tags.calibration import count_discounts
-from fastanno.models.calibrated.tags.fit import Basis, Memory, targets_of
+from fastanno.models.calibrated.tags.fit import Basis, Memory, summed_circumstances, targets_of
 from fastanno.models.calibrated.tags.predict import Learned, Tags
 from fastanno.models.calibrated.tags.ridge import Ridge, add_photos, change_targets
 from fastanno.models.calibrated.tags.sampling import EXAMPLES
@@ -54,7 +54,9 @@ def update_tags(
     photos, counts = np.flatnonzero(np.diff(differences.indptr)), labels.sum(axis=0)
     changes = _padded(memory.changes, columns) + np.bincount(differences.indices, minlength=len(words))
     changed = memory.changed + len(photos) + len(before.words) - earlier.nnz  # with those of words that are gone
-    if not len(photos) and np.array_equal(columns, np.arange(len(tags.words))):
+    circumstances = summed_circumstances(tagged)[order]
+    changed += int(np.count_nonzero(circumstances[: len(kept)] != memory.circumstances))
+    if changed == memory.changed and np.array_equal(columns, np.arange(len(tags.words))):
         return tags._replace(words=words), memory
     if (
         len(order) < _QUICK
@@ -90,6 +92,5 @@ def update_tags(
         tagged.keys[order], groups, labels.indptr, labels.indices, landmarks, count_discounts(labels, groups)
     )
     voters = fit_voters(labels, landmarks, around, group_count)
-    return Tags(words, ridge, voters, tags.weights, group_count), Memory(
-        learned, around, inverse.border, changes, changed
-    )
+    memory = Memory(learned, around, inverse.border, changes, changed, circumstances)
+    return Tags(words, ridge, voters, tags.weights, group_count), memory
