@@ -69,9 +69,6 @@ def _list_first(
     if earlier and not any(last.keywords for last in history.rows.values()):
         # A store of format 1 may have read this row before its owner's reviews. It adds, and overrules nothing.
         time = min(statement.time for statement in earlier.values()) - 1
-        for word in row.keywords:
-            if history.said(EARLIER, word_key(word)) == "yes":
-                history.state(EARLIER, Statement(row.time, "withdrawn", word))
     elif history:
         listed = {word_key(name_now(word, time, renames)) for word in (*row.keywords, *spared)}
         for word in resolve(history, renames).keywords:
@@ -142,6 +139,10 @@ def read_row(
             spared,
             renames,
         )
+
+    for word in row.keywords:
+        if history.said(EARLIER, word_key(word)) == "yes":  # its source is known now
+            history.state(EARLIER, Statement(row.time, "withdrawn", word))
 
     is_edited = last is not None and row.decided in (0, last.decided)  # by hand, since its time is as it was
     accept, reject, clear = map(_new, row[3:6], last[3:6] if last and is_edited else ((), (), ()))

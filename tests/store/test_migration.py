@@ -63,6 +63,13 @@ def test_the_same_sources_change_nothing_and_later_edits_count(library):
     assert words() == {"a": WORDS["a"], "b": ({"sky"}, {"sea"}), "c": ({"sky"}, {"owl"}), "d": WORDS["d"]}
 
 
+def test_a_label_row_can_remove_an_earlier_word_once_it_has_listed_it(library):
+    for name, cell, expected in ("a", "fox", "fox;tiger"), ("b", "fox;tiger", "fox;tiger"), ("c", "fox;x", "fox;x"):
+        Path(f"{name}.csv").write_text(f"path,keywords\nlib/d.jpg,{cell}\n")
+        library.index(f"{name}.csv")
+        assert words()["d"][0] == set(expected.split(";"))
+
+
 def test_changes_made_before_the_migration_count(library):
     library.decide("lib/f.jpg", accept="new")  # it migrates, and saves the paths
     edit("lib/b.jpg", add=["boat"], delete=["sea"])
