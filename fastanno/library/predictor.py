@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastanno.errors import StoreError
-from fastanno.keywords.words import word_key
+from fastanno.keywords.words import LEVEL, word_key
 from fastanno.library.learning.circumstances import circumstances_of
 from fastanno.library.learning.job import Job, Saved, made_with, restore
 from fastanno.library.learning.labels import MIN_TAGGED, read_labels
@@ -175,6 +175,12 @@ class Predictor:
         ]
         return np.array(found, np.int64)
 
+    def spellings_against(self, word: int) -> np.ndarray:
+        """Which of the catalogue's spellings rule out a word when they are rejected: its own, and its parents'."""
+        key = word_key(self.vocabulary.words[word])
+        above = [LEVEL in key and key.startswith(word_key(other) + LEVEL) for other in self.store.catalogue.spelled]
+        return (self.word_of_spelling == word) | np.array(above, bool)
+
     def truth(self, keywords: Sequence[Sequence[str]], parents: bool = True) -> np.ndarray:
         """`(photos, words)`: which words the photos carry. For a calibrated method, also those above them."""
         out = np.zeros((len(keywords), len(self.vocabulary)), bool)
@@ -221,7 +227,7 @@ class Predictor:
             probabilities = self.model.predict_proba(batch.rows[self.inputs], workers=1)
         for at, rejected in enumerate(batch.rejected):
             if rejected:
-                probabilities[at, self.vocabulary.numbers(rejected)] = -1
+                probabilities[at, self.vocabulary.ruled_out(rejected)] = -1
         return probabilities
 
     def learned_from(self, digests: np.ndarray) -> np.ndarray:

@@ -43,6 +43,19 @@ class Vocabulary:
         return [number for number, word in enumerate(self.words) if levels in LEVEL + word_key(word) + LEVEL]
 
     @cached_property
+    def _below(self) -> dict[str, list[int]]:
+        below = defaultdict(list)
+        for number, word in enumerate(self.words):
+            path = word_key(word).split(LEVEL)
+            for end in range(1, len(path)):
+                below[LEVEL.join(path[:end])].append(number)
+        return dict(below)
+
+    def ruled_out(self, rejected: Iterable[str]) -> list[int]:
+        """The words among some rejected keywords, and those below them."""
+        return [n for word in rejected for n in (*self.numbers([word]), *self._below.get(word_key(word), ()))]
+
+    @cached_property
     def parents(self) -> Ragged:
         """For each word, those above it in its hierarchy that are words too."""
         numbers = {word_key(word): number for number, word in enumerate(self.words)}

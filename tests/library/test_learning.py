@@ -210,3 +210,25 @@ def test_one_tagged_photo_is_too_few_to_search(here, cli):
     write(dict(list(read("train.csv").items())[:1]), "one.csv")
     cli("index one.csv test")
     assert "only one tagged photo" in cli("search sky", status=1).err
+
+
+def test_answers_on_tagged_photos_count_in_no_score_and_move_no_other_word(library):
+    before, (scored,), labels = chances(library), library.evaluate(), read("train.csv")
+    word = library.info().per_word[3].word
+    carriers = [path for path, words in labels.items() if word in words]
+    library.decide_all(Decision(path, ["synonym"]) for path in carriers[:8])
+    (rescored,) = library.index().fitted
+    assert rescored.at_threshold == scored.at_threshold
+    (new,) = [one for one in library.info().per_word if one.word == "synonym"]
+    assert (new.learned_from, new.checked, new.precision, new.recall) == (8, False, None, None)
+    assert all(words[word] == pytest.approx(before[path][word], abs=1e-5) for path, words in chances(library).items())
+
+
+def test_rejecting_a_parent_rules_out_its_children(here):
+    write({path: [f"All|{word}" for word in words] for path, words in read("train.csv").items()})
+    library = Library("photos.fastanno")
+    library.index("train.csv", "test")
+    path, keywords = next(library.annotate())
+    library.decide(path, reject="All")
+    assert keywords and next(library.annotate()).keywords == []
+    assert path not in dict(library.search(keywords[0].word, top=99))

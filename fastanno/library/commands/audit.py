@@ -23,7 +23,8 @@ from fastanno.store.snapshot import Snapshot
 #: A keyword is the more suspect the lower its log-odds, less the log of its frequency: a rare word is never likely,
 #: however right. To both kinds, `_room` is added with these weights. Chosen by planting faults in training photos.
 _ROOM_IF_WRONG, _ROOM_IF_MISSING = 1.0, 0.5
-_FEWEST_OTHERS = 2  # photos with a word, without which nothing but its name can speak for it
+_FEWEST = 5  # photos with a word, below which the model knows too little of it to doubt any
+_USUAL_SUPPORT = 0.0  # with more, the word is likelier on this photo than on just any
 _NEAR_COPY = 0.5  # the greatest distance of two near-copies; unrelated photos are about 1.2 apart
 _MOST_COPIES = 32  # of one group that are compared with each other
 
@@ -76,7 +77,7 @@ def _examine(predictor: Predictor, top: int, batch: Batch) -> _Examined:
     support += _ROOM_IF_WRONG * _room(predictor, (lengths - 1).clip(0))
     need = log_odds + _ROOM_IF_MISSING * _room(predictor, lengths)
     doubted = own & seen & (chances >= 0) & (chances < predictor.thresholds)
-    doubted &= predictor.has_names | (counts > _FEWEST_OTHERS)
+    doubted &= (counts >= _FEWEST) & (support < _USUAL_SUPPORT)
     lacking = tagged & ~carried & (chances >= predictor.thresholds)
     ranked = _best(predictor, batch, "wrong", np.where(doubted, support, np.inf), chances, top)
     ranked += _best(predictor, batch, "missing", np.where(lacking, -need, np.inf), chances, top)

@@ -42,15 +42,9 @@ class Table(NamedTuple):
 class Labels:
     words: list[str]
     descriptions: dict[str, str]  # of the listed words
-    tagged: Table  # photos with keywords of their own, and all their keywords
+    tagged: Table  # photos with keywords of their own, and those keywords
     answered: Table  # decisions, on any photo
-
-    @property
-    def counts(self) -> np.ndarray:
-        """How many photos carry each word."""
-        rows = np.repeat(self.answered.photos, np.diff(self.answered.offsets))
-        accepted = self.answered.words[(self.answered.signs > 0) & ~np.isin(rows, self.tagged.photos)]
-        return np.bincount(np.r_[self.tagged.words, accepted], minlength=len(self.words))
+    counts: np.ndarray  # how many photos carry each word
 
     def require_learnable(self) -> None:
         if len(self.words) > MAX_WORDS:
@@ -131,7 +125,10 @@ def read_labels(store: Snapshot, method: Method, usable: np.ndarray | bool = Tru
         no = no[~np.isin(no, yes) & ~np.isin(no, keywords)]
         rows, words = _split(np.r_[yes, no])
         reviewed = np.bincount(words, np.where(is_tagged[rows], 1, np.inf), len(vocabulary)) > _CORRECTIONS
+        own = keywords[~np.isin(keywords, yes)]
+        reviewed |= np.bincount(_split(own)[1], minlength=len(vocabulary)) == 0
         yes, no = (cells[reviewed[_split(cells)[1]]] for cells in (yes, no))
+        keywords = keywords[~np.isin(keywords, yes)]  # or the tagged photos that were not asked about would be a no
 
     tagged_rows, tagged_words = _split(keywords)
     shares = np.bincount(tagged_words, minlength=len(vocabulary)) / max(len(_distinct(tagged_rows)), 1)
@@ -143,4 +140,6 @@ def read_labels(store: Snapshot, method: Method, usable: np.ndarray | bool = Tru
         wanted[vocabulary.under(term)] = False
     numbers = np.where(wanted, np.cumsum(wanted) - 1, -1)
     names = [vocabulary.words[word] for word in np.flatnonzero(wanted)]
-    return Labels(names, listed, _table(keywords, no[:0], numbers, order), _table(yes, no, numbers, order))
+    return Labels(
+        names, listed, _table(keywords, no[:0], numbers, order), _table(yes, no, numbers, order), counts[wanted]
+    )

@@ -45,7 +45,7 @@ class Keywords:
         total = np.full(len(photos), -np.inf)
         for at, word in enumerate(self.learned.under(term)):
             assert self._predictor
-            guess = self._unless_rejected(scores[word], self._predictor.word_of_spelling == word, photos)
+            guess = self._unless_rejected(scores[word], self._predictor.spellings_against(word), photos)
             total = np.logaddexp(total, guess) if at else guess
         return total
 

@@ -1,10 +1,12 @@
 """Fitting the calibrated model: names, tags, answers and circumstances in turn, and then the thresholds."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from fastanno.models.calibrated.answers import ANCHORS, MOST_PHOTOS, fit_answers
 from fastanno.models.calibrated.fitted import Fitted, Recall
-from fastanno.models.calibrated.logistic import log_sigmoid, sigmoid
+from fastanno.models.calibrated.logistic import SUREST, log_sigmoid, sigmoid
 from fastanno.models.calibrated.names import read_names
 from fastanno.models.calibrated.occasions import KINDS, Known, fit_circumstance
 from fastanno.models.calibrated.space import BATCH, Space
@@ -14,6 +16,9 @@ from fastanno.models.calibrated.thresholds import CAUTIOUS, find_unseen, tune_th
 from fastanno.models.calibrated.training import Examples, TrainingSet, positions_of, uniform
 from fastanno.models.common.base import HeldOut, as_rows
 from fastanno.parallel import run_blocks
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _MOST_ANSWERED = 5 * MOST_PHOTOS  # photos whose answers are looked at; a sample, past that
 
@@ -92,6 +97,18 @@ def _validation(fitted: Fitted, tagged: Examples, workers: int | None) -> tuple[
     return photos, log_odds
 
 
+def _accepted(tagged: Examples, answered: Examples | None) -> "csr_array":
+    """The accepted words of the tagged photos, in the shape of their labels."""
+    from scipy.sparse import csr_array  # slow to import
+
+    if answered is None:
+        return csr_array(tagged.labels.shape, dtype=np.float32)
+    cells = answered.labels.tocoo()
+    photos = positions_of(answered.keys, tagged.keys)[cells.row]
+    kept = (photos >= 0) & (cells.data > 0)
+    return csr_array((cells.data[kept], (photos[kept], cells.col[kept])), tagged.labels.shape)
+
+
 def _known(fitted: Fitted, tagged: Examples, answered: Examples | None) -> tuple[Known, np.ndarray]:
     """The tagged photos and then those with only answers, and the positions of the latter in `answered`."""
     from scipy.sparse import csr_array, vstack  # slow to import
@@ -100,10 +117,11 @@ def _known(fitted: Fitted, tagged: Examples, answered: Examples | None) -> tuple
     places, count = positions_of(tagged.keys, fitted.memory.learned.keys), len(tagged.keys)
     groups = np.where(places >= 0, fitted.memory.learned.groups[places], fitted.tags.group_count)
     others, signs, circumstances = np.zeros(0, int), tagged.labels[:0], tagged.circumstances
+    carried = tagged.labels.maximum(_accepted(tagged, answered))
     if answered and answered.circumstances is not None:
         others = np.flatnonzero(positions_of(answered.keys, tagged.keys) < 0)
         signs, circumstances = answered.labels[others], np.r_[circumstances, answered.circumstances[others]]
-    yes: csr_array = vstack([tagged.labels, signs.maximum(0)], "csr")
+    yes: csr_array = vstack([carried, signs.maximum(0)], "csr")
     told: csr_array = vstack([csr_array(tagged.labels.shape, dtype=np.float32), abs(signs)], "csr")
     groups = np.r_[groups, groups.max() + 1 + np.arange(len(others))]
     return Known(circumstances, yes, told, np.arange(len(groups)) < count, groups), others
@@ -169,6 +187,9 @@ def learn(
             fitted, reported = _learn_circumstances(
                 fitted, tagged, answered, photos, log_odds, unseen, _considered(fitted, previous)
             )
+        # Nothing shows whether a word that no tagged photo carries is right, and the model chose what was accepted.
+        unscored = _accepted(tagged, training.answered)[photos].astype(bool).toarray() & ~truth
+        reported = np.where(unscored | (tagged.labels.sum(axis=0) == 0), np.float32(-SUREST), reported)
     for one in fitted.circumstances:
         unseen[one.words] = False
     if fitted.answers:

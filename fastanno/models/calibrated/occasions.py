@@ -27,6 +27,7 @@ _PAUSE = 4 * _HOUR  # a longer one ends an occasion
 _LARGEST_SHARE, _LARGEST = 0.34, 1000
 _FEWEST = 4  # photos with a word, from which its circumstances are looked at
 _LEAST_GAIN = 6.0  # of log-likelihood: one useless word in a thousand gains as much by chance
+_FOLDER_SHARE = 0.3  # of a folder's gain counts against that of time or place: folders later fill with other things
 _SPREADS = np.array([3, 0.5, 8])  # prior standard deviations of the intercept, slope and weight
 #: A word belongs to its times or places if they alone rank it this well, and this much better than looks do.
 _CONFINED_PRECISION, _CONFINED_LEAD = 0.7, 0.1
@@ -112,7 +113,7 @@ class Circumstance(NamedTuple):
     kind: int
     words: np.ndarray
     parameters: np.ndarray  # (words, 3)
-    gains: np.ndarray  # (words,) of held-out log-likelihood
+    gains: np.ndarray  # (words,) of held-out log-likelihood, by which the kinds take precedence
     confined: np.ndarray  # (words,) whether being far from all known photos speaks against it
     counts: Counts
 
@@ -222,7 +223,8 @@ def fit_circumstance(
         for word in helped
     ]
     counts = Counts.of(keys, known.table(present, words[helped]))
-    fitted = Circumstance(kind, words[helped], parameters[helped].astype(np.float32), gains[helped], confined, counts)
+    priorities = gains[helped] * (_FOLDER_SHARE if kind == FOLDER else 1)
+    fitted = Circumstance(kind, words[helped], parameters[helped].astype(np.float32), priorities, confined, counts)
     changes = np.zeros((len(scored), len(helped)), np.float32)
     changes[having] = fitted.change(odds[:, helped], shares[:, helped], presence[:, helped])
     return fitted, changes

@@ -12,7 +12,7 @@ _HALF_TRUSTED = 2  # keywords, at which the threshold is halfway from the cautio
 _ANSWERED, _HALF_ANSWERED = 0.35, 12
 #: A word is judged once this many occasions carry it and lack it, or it was given to this many photos.
 _FEWEST_OCCASIONS, _FEWEST_GIVEN = 8, 10
-_LEAST_AREA, _ERRORS = 0.63, 1.65  # under its ROC curve, with this many standard errors added: 95% sure
+_LEAST_AREA, _ERRORS = 0.6, 0.5  # under its ROC curve, with this many standard errors added
 _LEAST_LIFT = 1.25  # × the threshold: a word with less precision is never more than a coin's toss at it
 
 

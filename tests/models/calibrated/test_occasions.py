@@ -73,3 +73,12 @@ def test_dates_that_come_later_are_learned(world):
     dated = world.learn(tagged, previous=undated)
     assert not undated.fitted.circumstances and dated.fitted.basis.occasions.max() == 29
     assert world.learn(tagged, previous=dated).fitted.circumstances[0].words.tolist() == [WORDS]
+
+
+def test_a_trips_dates_outrank_the_folder_that_so_far_holds_only_it(world):
+    events = np.arange(COUNT) % 30
+    around = np.c_[circumstances(events, TIME, 0)[:, :3], events == 7]
+    model = world.learn(world.examples(np.arange(COUNT), np.c_[world.truth, events == 7], around))
+    later = np.c_[circumstances(np.array([7, 45]), TIME, 1)[:, :3], [0, 1]]
+    given = sigmoid(model.fitted.log_odds(world.queries[:2], later, None)) >= model.fitted.thresholds
+    assert given[:, WORDS].tolist() == [True, False]
