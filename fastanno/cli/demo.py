@@ -50,9 +50,8 @@ def demo(
     emit(library.evaluate(folder / "test.csv"), evaluation_layout(3, per_word=False), None, None)
     say(
         "",
+        f"To try the app on them: fastanno review --store {store}",
         "These scenes are synthetic, and far easier than real photos. For your own:",
         "",
-        "  fastanno index ~/Pictures",
-        "  fastanno annotate --report review.html",
-        "  fastanno annotate --write-xmp",
+        "  fastanno review ~/Pictures",
     )

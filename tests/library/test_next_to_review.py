@@ -94,6 +94,7 @@ def test_it_never_asks_twice_and_ends(library, truth):
     left = library.next_to_review(WORD, count=1000)
     assert sorted(os.path.abspath(path) for path, _ in left) == list(truth)[397:]
     assert all(0 <= score <= 1 for _, score in left)
+    assert library._lesson(WORD).is_settled
 
 
 def test_mistakes_are_named(library, here):

@@ -242,6 +242,7 @@ class Session:
         return {
             "word": said.word,
             "grounded": lesson.is_grounded,
+            "settled": lesson.is_settled,
             "levels": [level._asdict() for level in lesson.levels(digests_of(without))],
             **{name: int(np.count_nonzero(mask & first)) for name, mask in counts.items()},
         }

@@ -22,6 +22,7 @@ _PHOTOS_A_CHECK = 6  # of a screen
 _MOST_OF_A_KIND = 256  # yeses, and noes, that are learned from
 _EXACT_TERMS = 600_000  # kernel values a screen: the doubtful photos get theirs, and the others an estimate
 _TASK_PHOTOS, _SCAN_PHOTOS = 1200, 16_384
+_DOUBT, _FEW_IN_DOUBT = 1.5, 6  # log-odds on either side of the boundary; and half a screen
 _VARIED_AMONG = 600
 _OFFLINE_ROUNDS = 4  # of passing over the folders and files that are missing
 
@@ -184,7 +185,7 @@ class Lesson:
             chosen = most_varied(self._sample(near).points, seen, count)
             return self._asked(np.r_[near[chosen], photos[_VARIED_AMONG:]][:count], checks)
         likely, wanted = askable & (self.log_odds >= BOUNDARY), count if only_checks else count // _PHOTOS_A_CHECK
-        if wanted and (only_checks or np.count_nonzero(likely) > count):  # fewer are soon all asked about
+        if wanted and (only_checks or np.count_nonzero(likely) > count):  # fewer can all be looked at before applying
             checks = draw(likely, wanted)
             self._checks.add(self.catalogue.digests[checks].tolist())
             askable[checks] = False
@@ -196,6 +197,12 @@ class Lesson:
         theirs = self.exact_log_odds(self._answered)
         chosen = most_teaching(self._sample(near), self.log_odds[near], answered, theirs, self._prior.tags, wanted)
         return self._asked(np.r_[near[chosen], photos[CANDIDATES:]][:wanted], checks)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it has had some answers, and so few photos are still in doubt that more would teach little."""
+        doubtful = np.count_nonzero(np.abs(self.log_odds - BOUNDARY) < _DOUBT)
+        return self.is_grounded and len(self._answered) > 0 and bool(doubtful < _FEW_IN_DOUBT)
 
     def runners_up(self, count: int) -> np.ndarray:
         """The most doubtful photos, of which the next screen will probably show some."""

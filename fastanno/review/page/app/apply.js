@@ -13,7 +13,8 @@ const checked = ({ checks, right, low, high }) =>
 
 /** What the random checks say of a level's photos. */
 export function sureness(level) {
-  if (!level.checks) return make("p", { className: "faint" }, "How many are right is unknown until you have answered a few random checks.");
+  const unknown = level.photos > LEAST_SURE_SHOWN ? "How many are right is unknown until you have answered a few random checks." : "They are few, so you see them all before you confirm.";
+  if (!level.checks) return make("p", { className: "faint" }, unknown);
   const range = make("div", { className: "range" });
   for (const end of ["low", "high"]) range.style.setProperty(`--${end}`, percent(level[end]));
   return make("div", {}, range, make("p", { className: "faint" }, checked(level)));

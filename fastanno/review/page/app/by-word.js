@@ -154,7 +154,7 @@ export class ByWord {
     const isSame = JSON.stringify(outlook) === JSON.stringify(this.#outlook);
     this.#outlook = outlook;
     if (isSame) return;
-    const { word, yes, no, having, levels, grounded } = outlook;
+    const { word, yes, no, having, levels, grounded, settled } = outlook;
     const level = levels[USUAL_LEVEL];
     const figure = (value, label, className = "") => make("div", { className: `figure ${className}` }, make("b", {}, number(value)), label);
     const apply = button(level.photos ? `Apply to ${counted(level.photos, "photo")}…` : "Apply…", async () => {
@@ -169,7 +169,7 @@ export class ByWord {
     ];
     const rest = [figure(level.photos, `more ${level.photos === 1 ? "photo" : "photos"} it would now tag`, "large"), level.photos > 0 && sureness(level), apply];
     const show = make("button", { className: "link", onclick: () => this.#app.go("find", { having: word }) }, `Show the ${counted(having, "photo")} with this word`);
-    this.#hint.textContent = "Click each photo that does. Every answer is saved at once.";
+    this.#hint.textContent = settled ? "Few photos are still in doubt, so more answers will change little." : "Click each photo that does. Every answer is saved at once.";
     fill(
       this.#side,
       make("section", {}, grounded ? rest : first),
