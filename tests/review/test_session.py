@@ -146,3 +146,14 @@ def test_with_semantic_a_new_word_and_a_phrase_need_no_example(library, session,
     assert (session.status()["offer"], session.status()["phrases"]) == (None, True)
     assert session.screen("a word that nobody has used")["outlook"]["grounded"]
     assert session.find(query="a dog on a beach")["photos"]
+
+
+def test_words_are_trusted_only_by_photos_that_the_model_did_not_choose(library, session):
+    for _ in range(3):
+        asked = session.screen("Peaks")["photos"]
+        for photo in asked:
+            session.decide(change("Peaks", "accepted" if "mountains" in photo["keywords"] else "rejected", photo["id"]))
+    library.index(leave_out="water")
+    rows = {row["word"]: row for row in session.words(trust=True)}
+    assert (rows["Peaks"].get("remark"), rows["water"]["remark"]) == ("unchecked", "left out")
+    assert rows["sky"]["precision"] > 0.5

@@ -105,7 +105,7 @@ def search(
     unfitted = choose_method(store, method) not in store.manifest.fits
     predictor = None if unfitted and (takes_phrases or not (terms or without)) else load()
     if predictor and not predictor.has_words:
-        if (terms or without) and not takes_phrases:
+        if (terms or without) and not takes_phrases and not any(map(taught, [*terms, *without])):
             predictor.require_words()
         predictor = None
     keywords = Keywords(store, predictor)

@@ -208,7 +208,8 @@ class Session:
 
     def audit(self) -> dict[str, list[Json]]:
         """Cards by the kind of finding."""
-        store = self._store()
+        if not (store := self._store()).catalogue.tagged.any():
+            raise InputError("No photo has a keyword yet, so there is nothing to audit.")
         findings, kinds = self._library.audit(method=self._method(store), top=_AUDITED), {}
         for kind in dict.fromkeys(one.kind for one in findings):
             cards = {

@@ -32,8 +32,13 @@ def word_table(store: Snapshot, scores: Iterable[WordScores] | None) -> list[dic
             row["rejected"] += rejected
     if scores is not None:
         scored = {word_key(one.word): one for one in scores}
+        left_out = {
+            word_key(vocabulary.words[at])
+            for term in store.manifest.options.leave_out or ()
+            for at in vocabulary.under(term)
+        }
         for key, row in rows.items():
-            row |= _trust(scored.get(key))
+            row |= {"remark": "left out"} if key in left_out else _trust(scored.get(key))
     return sorted(rows.values(), key=lambda row: -row["photos"])
 
 

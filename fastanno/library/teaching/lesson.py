@@ -152,7 +152,7 @@ class Lesson:
         groups = log_odds, held_out[are_checks], held_out[are_checks & self._answers]
         counts = np.array([[np.count_nonzero(group >= least) for least in LEVELS] for group in groups])
         bands = -np.diff(counts, append=0)
-        return [Level(*counts[:, at].tolist(), *share_interval(*bands[:, at:])) for at in range(len(LEVELS))]
+        return [Level._make([*counts[:, at].tolist(), *share_interval(*bands[:, at:])]) for at in range(len(LEVELS))]
 
     def _best_at_hand(self, scores: np.ndarray, count: int) -> np.ndarray:
         """The photos with the greatest finite scores. Those whose disk is away come last."""

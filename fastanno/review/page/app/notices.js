@@ -39,7 +39,7 @@ export function showNotices(app) {
   notice.dataset.costs = costs(offer);
   fill(
     notice,
-    make("span", {}, `Few of these photos have keywords to learn from. The method “semantic” knows what words mean, for ${costs(offer)}.`),
+    make("span", {}, `Few of these photos have keywords to learn from. The method “semantic” knows what words mean. Adding it takes ${costs(offer)}.`),
     button("Add semantic…", () => offerSemantic(app), "primary"),
     button("Not now", () => (declined.write(true), showNotices(app))),
   );
