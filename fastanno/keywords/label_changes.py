@@ -50,7 +50,7 @@ def _source(history: History, row: RowReading, exists: Callable[[str], bool]) ->
         if last.file == row.file:
             return source
     for source, last in sorted(history.rows.items()):
-        same_name, same_words = PurePath(last.file).name == PurePath(row.file).name, last[2:] == row[2:]
+        same_name, same_words = PurePath(last.file).name == PurePath(row.file).name, last[2:7] == row[2:7]
         if (same_name and same_words) or ((same_name or same_words) and not exists(last.file)):
             return source
     return LABEL + row.file

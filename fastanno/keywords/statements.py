@@ -65,6 +65,7 @@ class RowReading(NamedTuple):
     rejected: tuple[str, ...]
     cleared: tuple[str, ...]
     decided: int = 0  # the time that it gives itself
+    copies: tuple[tuple[str, ...], ...] = ()  # where rows of identical copies disagree: each one's path and keywords
 
 
 @dataclass
@@ -93,6 +94,12 @@ class History:
         """Add a statement, unless its source has made a later one."""
         said, key = self.statements.setdefault(source, {}), word_key(statement.word)
         said[key] = max(statement, said.get(key, statement))
+
+    def said_of_copy(self, path: str) -> list[str]:
+        """The keywords that one copy's own label rows give it, or else its own files."""
+        labelled = [word for row in self.rows.values() for copy, *words in row.copies if copy == path for word in words]
+        places = self.files[path].places.values() if path in self.files else ()
+        return labelled or [word for place in places if place.present for word in place.keywords]
 
     def applicable(self, renames: Sequence[Rename]) -> Sequence[Rename]:
         return [rename for rename in renames if rename.time not in self.exempt] if self.exempt else renames

@@ -131,6 +131,13 @@ def test_exact_copies_whose_own_files_disagree_are_a_conflict(library, cli):
     assert [(one.path, one.word, one.other) for one in conflicts] == [("test/twin.jpg", "blue", first)]
 
 
+def test_exact_copies_whose_label_rows_disagree_are_a_conflict(library):
+    shutil.copy(first := "test/" + min(os.listdir("test")), "test/twin.jpg")
+    library.index({first: ["red", "blue"], "test/twin.jpg": ["red"]})
+    conflicts = [one for one in library.audit() if one.kind == "conflict"]
+    assert [(one.path, one.word, one.other) for one in conflicts] == [("test/twin.jpg", "blue", first)]
+
+
 def test_audit_names_what_it_needs(here, cli):
     cli("index train.csv --method knn")
     assert "--method" in cli("audit", status=1).err

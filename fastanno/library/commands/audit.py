@@ -90,12 +90,9 @@ def _examine(predictor: Predictor, top: int, batch: Batch) -> _Examined:
 
 
 def _own_words(predictor: Predictor, path: str, digest: int, shared: frozenset[int]) -> frozenset[int]:
-    """Exact copies share their keywords. These are the ones that this copy's own files have, if they have any."""
+    """Exact copies share their keywords. These are the ones that this copy's own rows or files give, if any."""
     history = predictor.store.histories([digest]).get(digest)
-    reading = history and history.files.get(path)
-    keywords = (
-        [word for place in reading.places.values() if place.present for word in place.keywords] if reading else []
-    )
+    keywords = history.said_of_copy(path) if history else []
     return frozenset(np.flatnonzero(predictor.truth([keywords])[0]).tolist()) & shared or shared
 
 

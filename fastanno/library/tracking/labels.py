@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest
 
 from fastanno.keywords.label_changes import read_row
 from fastanno.keywords.statements import RowReading
-from fastanno.keywords.words import word_key
+from fastanno.keywords.words import keys_of, word_key
 from fastanno.library.tracking.tracker import Tracker
 from fastanno.parallel import spans
 from fastanno.photos.records import Label
@@ -45,6 +45,12 @@ def _unpacked(saved: bytes) -> dict[int, int]:
 
 def _union(lists: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
     return lists[0] if len(lists) == 1 else tuple({word_key(word): word for word in chain(*lists)}.values())
+
+
+def _differing(labels: Sequence[Label]) -> tuple[tuple[str, ...], ...]:
+    if len(labels) == 1 or len({keys_of(label.keywords) for label in labels}) == 1:
+        return ()
+    return tuple((label.path, *label.keywords) for label in labels)
 
 
 class _Binding:
@@ -136,7 +142,7 @@ def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalo
                 decided = max(label.time or 0 for label in labels)
                 read_row(
                     history,
-                    RowReading._make([now, binding.file.path, *map(_union, columns), decided]),
+                    RowReading._make([now, binding.file.path, *map(_union, columns), decided, _differing(labels)]),
                     tracker.ledger.renames,
                     known=was_known,
                     lists=any(label.lists for label in labels),

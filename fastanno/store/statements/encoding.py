@@ -39,6 +39,10 @@ def _place(saved: list[Any]) -> PlaceReading:
     return place._replace(fields=_fields(place.fields), added=_fields(place.added), **lists)
 
 
+def _tuples(saved: Any) -> Any:
+    return tuple(map(_tuples, saved)) if isinstance(saved, list) else saved
+
+
 def _places(saved: Mapping[str, list[Any]]) -> dict[str, PlaceReading]:
     return {name: _place(place) for name, place in saved.items()}
 
@@ -48,7 +52,7 @@ def decode_history(text: str) -> History:
     return History(
         {source: {word_key(one[2]): Statement(*one) for one in said} for source, said in statements.items()},
         {path: FileReading(one[0], _places(one[1]), _places(one[2]), one[3]) for path, one in files.items()},
-        {source: RowReading._make(tuple(x) if isinstance(x, list) else x for x in one) for source, one in rows.items()},
+        {source: RowReading(*_tuples(one)) for source, one in rows.items()},
         set(exempt),
     )
 
