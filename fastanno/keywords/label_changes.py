@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from fastanno.keywords.renames import Rename, name_now
 from fastanno.keywords.resolve import resolve, rulings
-from fastanno.keywords.statements import DECISION, EARLIER, FIRST_SIGHT, LABEL, History, RowReading, Statement
+from fastanno.keywords.statements import BULK, DECISION, EARLIER, FIRST_SIGHT, LABEL, History, RowReading, Statement
 from fastanno.keywords.words import implied, word_key
 
 
@@ -111,10 +111,12 @@ def read_row(
     *,
     known: bool,
     lists: bool,
+    bulk: Collection[str] = (),
     spared: Collection[str] = (),
     exists: Callable[[str], bool] = bool,
 ) -> None:
-    """Add what has changed in a label file's row. `lists` says whether it has a column of keywords.
+    """Add what has changed in a label file's row. `lists` says whether it has a column of keywords,
+    and `bulk` which of its accepted words nobody has looked at.
 
     Unless the picture was `known`, its list has no time. If the row says when it was `decided`, as a download or a
     backup does, it overrules nothing that came later.
@@ -147,7 +149,8 @@ def read_row(
     is_edited = last is not None and row.decided in (0, last.decided)  # by hand, since its time is as it was
     accept, reject, clear = map(_new, row[3:6], last[3:6] if last and is_edited else ((), (), ()))
     time = now + 1 if decided is None or is_edited else min(decided, now + 1)
-    decide(history, time, renames, accept=accept, reject=reject, clear=clear, origin=row.file)
+    decide(history, time, renames, accept=[word for word in accept if word in bulk], origin=BULK)
+    decide(history, time, renames, accept=_new(accept, bulk), reject=reject, clear=clear, origin=row.file)
     if history and (last is None or last[1:] != row[1:]) and (lists or decides):
         history.rows[source] = row._replace(time=now)
 

@@ -28,6 +28,7 @@ class Label(NamedTuple):
     lists: bool = True  # whether it has a column of keywords, even an empty one
     time: int | None = None  # when its decisions were made, in nanoseconds since 1970
     picture: int | None = None  # the digest of the photo that its decisions were made on
+    bulk: tuple[str, ...] = ()  # those of `accepted` that nobody has looked at
 
 
 class Failure(NamedTuple):

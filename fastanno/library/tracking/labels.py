@@ -146,6 +146,7 @@ def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalo
                     tracker.ledger.renames,
                     known=was_known,
                     lists=any(label.lists for label in labels),
+                    bulk=[word for label in labels for word in label.bulk],
                     spared=spared,
                     exists=exists,
                 )

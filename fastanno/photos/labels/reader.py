@@ -85,7 +85,16 @@ def _merged_label(photo: str, rows: list[Row]) -> Label:
     latest = dict(chain.from_iterable(decisions.items() for _, decisions in dated))
     rejected, accepted, cleared = [tuple([word for said, word in latest.values() if said == one]) for one in VERDICTS]
     time = max(times, default=None)
-    return Label(photo, rows[0][0], keywords, rejected, accepted, cleared, bool(lists), time, _picture(rows[0]))
+    bulk: tuple[str, ...] = ()
+    if any(map(_is_bulk, rows)):
+        seen = {key for row in rows if not _is_bulk(row) for key in _decisions(row)}
+        bulk = tuple(word for word in accepted if word_key(word) not in seen)
+    return Label(photo, rows[0][0], keywords, rejected, accepted, cleared, bool(lists), time, _picture(rows[0]), bulk)
+
+
+def _is_bulk(row: Row) -> bool:
+    _, _, _, columns, values = row
+    return columns.basis is not None and values[columns.basis] == "bulk"
 
 
 def _tidy_keywords(keywords: tuple[str, ...], has_copies: bool) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from PIL import Image
 from fastanno import Library
 from fastanno.errors import InputError
 from fastanno.library.results import Annotation, Decision, Keyword
+from fastanno.store.snapshot import Snapshot
 from tests.library.statements.person import HIERARCHY, SUBJECT, TAGS_LIST, edit, label_file, shoot, swap, words_in
 from tests.photos.makers import exiftool, needs_exiftool
 
@@ -310,3 +311,10 @@ def test_the_last_copy_of_a_stripped_photos_metadata_stays(library):
     write(library, A)
     library.untag(A)
     assert b"Dawn" in Path(f"{A}.xmp").read_bytes() and words_in(A) == {"cat"}
+
+
+def test_a_download_says_which_words_nobody_looked_at(library):
+    rows = {"path": A, "accepted": ["cat"]}, {"path": A, "accepted": ["dog"], "basis": "bulk"}
+    library.index(label_file("review.jsonl", *rows))
+    verdict = Snapshot.open(library.store).catalogue.verdict(0)
+    assert (verdict.accepted, verdict.bulk) == (("cat", "dog"), ("dog",))
