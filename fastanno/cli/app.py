@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import fastanno
-from fastanno.cli import annotate, audit, demo, evaluate, export, index, info, keywords, rank, review
+from fastanno.cli.commands import annotate, audit, demo, evaluate, export, index, info, keywords, rank, review
 from fastanno.cli.terminal import logging_to_stderr, say, terminal
 from fastanno.errors import FastannoError
 from fastanno.files import discard_unfinished

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from fastanno.cli.annotate import ANNOTATIONS, write_page
-from fastanno.cli.evaluate import evaluation_layout
-from fastanno.cli.index import summarise
+from fastanno.cli.commands.annotate import ANNOTATIONS, write_page
+from fastanno.cli.commands.evaluate import evaluation_layout
+from fastanno.cli.commands.index import summarise
 from fastanno.cli.options import DEFAULT_STORE, Workers, open_library
 from fastanno.cli.output import emit
 from fastanno.cli.terminal import say

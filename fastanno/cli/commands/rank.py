@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fastanno.cli.annotate import write_page
+from fastanno.cli.commands.annotate import write_page
 from fastanno.cli.destinations import check_destination
 from fastanno.cli.options import DEFAULT_STORE, Method, Output, OutputFormat, Report, Store, Workers, open_library
 from fastanno.cli.output import Layout, aligned, emit
