@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from fastanno.models.lattice import Lattice as Lattice
     from fastanno.models.mq import MultipleQuantization as MultipleQuantization
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `import fastanno` loads neither NumPy nor Numba.
 _HOMES = {

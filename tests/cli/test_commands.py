@@ -163,6 +163,6 @@ def test_a_bar_is_one_line_high_however_narrow_the_terminal():
 def test_the_demo_runs_twice_and_spares_other_folders(tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
     first = cli("demo")
-    assert "synthetic" in first.err and "fastanno index ~/Pictures" in first.err
+    assert "synthetic" in first.err and "fastanno review ~/Pictures" in first.err
     assert cli("demo").out == first.out and Path("fastanno-demo/review.html").exists()
     assert "holds other files" in cli("demo .", status=1).err

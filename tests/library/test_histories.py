@@ -183,7 +183,7 @@ def test_a_long_lived_reader_or_worker_notices_a_file_cut_short(library):
 def test_search_says_which_photos_it_could_not_score(library, cli):
     shutil.rmtree("test")
     library.index(methods="knn")
-    assert "12 of the photos" in cli("search sky --store store").err
+    assert "12 of the photos" in cli("search sky --store store --top 100").err
 
 
 def test_an_empty_source_leaves_no_method_behind(here, cli):
