@@ -47,6 +47,8 @@ def read_rows(folder: Path) -> dict[tuple[str, str], Row]:
         for run in json.loads(file.read_text())["benchmarks"]:
             about = run["extra_info"]
             seconds = run["stats"]["min"] / about["items"]
+            if (slower := run["stats"]["median"] / run["stats"]["min"]) > 1.6:  # the quickest round would mislead
+                about["facts"]["median over quickest"] = round(slower, 1)
             row = Row(file.stem, run["group"], about["name"], about["role"], seconds, about["unit"], about["facts"])
             rows[row.table, row.name] = row
     return rows
