@@ -288,7 +288,7 @@ class Tracker:
                 origin = moved_from or (None if is_read(history, path) else forgotten.take(path))
                 if origin and extension(origin) == extension(path):
                     known |= move_files(history, origin, seen.files, {*foreign[path], *self._stayed(origin, foreign)})
-                saved_again = bool(originals[digest]) and extension(path) in _KEEP_DIGEST
+                saved_again = bool(originals[digest]) and not self._paths_of(digest) and extension(path) in _KEEP_DIGEST
                 files = seen.files._replace(stripped=saved_again or self._lost_capture(seen.record))
                 self._read_files(history, files, known=known, foreign=foreign[path])
                 vacated = [old for old in (moved_from, *seen.twins) if old]

@@ -217,3 +217,13 @@ def test_a_change_of_orientation_strands_no_decision(library, meanwhile):
     turn(A, 6)
     library.index()
     assert library.of(A) == ({"cat"}, {"dog"})
+
+
+def test_a_photo_that_was_once_turned_is_not_taken_for_stripped_when_it_moves(library):
+    turn(A, 3)
+    edit(A, "embedded", add=["cat"])
+    library.index()
+    edit(A, "embedded", delete=["cat"])
+    os.rename(A, "lib/renamed.jpg")
+    library.index()
+    assert library.of("lib/renamed.jpg") == (set(), {"cat"})
