@@ -15,7 +15,6 @@ ALONE: Companions = ((), ())
 Sidecars = dict[tuple[str, str], tuple[str, ...]]
 
 _RAW, _TAKES_A_TWIN = frozenset(RAW), frozenset(JPEG + HEIF)
-_SMALL_FOLDER = 8192  # bytes of a folder's own entry: a few hundred names, as quick to list as to ask for
 
 
 def _common_cases(endings: Iterable[str]) -> list[str]:
@@ -35,7 +34,7 @@ _XMP_ENDINGS, _CAPTION_ENDINGS = _all_cases("xmp"), _all_cases("txt")
 def probe_namesakes(folder: str, name: str, captions: bool) -> list[str] | None:
     """The files that decide a photo's companions, found by asking for each. None if the folder should be listed.
 
-    That is so for a small folder, and wherever the answers do not show how the names are spelled on disk.
+    That is so wherever the answers do not show how the names are spelled on disk.
     """
     stem = name.rpartition(".")[0]
     stems = dict.fromkeys([stem, unicodedata.normalize("NFC", stem), unicodedata.normalize("NFD", stem)])
@@ -46,7 +45,7 @@ def probe_namesakes(folder: str, name: str, captions: bool) -> list[str] | None:
         return [one for one in there if not os.path.isdir(folder + one)]
 
     try:
-        if os.stat(folder).st_size <= _SMALL_FOLDER or name[len(stem) :] not in _PHOTO_ENDINGS:
+        if name[len(stem) :] not in _PHOTO_ENDINGS:
             return None
         photos, sidecars = [name], existing(stems, sidecar_endings)
         if sidecars or existing(stems, _TWIN_ENDINGS.get(extension(name), ())):  # else no other photo matters

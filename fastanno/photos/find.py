@@ -15,16 +15,18 @@ from fastanno.photos.companions import ALONE, Companions, match, probe_namesakes
 from fastanno.photos.disk import legacy_text, reason
 from fastanno.photos.folders import is_clutter, is_date, is_library
 from fastanno.photos.names import RANK, RAW, extension, is_photo_name
-from fastanno.photos.records import Failure, Found
+from fastanno.photos.records import Failure, Found, maker
 from fastanno.photos.tidy import tidy
 
 __all__ = ["find_listed", "find_photos", "is_photo_name", "photo_paths"]
 
 _log = logging.getLogger(__name__)
-_RAW = frozenset(RAW)
+_RAW, _RAW_ENDINGS = frozenset(RAW), frozenset(f".{ending}" for ending in RAW)  # each has three letters
 _MASK, _MIXER = (1 << 64) - 1, 0x9E3779B97F4A7C15
-_MOST_PROBES = 16  # after so many photos of one folder, more are likely, and it is listed
+_MOST_PROBES = 16  # photos of one folder whose companions are asked after; on a share, each question is slow
+_PROBE_BYTES = 8192  # of a folder's own entry: a few hundred names, as quick to list as one photo is to ask after
 _KINDS_NAMED = 8
+_found = maker(Found)
 
 
 def find_photos(
@@ -45,14 +47,13 @@ def find_listed(
     paths: Iterable[str], *, captions: bool = False, encoding: str | None = None
 ) -> Iterator[Found | Failure]:
     """For each of `paths`, in order, what a walk of its folder finds. For a RAW twin, that is its JPEG or HEIC."""
-    asked: Counter[str] = Counter()
-    surveys: dict[str, dict[str, Companions]] = {}
-    for path in map(os.path.abspath, paths):
-        cut = path.rfind(os.sep) + 1
-        folder, name = path[:cut], path[cut:]
+    paths = list(map(os.path.abspath, paths))
+    folders = [path[: path.rfind(os.sep) + 1] for path in paths]
+    asked, surveys = Counter(folders), dict[str, dict[str, Companions]]()
+    for path, folder in zip(paths, folders, strict=True):
+        name = path[len(folder) :]
         if (companions := surveys.get(folder)) is None:
-            asked[folder] += 1
-            if asked[folder] <= _MOST_PROBES and (names := probe_namesakes(folder, name, captions)) is not None:
+            if _is_vast(folder, asked[folder]) and (names := probe_namesakes(folder, name, captions)) is not None:
                 companions = match(names, captions)
             else:
                 companions = surveys[folder] = _survey(folder, captions)
@@ -65,9 +66,17 @@ def find_listed(
 
 def photo_paths(paths: list[str]) -> list[str]:
     """Absolute paths, with each RAW twin's replaced by that of the JPEG or HEIC that the photo goes by."""
-    raws = [path for path in paths if extension(path) in _RAW]
+    raws = [path for path in paths if path[-4:].lower() in _RAW_ENDINGS]
     twins = {raw: found.path for raw, found in zip(raws, find_listed(raws), strict=True)}
     return [twins.get(path, path) for path in paths] if twins else paths
+
+
+def _is_vast(folder: str, photos: int) -> bool:
+    """Whether listing a folder would take longer than asking after the companions of some of its photos."""
+    try:
+        return photos <= _MOST_PROBES and os.path.getsize(folder) > photos * _PROBE_BYTES
+    except (OSError, ValueError):
+        return False
 
 
 def _survey(folder: str, captions: bool) -> dict[str, Companions]:
@@ -168,7 +177,7 @@ def _describe(
         return Failure(path, "not a regular file")
     stamp, modified = _stamped(0, status), status.st_mtime_ns
     if companions is ALONE and not keywords:
-        return Found(path, status.st_size, stamp, (), (), (), modified)
+        return _found((path, status.st_size, stamp, (), (), (), modified, None))
     sidecars, twins = _present(folder, companions[0]), _present(folder, companions[1])
     for other in (*sidecars.values(), *twins.values()):
         stamp, modified = _stamped(stamp, other), max(modified, other.st_mtime_ns)

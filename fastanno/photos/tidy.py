@@ -1,11 +1,19 @@
 """A person's keywords, without what programs write beside them."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from fastanno.keywords.words import LEVEL, ROOT, clean, implied, is_suggestion, word_key
 from fastanno.photos.names import RANK
 
 _DARKTABLE_NOTES = frozenset(("format", "changed", "exported", "printed"))
+
+
+@lru_cache(maxsize=1 << 16)
+def _plain_key(keyword: str) -> str:
+    """Its key; or nothing, if it may be a hierarchy or a program's."""
+    key = word_key(keyword)
+    return "" if LEVEL in key or ROOT in key or "darktable" in key else key
 
 
 def tidy(keywords: Iterable[str]) -> tuple[str, ...]:
@@ -14,10 +22,8 @@ def tidy(keywords: Iterable[str]) -> tuple[str, ...]:
     Left out are what a hierarchy among them implies, fastanno's suggestions and darktable's bookkeeping.
     """
     cleaned = tuple(map(clean, keywords))
-    keys = set(map(word_key, cleaned))
-    together = "\n".join(keys)
-    is_flat = LEVEL not in together and ROOT not in together and "darktable" not in together
-    if is_flat and len(keys) == len(cleaned) and "" not in keys:
+    keys = set(map(_plain_key, cleaned))
+    if len(keys) == len(cleaned) and "" not in keys:
         return cleaned
     spellings: dict[str, str] = {}
     for keyword in cleaned:

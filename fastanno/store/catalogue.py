@@ -1,6 +1,5 @@
 """A store's photos, sorted by path, as columns that can be mapped. Its words follow from the statements."""
 
-from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +21,16 @@ class Record(NamedTuple):
     digest: int  # of what decides its pixels
     stamp: int = 0  # of the sizes and dates of its files, when they were last read
     capture: tuple[float, float, float] = _NO_CAPTURE  # seconds, latitude and longitude; NaN where unknown
+
+
+def sorting(digests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Their stable order, and the sorted digests. NumPy's unstable sort is several times quicker, and ties are rare."""
+    order = np.argsort(digests)
+    ordered = digests[order]
+    if len(ties := np.flatnonzero(ordered[1:] == ordered[:-1])):
+        tied = np.union1d(ties, ties + 1)
+        order[tied] = order[tied][np.lexsort((order[tied], ordered[tied]))]
+    return order, ordered
 
 
 def locate(sorted_values: np.ndarray, order: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -49,7 +58,7 @@ class Catalogue:
     @classmethod
     def empty(cls) -> "Catalogue":
         numbers, lists = np.zeros(0, np.uint64), [Ragged.blank(0)] * len(Verdict._fields)
-        return _assembled([], numbers, numbers, np.zeros((0, 3)), Texts.of([]), lists)
+        return _assembled(Texts.of([]), numbers, numbers, np.zeros((0, 3)), Texts.of([]), lists)
 
     @classmethod
     def load(cls, content: Mapping[str, Any]) -> "Catalogue":
@@ -100,12 +109,11 @@ class Catalogue:
         return Record(self.paths[photo], int(self.digests[photo]), int(self.stamps[photo]), capture)
 
     def with_path(self, path: str) -> int | None:
-        photo = bisect_left(self.paths, path)
-        return photo if photo < len(self) and self.paths[photo] == path else None
+        return self.paths.index[path]
 
     def below(self, prefix: str) -> range:
         """The photos whose paths begin with `prefix`."""
-        return range(bisect_left(self.paths, prefix), bisect_left(self.paths, prefix + "\U0010ffff"))
+        return range(self.paths.index.rank(prefix), self.paths.index.rank(prefix + "\U0010ffff"))
 
     def with_digests(self, digests: np.ndarray) -> np.ndarray:
         """The first photo with each digest; -1 if there is none."""
@@ -120,19 +128,18 @@ class Catalogue:
         """A new catalogue, in which each path of `changes` has its record and no words yet, or is gone."""
         if not changes:
             return self
-        records = [record for record in changes.values() if record]
-        paths = self.paths.tolist()
-        kept = [photo for photo, path in enumerate(paths) if path not in changes]
-        kept += range(len(paths), len(paths) + len(records))
-        paths += [record.path for record in records]
-        kept.sort(key=paths.__getitem__)
-        order = np.array(kept, np.int64)
+        index, records = self.paths.index, sorted(filter(None, changes.values()))
+        gone = np.array([photo for photo in map(index.__getitem__, changes) if photo is not None], np.int64)
+        places = np.array([index.rank(record.path) for record in records], np.int64)
+        order = np.insert(np.arange(len(self)), places, len(self) + np.arange(len(records)))
+        order = np.delete(order, gone + places.searchsorted(gone, "right"))
 
         def extended(column: np.ndarray, values: list[Any]) -> np.ndarray:
-            return np.concatenate([column, np.array(values, column.dtype).reshape(-1, *column.shape[1:])])[order]
+            more = np.array(values, column.dtype).reshape(-1, *column.shape[1:])
+            return np.concatenate([column, more]).take(order, axis=0)
 
         return _assembled(
-            [paths[photo] for photo in kept],
+            self.paths.followed_by(Texts.of([record.path for record in records])).take(order),
             extended(self.digests, [record.digest for record in records]),
             extended(self.stamps, [record.stamp for record in records]),
             extended(self.captures, [record.capture for record in records]),
@@ -177,11 +184,11 @@ class Catalogue:
             paths[photo] = path
         order = np.array(sorted(range(len(paths)), key=paths.__getitem__), np.int64)
         arrays = self.digests[order], self.stamps[order], self.captures[order]
-        return _assembled(sorted(paths), *arrays, self.spellings, [c.take(order) for c in self._lists]), order
+        lists = [column.take(order) for column in self._lists]
+        return _assembled(Texts.of(sorted(paths)), *arrays, self.spellings, lists), order
 
 
 def _assembled(
-    paths: list[str], digests: np.ndarray, stamps: np.ndarray, captures: np.ndarray, words: Texts, lists: list[Ragged]
+    paths: Texts, digests: np.ndarray, stamps: np.ndarray, captures: np.ndarray, words: Texts, lists: list[Ragged]
 ) -> Catalogue:
-    by_digest = np.argsort(digests, kind="stable")
-    return Catalogue(Texts.of(paths), digests, stamps, by_digest, digests[by_digest], captures, words, *lists)
+    return Catalogue(paths, digests, stamps, *sorting(digests), captures, words, *lists)

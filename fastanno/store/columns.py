@@ -1,5 +1,6 @@
 """Columns whose cells vary in length, each as two flat arrays."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 _ENCODING = "utf-8", "surrogatepass"  # keeps file names that are not UTF-8
+_LONG_RUN = 100  # values, from which copying a slice is quicker than indexing each
+_BLOCK = 512  # texts that are decoded together when one of them is looked for
 
 
 def offsets_of(lengths: Any) -> np.ndarray:
@@ -47,15 +50,20 @@ class Ragged:
         values, offsets = self._views
         return values[offsets[index] : offsets[index + 1]]
 
-    def followed_by(self, other: "Ragged") -> "Ragged":
+    def followed_by(self, other: Self) -> Self:
         offsets = np.concatenate([self.offsets, other.offsets[1:] + self.offsets[-1]])
-        return Ragged(np.concatenate([self.values, other.values]), offsets)
+        return type(self)(np.concatenate([self.values, other.values]), offsets)
 
-    def take(self, cells: np.ndarray) -> "Ragged":
-        lengths = self.offsets[cells + 1] - self.offsets[cells]
-        offsets = offsets_of(lengths)
-        shifts = np.repeat(self.offsets[cells] - offsets[:-1], lengths)
-        return Ragged(self.values[np.arange(offsets[-1]) + shifts], offsets)
+    def take(self, cells: np.ndarray) -> Self:
+        if not len(cells) or not len(self.values):
+            return type(self)(self.values[:0], np.zeros(len(cells) + 1, np.int64))
+        starts, stops = self.offsets[cells], self.offsets[1:][cells]
+        offsets, breaks = offsets_of(stops - starts), np.flatnonzero(starts[1:] != stops[:-1])
+        if len(breaks) * _LONG_RUN > offsets[-1]:
+            shifts = np.repeat(starts - offsets[:-1], stops - starts)
+            return type(self)(self.values[np.arange(offsets[-1]) + shifts], offsets)
+        runs = map(slice, starts[np.append(0, breaks + 1)].tolist(), stops[np.append(breaks, -1)].tolist())
+        return type(self)(np.concatenate([self.values[run] for run in runs]), offsets)
 
     def cells_holding(self, values: Sequence[int]) -> np.ndarray:
         """The cells that hold any of `values`, once for each that they hold."""
@@ -78,3 +86,43 @@ class Texts(Ragged):
 
     def tolist(self) -> list[str]:
         return str(self.values.data, *_ENCODING).split("\0")[:-1]
+
+    def pick(self, cells: np.ndarray) -> list[str]:
+        return self.take(cells).tolist()
+
+    @cached_property
+    def index(self) -> "TextIndex":
+        """Only for sorted texts."""
+        return TextIndex(self)
+
+
+class TextIndex(dict[str, int | None]):
+    """`index[text]` is the number of a text in a sorted column, or None.
+
+    It fills a block at a time, so that one look-up costs little in a column of any size, and many cost as in a dict.
+    """
+
+    def __init__(self, texts: Texts) -> None:
+        self._texts = Texts(texts.values, texts.offsets)  # not `texts` itself: a cycle would keep its file mapped
+        self._firsts = texts.pick(np.arange(0, len(texts), _BLOCK))
+        self._blocks: dict[int, list[str]] = {-1: []}
+
+    def _block_of(self, text: str) -> tuple[int, list[str]]:
+        """Where it starts, and its texts."""
+        block = bisect_right(self._firsts, text) - 1
+        start = max(block, 0) * _BLOCK
+        if block not in self._blocks:
+            stop = min(start + _BLOCK, len(self._texts))
+            texts = self._texts.pick(np.arange(start, stop))
+            self.update(zip(texts, range(start, stop), strict=True))
+            self._blocks[block] = texts  # last, so that no other thread finds it half entered
+        return start, self._blocks[block]
+
+    def __missing__(self, text: str) -> int | None:
+        self._block_of(text)
+        return self.get(text)
+
+    def rank(self, text: str) -> int:
+        """How many texts sort before it."""
+        start, texts = self._block_of(text)
+        return start + bisect_left(texts, text)

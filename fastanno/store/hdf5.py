@@ -1,22 +1,22 @@
 """Immutable HDF5 files of contiguous, aligned arrays, read through memory maps."""
 
-import io
 import mmap
 import os
 import re
 import secrets
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from xxhash import xxh3_64_hexdigest
+from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from fastanno.errors import StoreError
 from fastanno.files import replacing
+from fastanno.store.layout import lay_out
 from fastanno.store.manifest import Entry
 
 FILE_NAME = re.compile(r"[a-z-]+-[0-9a-f]{16}\.h5")
@@ -26,19 +26,21 @@ ALWAYS_VERIFIED = 96 << 20
 
 def write_file(folder: Path, kind: str, content: Mapping[str, Any]) -> Entry:
     """Write arrays as datasets and all else as attributes, under a name never used before."""
-    # In memory: HDF5 itself does not recover from a failed write, and its locks fail on some mounts.
-    image = io.BytesIO()
-    with h5py.File(image, "w", alignment_threshold=1, alignment_interval=64) as file:
-        for name, value in content.items():
-            if isinstance(value, np.ndarray) and value.ndim:
-                file.create_dataset(name, data=value, track_times=False)
-            elif value is not None:
-                file.attrs[name] = value
-    path = folder / f"{kind}-{secrets.token_hex(8)}.h5"
-    with replacing(path) as temporary:
-        temporary.write_bytes(image.getbuffer())
-    status = path.stat()
-    return Entry(path.name, status.st_size, xxh3_64_hexdigest(image.getbuffer()), status.st_mtime_ns)
+    return write_copies(folder, [kind], content)[0]
+
+
+def write_copies(folder: Path, kinds: Sequence[str], content: Mapping[str, Any]) -> list[Entry]:
+    """`write_file`, once for each kind."""
+    pieces, checksum, entries = lay_out(content), xxh3_64(), []
+    for piece in pieces:
+        checksum.update(piece)
+    for kind in kinds:
+        path = folder / f"{kind}-{secrets.token_hex(8)}.h5"
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            file.writelines(pieces)
+        status = path.stat()
+        entries.append(Entry(path.name, status.st_size, checksum.hexdigest(), status.st_mtime_ns))
+    return entries
 
 
 def map_file(path: Path) -> tuple[mmap.mmap | None, os.stat_result]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastanno.store.catalogue import locate
+from fastanno.store.catalogue import locate, sorting
 from fastanno.store.hdf5 import MappedFile, write_file
 from fastanno.store.manifest import Entry
 
@@ -80,9 +80,8 @@ class ShardSeries:
 
     def positions(self, digests: np.ndarray) -> np.ndarray:
         """Where each digest's first row is; -1 if it has none."""
-        filed = self.digests
-        order = np.argsort(filed, kind="stable")
-        return locate(filed[order], order, digests)
+        order, filed = sorting(self.digests)
+        return locate(filed, order, digests)
 
     def drop_dead_rows(self, live: np.ndarray) -> None:
         """Rewrite each shard that has a row outside the `live` positions."""

@@ -190,6 +190,13 @@ class Snapshot:
             return np.broadcast_to(np.int64(-1), self._saved.rows.shape[1])
         return self._saved.rows[list(self.manifest.features).index(feature)]
 
+    @property
+    def placement(self) -> dict[str, np.ndarray]:
+        """The catalogue's datasets that say where the rows are."""
+        assert self.manifest.catalogue is not None
+        counts = self.content(self.manifest.catalogue)["shard_rows"]
+        return {"rows": self._saved.rows, "shard_rows": counts, "pathless": self.pathless}
+
     def positions(self, feature: str) -> np.ndarray:
         """Where each photo's row is in the feature's shards laid end to end; -1 if it has none."""
         return self._positions(feature)[: len(self.photos)]
@@ -202,8 +209,7 @@ class Snapshot:
 
     @cached_property
     def _shard_starts(self) -> dict[str, np.ndarray]:
-        assert self.manifest.catalogue is not None
-        counts = self.content(self.manifest.catalogue)["shard_rows"]
+        counts = self.placement["shard_rows"]
         bounds = offsets_of([len(shards) for shards in self.manifest.features.values()])
         return {key: offsets_of(counts[bounds[n] : bounds[n + 1]]) for n, key in enumerate(self.manifest.features)}
 

@@ -17,7 +17,7 @@ from fastanno.files import TEMPORARY_SUFFIX
 from fastanno.parallel import spans
 from fastanno.store.cache import discard_stale
 from fastanno.store.catalogue import Catalogue, Record
-from fastanno.store.hdf5 import FILE_NAME, write_file
+from fastanno.store.hdf5 import FILE_NAME, write_copies, write_file
 from fastanno.store.locks import file_lock, has_locks
 from fastanno.store.manifest import (
     FORMAT,
@@ -31,13 +31,12 @@ from fastanno.store.manifest import (
 )
 from fastanno.store.shards import ShardSeries
 from fastanno.store.snapshot import Snapshot
-from fastanno.store.statements.database import Database
+from fastanno.store.statements.database import PICTURES_AT_ONCE, Database
 from fastanno.store.statements.recovery import mend_statements
 
 MAX_PHOTOS = 10_000_000
 _LOCK = "fastanno.lock"
 _ALWAYS_VERIFIED_BYTES = 256 << 20  # of a whole store
-_PICTURES_AT_ONCE = 20_000
 _log = logging.getLogger(__name__)
 
 
@@ -137,7 +136,7 @@ class Writer:
         if manifest.format == FORMAT and (whole or not manifest.has_statements):
             return False
         pictures = self.snapshot.with_words()
-        batches = spans(len(pictures), _PICTURES_AT_ONCE)
+        batches = spans(len(pictures), PICTURES_AT_ONCE)
         revision = manifest.revision + len(batches) + 1
         if manifest.has_statements:
             # Until the last batch is in, the statements are behind the manifest, and so still count as lost.
@@ -196,23 +195,28 @@ class Writer:
         saved = self.snapshot.manifest
         arrived = [record.digest for record in self._changes.values() if record]
         revision, verdicts = self.statements.verdicts(saved.revision, arrived)
-        if (
-            mending
-            or self._changes
-            or revision != saved.revision
-            or [*self.manifest.features.items()] != [*saved.features.items()]
-            or (saved.catalogue and saved.home != self.snapshot.home)
-        ):
-            self._write_catalogue(self.snapshot.photos.changed(self._changes).with_verdicts(verdicts).compacted())
+        has_other_rows = mending or [*self.manifest.features.items()] != [*saved.features.items()]
+        has_moved = saved.catalogue and saved.home != self.snapshot.home
+        if has_other_rows or has_moved or self._changes or revision != saved.revision:
+            catalogue = self.snapshot.photos.changed(self._changes).with_verdicts(verdicts).compacted()
+            self._write_catalogue(catalogue, has_other_rows or not saved.catalogue)
             self.manifest.revision, self._changes = revision, {}
         if repr(self.manifest) != repr(saved):  # the order of the methods counts too
             write_manifest(self.folder, self.manifest)
             self.snapshot = Snapshot(self.folder, deepcopy(self.manifest))
             self._delete_unused(self.manifest)
 
-    def _write_catalogue(self, catalogue: Catalogue) -> None:
+    def _write_catalogue(self, catalogue: Catalogue, has_other_rows: bool) -> None:
         if len(catalogue) > MAX_PHOTOS:
             raise StoreError(f"a store holds at most {MAX_PHOTOS:,} photos. Index the rest into another.")
+        if has_other_rows or not np.array_equal(catalogue.digests, self.snapshot.photos.digests):
+            content = catalogue.saved() | self._placement(catalogue)
+        else:
+            content = catalogue.saved() | self.snapshot.placement
+        self.manifest.catalogue, self.manifest.spare = write_copies(self.folder, ["catalogue", "spare"], content)
+        self.manifest.home, self.manifest.format = self.snapshot.home, FORMAT
+
+    def _placement(self, catalogue: Catalogue) -> dict[str, np.ndarray]:
         series = [self._shards(feature) for feature in self.manifest.features]
         found = [shards.positions(catalogue.sorted_digests) for shards in series]
         unclaimed = [np.delete(shards.digests, at[at >= 0]) for shards, at in zip(series, found, strict=True)]
@@ -223,6 +227,4 @@ class Writer:
             positions[catalogue.digest_order] = at
             positions[len(catalogue) :] = shards.positions(pathless) if len(pathless) else ()
         counts = np.array([count for shards in series for count in shards.counts], np.int64)
-        content = catalogue.saved() | {"rows": rows, "shard_rows": counts, "pathless": pathless}
-        self.manifest.catalogue, self.manifest.spare = self.write("catalogue", content), self.write("spare", content)
-        self.manifest.home, self.manifest.format = self.snapshot.home, FORMAT
+        return {"rows": rows, "shard_rows": counts, "pathless": pathless}

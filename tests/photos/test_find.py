@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from fastanno.errors import PhotoError
-from fastanno.photos import companions
+from fastanno.photos import find
 from fastanno.photos.find import find_listed, find_photos, is_photo_name
 from fastanno.photos.folders import enclosing_library, is_date
 from fastanno.photos.metadata.sidecars import plan_sidecars
@@ -80,7 +80,7 @@ def test_sidecars_and_twins(tmp_path):
 
 @pytest.mark.parametrize("small_folder", [-1, 10**9], ids=["asking for each", "listing"])
 def test_every_way_of_finding_a_photo_agrees(tmp_path, monkeypatch, small_folder):
-    monkeypatch.setattr(companions, "_SMALL_FOLDER", small_folder)
+    monkeypatch.setattr(find, "_PROBE_BYTES", small_folder)
     make(tmp_path, "a.jpg", "a.xmp", "a.txt", "a.NEF", "a.NEF.xmp", "a.png", "b.jpg", "c.webp", "c.webp.xMp")
     make(tmp_path, "d.JPG", "d.jpg.Xmp", "d.Nef", "e.jpg/x", "e.nef", "e.xmp", "f.jpg", "f.xmp", "f.XMP", "g.jPg")
     make(tmp_path, "été.jpg", unicodedata.normalize("NFD", "été.xmp"), "g.xmp", "h.v2.jpg", "h.xmp", "h.v2.jpg.txt")
@@ -95,7 +95,7 @@ def test_one_photo_of_a_large_folder_is_found_without_listing_it(tmp_path, monke
     make(tmp_path, "a.jpg", "a.jpg.xmp")
     if (tmp_path / "A.JPG").exists():
         pytest.skip("only a listing shows the spelling on a disk that ignores case")
-    monkeypatch.setattr(companions, "_SMALL_FOLDER", -1)
+    monkeypatch.setattr(find, "_PROBE_BYTES", -1)
     monkeypatch.delattr(os, "scandir")
     assert next(find_photos(tmp_path / "a.jpg")).sidecars == (str(tmp_path / "a.jpg.xmp"),)
 

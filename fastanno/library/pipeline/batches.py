@@ -122,7 +122,7 @@ def _from_store(ours: Snapshot, task: Stored, inputs: Sequence[Inputs], keywords
     if store.home != ours.home:
         rejected = list(map(add, rejected, _rejected(ours, catalogue.digests[photos])))
     return Batch(
-        [catalogue.paths[photo] for photo in photos.tolist()],
+        catalogue.paths.pick(photos),
         catalogue.digests[photos],
         _words(catalogue, catalogue.keywords, photos) if keywords else [()] * len(photos),
         (catalogue.keywords.take(photos).lengths > catalogue.accepted.take(photos).lengths).tolist(),
@@ -167,7 +167,7 @@ def load_batch(store: Snapshot, inputs: Sequence[Inputs], task: Task, keywords: 
         known,
         listed,
         rejected,
-        np.array(reading.captures).reshape(-1, 3),
+        reading.captures,
         {one: MethodRows(store, one, reading.slots, reading.fresh)[:] for one in inputs if reading.entries},
     ), reading.failures
 

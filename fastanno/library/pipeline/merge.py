@@ -19,16 +19,15 @@ from fastanno.parallel import spans
 from fastanno.photos.records import Found
 from fastanno.store.catalogue import Record
 from fastanno.store.snapshot import Snapshot
+from fastanno.store.statements.database import PICTURES_AT_ONCE
 from fastanno.store.writer import Writer
-
-_PICTURES_AT_ONCE = 20_000
 
 
 def _merge_photos(writer: Writer, source: Snapshot, tally: Counter[str]) -> None:
     """Where the two disagree on a path, the disk decides; if it cannot, the store that was written later."""
     ours, theirs = writer.snapshot.photos, source.photos
     known = dict(zip(ours.paths.tolist(), range(len(ours)), strict=True))
-    aliases = Aliases(known.keys, writer.manifest.folders)
+    aliases = Aliases(ours, writer.manifest.folders)
     paths = [path if path in known else aliases.path(path) for path in theirs.paths.tolist()]
     shared, mine = known.keys() & paths, writer.snapshot.manifest.catalogue
     is_later = not mine or (source.manifest.catalogue or mine).mtime_ns > mine.mtime_ns
@@ -87,7 +86,7 @@ def _merge_statements(writer: Writer, source: Snapshot) -> None:
         (database, sorted(ours - theirs), foreign_to_us),
         (source, sorted(theirs), foreign_to_them),
     ):
-        for span in spans(len(pictures), _PICTURES_AT_ONCE):
+        for span in spans(len(pictures), PICTURES_AT_ONCE):
             histories = store.histories(pictures[span])
             for digest, history in histories.items():
                 history.exempt |= set() if digest in ours and digest in theirs else exempt

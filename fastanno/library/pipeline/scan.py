@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
+from typing import cast
 
 import numpy as np
 
@@ -38,8 +39,8 @@ class Scan:
     ) -> None:
         self._writer, self._features, self._run, self._tally = writer, features, run, tally
         self._store, self._before, self._options = writer.snapshot, writer.snapshot.catalogue, writer.manifest.options
-        self._known = dict(zip(self._before.paths.tolist(), range(len(self._before)), strict=True))
-        self._aliases = Aliases(self._known.keys, writer.manifest.folders)
+        self._known = self._before.paths.index
+        self._aliases = Aliases(self._before, writer.manifest.folders)
         self._whole = having(self._store, features)
         self._trusted = self._whole & (not verify)
         self._seen, self._unchanged = np.zeros((2, len(self._before)), bool)
@@ -84,14 +85,14 @@ class Scan:
         known, stamps, trusted = self._known, self._before.stamps.data, self._trusted.data
         seen, unchanged = self._seen.data, self._unchanged.data
         for found, label in entries:
-            photo = known.get(found.path)
+            photo = known[found.path]
             if isinstance(found, Failure):
                 # A stored photo can be labelled while it is offline, and a download knows its picture.
                 if label is None or (photo is None and label.picture is None):
                     self._run.fail([found])
                 continue
             if photo is None:
-                photo = known.get((found := self._aliases.found(found)).path)
+                photo = known[(found := self._aliases.found(found)).path]
             if photo is None:
                 self._unread.setdefault(found.path, found)
             elif not seen[photo]:
@@ -102,7 +103,7 @@ class Scan:
     def _look_up_others(self, wanted: np.ndarray) -> list[Failure]:
         """Look at stored photos that no source names. Returns those that lack rows, and are offline."""
         is_folder, photos = cache(os.path.isdir), np.flatnonzero(wanted)
-        paths = [self._before.paths[photo] for photo in photos.tolist()]
+        paths = self._before.paths.pick(photos)
         found = find_named([path for path in paths if is_folder(path[: path.rfind(os.sep) + 1])], self._options)
         self._look(ScanEntry(one) for one in found if isinstance(one, Found))
         lacking = photos[~self._seen[photos] & ~self._whole[photos]].tolist()
@@ -135,13 +136,13 @@ class Scan:
         record, is_new_path, vacated = outcome
         self._writer.put(record)
         for path in vacated:
-            self._seen[self._known[path]] = True
+            self._seen[cast(int, self._known[path])] = True
             if path not in self._tracker.now:
                 self._writer.remove(path)
         if vacated or is_new_path:
             self._tally["moved" if vacated else "added"] += 1
             self._placed.add(record.path)
-        elif int(self._before.digests[self._known[record.path]]) != record.digest:
+        elif self._tracker.picture_at(record.path) != record.digest:
             self._changed.add(record.path)
 
     def _note_gone(self, folders: Sequence[str] | None, prune: bool) -> None:
@@ -162,8 +163,8 @@ class Scan:
     def _label_file(self, source: FileSource) -> LabelFile:
         known, now = self._known, self._tracker.now
         labels = [
-            label if label.path in known or label.path in now else label._replace(path=self._aliases.path(label.path))
-            for label in source.labels or ()
+            one._replace(path=self._aliases.path(one.path)) if known[one.path] is None and one.path not in now else one
+            for one in source.labels or ()
         ]
         return LabelFile(MAPPING if source.path == MAPPING else os.path.realpath(source.path), labels)
 

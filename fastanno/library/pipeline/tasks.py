@@ -2,11 +2,12 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import compress
-from math import nan
+from itertools import chain, compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,13 +18,19 @@ from fastanno.keywords.places import Place
 from fastanno.library.pipeline.objects import InMemory
 from fastanno.library.pipeline.rows import Fresh
 from fastanno.library.pipeline.sources import ScanEntry
+from fastanno.parallel import spans
 from fastanno.photos.records import Failure, Found
 from fastanno.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from fastanno.photos.decode import Photo
 
 _TASK_PHOTOS = 64
 _LONG_RUN = 2048  # photos, after which tasks are three times as large: each has a fixed cost under the GIL
 _PRETRAINED_TASK_PHOTOS = 16  # seconds of work: the progress bar moves, and stopping loses little
 _TASK_BYTES = 6 << 20
+#: Photos whose pixels are held at once. They stay in the cache, and their memory is not returned to the system.
+_DECODED_AT_ONCE = 16
 
 
 @dataclass
@@ -33,7 +40,7 @@ class Reading:
     entries: list[ScanEntry]
     digests: np.ndarray
     places: list[tuple[Place, ...]]  # with their keywords; empty unless asked for
-    captures: list[tuple[float, float, float]]
+    captures: np.ndarray  # (photos, 3), as in a Record
     slots: np.ndarray  # of the same content in the store, or -1
     fresh: Fresh
     failures: list[Failure]
@@ -64,14 +71,32 @@ def in_tasks(entries: Iterable[ScanEntry], features: Iterable[Feature] = ()) -> 
         yield task
 
 
+def _decode(photos: Sequence["Photo"], lacking: dict[Feature, np.ndarray]) -> tuple[Fresh, dict[int, str]]:
+    """The rows that the photos lack; and why some could not be decoded. Those are left out of the masks."""
+    masks = {feature: mask.tolist() for feature, mask in lacking.items() if mask.any()}
+    needed = [at for at, lacks in enumerate(map(any, zip(*masks.values(), strict=True))) if lacks]
+    areas, reasons = {feature.area for feature in masks}, {}
+    rows = defaultdict[Feature, list[np.ndarray]](list)
+    for span in spans(len(needed), _DECODED_AT_ONCE):
+        pixels = {}
+        for at in needed[span]:
+            try:
+                pixels[at] = photos[at].pixels_at(areas)
+            except PhotoError as error:
+                reasons[at] = str(error)
+        for feature, mask in masks.items():
+            if wanted := [sizes[feature.area] for at, sizes in pixels.items() if mask[at]]:
+                rows[feature].append(feature.extract(wanted))
+    return {one.key: (np.delete(lacking[one], list(reasons)), np.concatenate(rows[one])) for one in rows}, reasons
+
+
 def read_photos(
     store: Snapshot, features: Sequence[Feature], entries: list[ScanEntry], *, keywords: bool, thumbnails: bool = False
 ) -> Reading:
     """With `thumbnails`, each photo that has to be decoded gets one too, unless the store has it."""
-    from fastanno.photos.decode import blaming_the_file, open_photo
+    from fastanno.photos.decode import open_photo
     from fastanno.photos.metadata.keywords import read_capture, read_places
 
-    places_of, capture_of = blaming_the_file(read_places), blaming_the_file(read_capture)
     began, failures, opened = time.time_ns(), [], []
     for entry in entries:
         if isinstance(found := entry.found, Failure):
@@ -79,32 +104,22 @@ def read_photos(
             continue
         try:
             photo = found.photo if isinstance(found, InMemory) else open_photo(found.path)
-            opened.append((entry, photo, places_of(found, photo) if keywords else (), capture_of(photo)))
+            opened.append((entry, photo, read_places(found, photo) if keywords else (), read_capture(photo)))
         except PhotoError as error:
             failures.append(Failure(found.path, str(error)))
 
     digests = np.array([photo.digest for _, photo, _, _ in opened], np.uint64)
     slots = store.slots(digests)
     lacking = {feature: store.lacks(feature.key, slots) for feature in features}
-    needed = np.any([np.zeros(len(opened), bool), *lacking.values()], axis=0)
     if thumbnails:
+        needed = np.any([np.zeros(len(opened), bool), *lacking.values()], axis=0)
         lacking[THUMBNAIL] = needed & store.lacks(THUMBNAIL.key, slots)
+    fresh, reasons = _decode([photo for _, photo, _, _ in opened], lacking)
+    failures += [Failure(opened[at][0].found.path, reason) for at, reason in reasons.items()]
 
-    good, pixels = np.ones(len(opened), bool), {}
-    areas = {feature.area for feature, mask in lacking.items() if mask.any()}
-    for at in np.flatnonzero(needed).tolist():
-        try:
-            pixels[at] = opened[at][1].pixels_at(areas)
-        except PhotoError as error:
-            good[at] = False
-            failures.append(Failure(opened[at][0].found.path, str(error)))
-
-    fresh = {
-        feature.key: (mask[good], feature.extract([pixels[at][feature.area] for at in wanted]))
-        for feature, mask in lacking.items()
-        if (wanted := np.flatnonzero(mask & good).tolist())
-    }
-    kept = list(compress(opened, good))
-    captures = [(nan if t is None else t, nan if y is None else y, nan if x is None else x) for *_, (t, y, x) in kept]
+    good = np.ones(len(opened), bool)
+    good[list(reasons)] = False
+    kept = list(compress(opened, good.tolist()))
+    captures = np.array([*chain.from_iterable(one[3] for one in kept)], float).reshape(-1, 3)  # None becomes NaN
     places = [one[2] for one in kept]
     return Reading([one[0] for one in kept], digests[good], places, captures, slots[good], fresh, failures, began)

@@ -30,7 +30,7 @@ class Current:
     def __init__(self, store: Snapshot, photos: Iterable[Found | Failure], workers: int) -> None:
         self._store, self._workers = store, workers
         catalogue = store.photos
-        unchanged, aliases = np.zeros(len(catalogue), bool), Aliases(catalogue.paths.tolist, store.folders)
+        unchanged, aliases = np.zeros(len(catalogue), bool), Aliases(catalogue, store.folders)
         self._tracker = Tracker(store, store.manifest.options, unchanged, self._read)
         self.ledger = self._tracker.ledger
         #: Each photo under the path that the store knows it by, in the order given.

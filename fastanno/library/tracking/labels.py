@@ -20,8 +20,8 @@ from fastanno.parallel import spans
 from fastanno.photos.records import Label
 from fastanno.store.catalogue import Catalogue
 from fastanno.store.snapshot import Snapshot
+from fastanno.store.statements.database import PICTURES_AT_ONCE
 
-_PICTURES_AT_ONCE = 20_000
 _log = logging.getLogger(__name__)
 
 
@@ -89,30 +89,31 @@ def merged_label_rows(ours: Mapping[str, bytes], theirs: Mapping[str, bytes]) ->
 
 def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalogue, tracker: Tracker) -> None:
     """Save what the files newly say. `before` is the store without this run's photos, and `after` has them."""
-    pictures = dict(zip(after.paths.tolist(), after.digests.tolist(), strict=True))
+    numbers, digests = after.paths.index, after.digests.data
 
-    def is_known(digest: int | None) -> bool:
-        return bool(
-            digest in live or before.slots(np.array([digest], np.uint64))[0] >= 0 or tracker.ledger[digest or 0]
-        )
+    def is_live(digest: int) -> bool:
+        return bool(after.copies(digest))
+
+    def is_known(digest: int) -> bool:
+        return bool(is_live(digest) or before.slots(np.array([digest], np.uint64))[0] >= 0 or tracker.ledger[digest])
 
     def named(label: Label) -> list[int]:
         """A path that is gone names the picture that it last held."""
-        there = pictures.get(label.path)
-        if there is None and (photo := before.photos.with_path(label.path)) is not None:
-            there = int(before.photos.digests[photo])
-        if label.picture in (None, there) or (there is not None and not is_known(label.picture)):
-            return [] if there is None else [there] if there in live else [there, *tracker.heirs.get(there, ())]
-        assert label.picture is not None
+        photo = numbers[label.path]
+        there = tracker.picture_at(label.path) if photo is None else digests[photo]
+        if label.picture is None or label.picture == there or (there is not None and not is_known(label.picture)):
+            if there is None:
+                return []
+            return [there] if photo is not None or is_live(there) else [there, *tracker.heirs.get(there, ())]
         if (
             there
-            and label.picture not in live
+            and not is_live(label.picture)
             and tracker.edits.is_edit(label.picture, label.path, there, None, crops=True)
         ):
             return [there]
         return [label.picture, *tracker.heirs.get(label.picture, ())]
 
-    live, bindings = set(pictures.values()), []
+    bindings = []
     for file in files:
         bindings.append(binding := _Binding(file, before.statements.label_rows(file.path).get(file.path, b"")))
         for label in file.labels:
@@ -129,7 +130,7 @@ def read_label_files(files: Sequence[LabelFile], before: Snapshot, after: Catalo
 
     changed, now = sorted(set().union(*(binding.changed for binding in bindings))), time.time_ns()
     known, exists = before.photos.with_digests(np.array(changed, np.uint64)) >= 0, cache(os.path.exists)
-    for span in spans(len(changed), _PICTURES_AT_ONCE):
+    for span in spans(len(changed), PICTURES_AT_ONCE):
         tracker.ledger.save()
         tracker.ledger.load(changed[span])
         for digest, was_known in zip(changed[span], known[span].tolist(), strict=True):

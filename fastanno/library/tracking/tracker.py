@@ -106,7 +106,7 @@ class Tracker:
         self._lookalikes: dict[str, list[int]] = {}  # of the new picture at a path
         self._gone: set[str] = set()
 
-    def _picture_at(self, path: str) -> int | None:
+    def picture_at(self, path: str) -> int | None:
         photo = self._catalogue.with_path(path) if len(self._catalogue) else None
         return None if photo is None else int(self._catalogue.digests[photo])
 
@@ -128,18 +128,19 @@ class Tracker:
     def follow(self, reading: Reading) -> Iterator[Outcome]:
         """The photos that stay where they were, and those that are simply new. The others wait."""
         digests, stored = reading.digests.tolist(), (self._catalogue.with_digests(reading.digests) >= 0).tolist()
+        captures = list(map(tuple, reading.captures.tolist()))
         self.ledger.load(digests)
         decoded, rows = reading.fresh.get(THUMBNAIL.key, (np.zeros(0, bool), ()))
         thumbnails = dict(zip(np.flatnonzero(decoded).tolist(), rows, strict=True))
         for at, ((found, _), digest) in enumerate(zip(reading.entries, digests, strict=True)):
             assert isinstance(found, Found)
             path, history, thumbnail = found.path, self.ledger[digest], thumbnails.get(at)
-            record, occupant = Record(path, digest, found.stamp, reading.captures[at]), self._picture_at(path)
+            record, occupant = Record(path, digest, found.stamp, captures[at]), self.picture_at(path)
             self.now[path] = digest
             lookalikes = (
                 [] if occupant == digest else self.edits.originals(path, digest, thumbnail, is_new=not stored[at])
             )
-            twins = tuple(twin for twin in found.twins if self._picture_at(twin) is not None)
+            twins = tuple(twin for twin in found.twins if self.picture_at(twin) is not None)
             is_new = occupant is None and not (stored[at] or history or lookalikes)
             is_new = is_new and not (found.sidecars and path in self._former)
             # A store that has moved with its photos has their readings under their old paths.
@@ -217,7 +218,7 @@ class Tracker:
                 originals.append(seen.occupant)  # one of several copies had its metadata edited
             else:
                 originals += [old for old in self._lookalikes[seen.files.path] if not self._is_found(old)][:1]
-        for old in {*originals, *(self._picture_at(twin) or 0 for seen in group for twin in seen.twins)}:
+        for old in {*originals, *(self.picture_at(twin) or 0 for seen in group for twin in seen.twins)}:
             self.ledger[digest].merge(self.ledger[old])
             self.heirs[old].append(digest)
         return originals

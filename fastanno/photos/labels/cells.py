@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 # Text that already looks guarded is guarded again, so that every text reads back as it was.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -15,6 +16,8 @@ MISSING = frozenset(
         *("#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#DIV/0!", "#ERROR!", "#SPILL!", "#CALC!"),
     )
 )
+#: The photos of one occasion have the same keywords, and follow each other in a label file.
+CELLS_REMEMBERED = 4096
 #: What a column holds that ticks whole photos, in lower case.
 TICKS = frozenset(("true", "false", "yes", "no", "y", "n", "x", "0", "1"))
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
@@ -28,9 +31,10 @@ def guard_cell(text: str) -> str:
 
 def unguard_cell(cell: str) -> str:
     """The inverse of `guard_cell`."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
+@lru_cache(maxsize=CELLS_REMEMBERED)
 def split_cell(cell: str) -> tuple[str, ...]:
     """The keywords in a cell: between semicolons or line ends, or in a printed list, tuple, set or array."""
     if not cell:

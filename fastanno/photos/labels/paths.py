@@ -45,6 +45,8 @@ class _Locator:
 
     def __init__(self, base: str) -> None:
         self._base = base
+        #: How many of the paths had no file.
+        self.missed = 0
         self._listed: dict[str, _Folder] = {}  # by absolute path, as asked for
         self._written: dict[str, _Folder] = {}  # by the start of a path, as written
 
@@ -58,18 +60,18 @@ class _Locator:
             self._listed[path] = _Folder(real)
         return self._listed[path]
 
-    def locate(self, written: str) -> tuple[str, bool]:
-        """The absolute path, and whether a file is there."""
-        cut = written.rfind("/") + 1
-        start, name = written[:cut], written[cut:]
-        if (folder := self._written.get(start)) is None:
+    def locate(self, written: str) -> str:
+        """The absolute path."""
+        start, separator, name = written.rpartition("/")
+        if (folder := self._written.get(start := start + separator)) is None:
             folder = self._written[start] = self._folder(os.path.abspath(os.path.join(self._base, start)))
         if name in folder.names:
-            return folder.prefix + name, True
+            return folder.prefix + name
         if (plain := written.strip().replace("\\", "/")) != written:
             return self.locate(plain)
         real = folder.on_disk(name)
-        return os.path.normpath(folder.prefix + (real or name)), real is not None
+        self.missed += real is None
+        return os.path.normpath(folder.prefix + (real or name))
 
 
 def locate_all(written: Collection[str], label_file: str) -> list[str]:
@@ -78,11 +80,12 @@ def locate_all(written: Collection[str], label_file: str) -> list[str]:
     They are relative to the label file or, if more of them are found that way, to the current folder.
     """
     best: list[str] = []
-    most = -1
+    fewest = len(written) + 1
     for base in dict.fromkeys([os.path.dirname(os.path.abspath(label_file)), os.getcwd()]):
-        results = list(map(_Locator(base).locate, written))
-        if (count := sum([is_there for _, is_there in results])) > most:
-            best, most = [path for path, _ in results], count
-        if most == len(written):
+        locator = _Locator(base)
+        located = list(map(locator.locate, written))
+        if locator.missed < fewest:
+            best, fewest = located, locator.missed
+        if not fewest:
             break
     return best

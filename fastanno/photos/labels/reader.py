@@ -5,6 +5,7 @@ import os
 import re
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -12,17 +13,18 @@ from fastanno.errors import InputError, PhotoError
 from fastanno.keywords.words import LEVEL, clean, leaf, word_key
 from fastanno.photos.disk import file_text, read_file
 from fastanno.photos.find import photo_paths
-from fastanno.photos.labels.cells import MISSING, TICKS
+from fastanno.photos.labels.cells import CELLS_REMEMBERED, MISSING, TICKS
 from fastanno.photos.labels.header import VERDICTS
 from fastanno.photos.labels.paths import locate_all
 from fastanno.photos.labels.rows import BadLine, Row, json_rows, table_rows, words_in
 from fastanno.photos.names import extension
-from fastanno.photos.records import Label
+from fastanno.photos.records import Label, maker
 from fastanno.photos.tidy import tidy
 
 MAX_LABEL_BYTES = 2_000_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC)  # well before nanoseconds outgrow 64 bits
+_new_label, _NO_DECISIONS = maker(Label), tuple(Label._field_defaults.values())
 
 #: By each word's key: its verdict and its spelling.
 Decisions = dict[str, tuple[str, str]]
@@ -55,7 +57,7 @@ def parse_labels(text: str, path: str) -> list[Label]:
     is_json = "json" in extension(path) or text.lstrip().startswith("{")
     try:
         rows = list(json_rows(text) if is_json else table_rows(text))
-        _warn_of_commas(path, rows)
+        _warn_of_commas(path, [row for row in rows if row[2] and "," in "".join(row[2])])
         located = photo_paths(locate_all([row[1] for row in rows], path))
         if len(set(located)) == len(rows):
             return list(map(_label, located, rows))
@@ -71,7 +73,7 @@ def _label(photo: str, row: Row) -> Label:
     line, _, keywords, columns, _ = row
     if keywords is None or columns.decisions:
         return _merged_label(photo, [row])
-    return Label(photo, line, _tidy_keywords(keywords, columns.has_copies))
+    return _new_label((photo, line, _tidy_keywords(keywords, columns.has_copies), *_NO_DECISIONS))
 
 
 def _merged_label(photo: str, rows: list[Row]) -> Label:
@@ -97,6 +99,7 @@ def _is_bulk(row: Row) -> bool:
     return columns.basis is not None and values[columns.basis] == "bulk"
 
 
+@lru_cache(maxsize=CELLS_REMEMBERED)
 def _tidy_keywords(keywords: tuple[str, ...], has_copies: bool) -> tuple[str, ...]:
     """Tidy, but a hierarchy's last level stays beside it if a person listed both: that says they are one word."""
     kept = tidy(keywords)

@@ -63,15 +63,15 @@ def table_rows(text: str) -> Iterator[Row]:
         lines.seek(0)
         reader = csv.reader(islice(lines, skipped, None), delimiter=delimiter, skipinitialspace=True, strict=True)
         width = len(header) or 2
-        line = skipped + 1
+        line, path_at, keywords_at, one_word = skipped + 1, columns.path, columns.keywords, columns.one_word
         for cells in reader:
-            lists = bool(columns.keywords) and (bool(header) or len(cells) > 1)
+            lists = keywords_at and (header or len(cells) > 1)
             if len(cells) != width:
                 cells = _fit_row(cells, width, columns, delimiter, line)
-            written = unguard_cell(cells[columns.path])
+            written = unguard_cell(cells[path_at])
             keywords: tuple[str, ...] = ()
-            for at in columns.keywords:
-                keywords += (unguard_cell(cells[at]),) if columns.one_word else split_cell(cells[at])
+            for at in keywords_at:
+                keywords += (unguard_cell(cells[at]),) if one_word else split_cell(cells[at])
             if ("." in written and written[0] != "#") or _names_a_photo(cells, header, columns, keywords, line):
                 yield line, written, keywords if lists else None, columns, tuple(cells)
             line = skipped + reader.line_num + 1

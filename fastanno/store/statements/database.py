@@ -21,6 +21,7 @@ from fastanno.store.locks import file_lock, has_locks
 from fastanno.store.statements.encoding import decode_history, decode_verdict, encode, encode_history
 
 NAME, SPARE = "statements.sqlite", "statements.spare.sqlite"
+PICTURES_AT_ONCE = 20_000  # whose histories are held in memory, and saved in one transaction
 _WAIT_SECONDS = 120  # for another process's transaction; the longest is the migration of a full store
 _BATCH = 900  # values in one query: old builds of SQLite take no more than 999
 _SCHEMA = """
@@ -41,7 +42,8 @@ class Damaged(StoreError):
     """A file of statements is missing, or is not as it was written."""
 
     def __init__(self, path: Path, cause: object) -> None:
-        super().__init__(f"{path} is missing or damaged ({cause}). Mend it with: fastanno index --store {path.parent}")
+        remedy = f"fastanno index --store {path.parent} --verify"  # in a large store, only that reads every statement
+        super().__init__(f"{path} is missing or damaged ({cause}). Mend it with: {remedy}")
 
 
 def _signed(digest: int) -> int:
