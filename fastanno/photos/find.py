@@ -15,8 +15,9 @@ from fastanno.photos.companions import ALONE, Companions, match, probe_namesakes
 from fastanno.photos.disk import legacy_text, reason
 from fastanno.photos.folders import is_clutter, is_date, is_library
 from fastanno.photos.names import RANK, RAW, extension, is_photo_name
-from fastanno.photos.records import Failure, Found, maker
+from fastanno.photos.records import Failure, Found
 from fastanno.photos.tidy import tidy
+from fastanno.tuples import maker
 
 __all__ = ["find_listed", "find_photos", "is_photo_name", "photo_paths"]
 

@@ -1,15 +1,6 @@
 """What the layer of photos hands to the library."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
-
-Record = TypeVar("Record", bound=tuple[Any, ...])
-
-
-def maker(kind: type[Record]) -> Callable[[tuple[Any, ...]], Record]:
-    """Makes a named tuple from all its fields, three times as quickly as its class does."""
-    return partial(tuple.__new__, kind)
+from typing import NamedTuple
 
 
 class Found(NamedTuple):

@@ -18,8 +18,9 @@ from fastanno.photos.labels.header import VERDICTS
 from fastanno.photos.labels.paths import locate_all
 from fastanno.photos.labels.rows import BadLine, Row, json_rows, table_rows, words_in
 from fastanno.photos.names import extension
-from fastanno.photos.records import Label, maker
+from fastanno.photos.records import Label
 from fastanno.photos.tidy import tidy
+from fastanno.tuples import maker
 
 MAX_LABEL_BYTES = 2_000_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

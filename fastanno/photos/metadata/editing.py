@@ -8,7 +8,7 @@ from fastanno.photos.metadata.xmp.fields import (
     NAMES,
     SPELLINGS,
     added_keys,
-    keys_of,
+    persons_keys,
     listed_keywords,
     persons_keywords,
     slashed,
@@ -50,11 +50,11 @@ def suggested(lists: Lists) -> dict[str, str]:
 
 def _outdated(lists: Lists, here: Collection[str], elsewhere: Collection[str]) -> frozenset[str]:
     """The keys of mirrors and copies whose originals have been deleted."""
-    mirrors = keys_of(lists.get(MIRRORED, ())) - keys_of(map(slashed, here))
+    mirrors = persons_keys(lists.get(MIRRORED, ())) - persons_keys(map(slashed, here))
     return (
-        keys_of(tidy(listed_keywords(lists))).difference(here)
+        persons_keys(tidy(listed_keywords(lists))).difference(here)
         | mirrors
-        | keys_of(lists.get(COPIED, ())).difference(elsewhere)
+        | persons_keys(lists.get(COPIED, ())).difference(elsewhere)
     )
 
 
@@ -79,9 +79,9 @@ def write(packet: Packet, wanted: Wanted, inside: Lists) -> None:
     notes |= {key: word for key, word in wanted.embedded.items() if key in hidden}
 
     if wanted.suggestions or notes or not words.keys() <= here.keys() or not lists.keys().isdisjoint(NOTES):
-        beside = spellings(words, flat=True) - keys_of(words) - keys_of(map(slashed, words))
+        beside = spellings(words, flat=True) - persons_keys(words) - persons_keys(map(slashed, words))
         for field in SPELLINGS.keys() & inside if CREATED in lists else ():
-            lacking = beside - keys_of(lists.get(field, ())) - keys_of(map(SPELLINGS[field], words))
+            lacking = beside - persons_keys(lists.get(field, ())) - persons_keys(map(SPELLINGS[field], words))
             packet.add(field, dict.fromkeys(entry for entry in inside[field] if word_key(entry) in lacking))
         _fill(packet, lists, words.values(), here.keys() | notes.keys(), wanted.suggestions)
     else:
@@ -99,7 +99,7 @@ def _fill(
     notes, mirrored = [], []
     for field, spell in SPELLINGS.items():
         name, entries = NAMES[field], lists.get(field, [])
-        present, earlier = keys_of(entries), added_keys(before, field)
+        present, earlier = persons_keys(entries), added_keys(before, field)
         lacking = {word_key(spell(word)): word for word in words if word_key(spell(word)) not in present}
         new = [spell(word) for word in lacking.values()]
         ours = list(dict.fromkeys(map(spell, marked)))
@@ -162,7 +162,7 @@ def undo(packet: Packet, embedded: Collection[str], elsewhere: Collection[str]) 
     """Take out what fastanno added, as far as that loses no keyword and brings back none that was deleted."""
     remove_suggestions(packet)
     lists = packet.lists()
-    here, copied = keys_of(persons_keywords(lists)), keys_of(lists.get(COPIED, ()))
+    here, copied = persons_keys(persons_keywords(lists)), persons_keys(lists.get(COPIED, ()))
     own, notes = here - copied, lists.get(ADDED, [])
     outdated = _outdated(lists, here, elsewhere)
     remove_words(packet, outdated, here - outdated)
@@ -176,11 +176,11 @@ def undo(packet: Packet, embedded: Collection[str], elsewhere: Collection[str]) 
     remove_words(packet, copied - needed, own | needed)
     lists = packet.lists()
     for field, spell in SPELLINGS.items():
-        name, entries, added = NAMES[field], keys_of(lists.get(field, ())), added_keys(lists, field)
+        name, entries, added = NAMES[field], persons_keys(lists.get(field, ())), added_keys(lists, field)
         began = name in notes
         if field == TAGS_LIST and not any(note.startswith(name) for note in notes):  # Mirrored is all that is known
-            added, began = keys_of(lists.get(MIRRORED, ())), True
-        added -= keys_of(map(spell, needed))
+            added, began = persons_keys(lists.get(MIRRORED, ())), True
+        added -= persons_keys(map(spell, needed))
         if not began or entries <= added:  # some programs read only one field, so a new one goes or stays whole
             _remove(packet, lists, field, added)
     packet.discard(*(field.tag for field in NOTES))

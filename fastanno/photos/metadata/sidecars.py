@@ -19,7 +19,7 @@ from fastanno.photos.folders import enclosing_library
 from fastanno.photos.formats.containers import Metadata
 from fastanno.photos.metadata import copying, editing, naming
 from fastanno.photos.metadata.keywords import embedded_lists, embedded_place, places_beside, read_files
-from fastanno.photos.metadata.xmp.fields import MAX_SIDECAR_BYTES, keys_of, read_sidecar, sidecar_place
+from fastanno.photos.metadata.xmp.fields import MAX_SIDECAR_BYTES, persons_keys, read_sidecar, sidecar_place
 from fastanno.photos.metadata.xmp.packet import Packet
 from fastanno.photos.metadata.xmp.properties import CREATED
 from fastanno.photos.names import extension
@@ -56,7 +56,7 @@ class _Sidecar:
 
     def is_needless(self, lists: editing.Lists, place: Place) -> bool:
         """Whether it would only repeat what the photo's other files say."""
-        return self.is_only_ours and not editing.suggested(lists) and keys_of(place.keywords) == place.copied
+        return self.is_only_ours and not editing.suggested(lists) and persons_keys(place.keywords) == place.copied
 
 
 @blaming_the_file
@@ -75,7 +75,7 @@ def plan_sidecars(
     """
     if library := enclosing_library(found.path):
         raise PhotoError(f"no sidecar is written in {library}, which is another program's library")
-    keywords, doomed = tidy(keywords), keys_of(remove)
+    keywords, doomed = tidy(keywords), persons_keys(remove)
     files = read_files(found)
     sidecars = _sidecars(found, lambda: files)
     embedded, places = _survey(found, files, sidecars)
@@ -161,14 +161,14 @@ def _copy_metadata(sidecar: _Sidecar, files: dict[str, Metadata]) -> None:
     lists = sidecar.packet.lists()
     place = sidecar_place(sidecar.path, lists)
     if not sidecar.is_needless(lists, place):
-        needed = editing.spellings(keys_of(place.keywords), flat=True)
+        needed = editing.spellings(persons_keys(place.keywords), flat=True)
         kind = extension(next(iter(files))) if naming.is_short(sidecar.path) else ""
         copy = copying.gather(list(files.values()), lambda entry: word_key(entry) not in needed, kind)
         copying.install(sidecar.packet, copy, replace=sidecar.is_only_ours)
 
 
 def _said_elsewhere(sidecar: _Sidecar, places: list[Place]) -> frozenset[str]:
-    others = (keys_of(place.keywords) - place.copied for place in places if place.path != sidecar.path)
+    others = (persons_keys(place.keywords) - place.copied for place in places if place.path != sidecar.path)
     return frozenset().union(*others)
 
 
@@ -176,7 +176,7 @@ def _edit(sidecar: _Sidecar, found: Found, embedded: dict[str, str]) -> Edit | N
     lists = sidecar.packet.lists()
     before, after = sidecar.place, sidecar_place(sidecar.path, lists)
     earlier, later = editing.suggested(sidecar.lists), editing.suggested(lists)
-    had, has = keys_of(before.keywords), keys_of(after.keywords)
+    had, has = persons_keys(before.keywords), persons_keys(after.keywords)
     is_needless = sidecar.is_needless(lists, after)
     if (is_needless and not sidecar.exists) or (not is_needless and lists == sidecar.lists):
         return None

@@ -44,7 +44,7 @@ NAMES = {
 SPELLINGS: dict[Field, Callable[[str], str]] = {SUBJECT: leaf, HIERARCHY: str, TAGS_LIST: slashed}
 
 
-def keys_of(entries: Iterable[str]) -> frozenset[str]:
+def persons_keys(entries: Iterable[str]) -> frozenset[str]:
     """The keys of those entries that are not suggestions."""
     return frozenset(map(_persons_key, entries)) - {""}
 
@@ -57,7 +57,7 @@ def _persons_key(entry: str) -> str:
 def added_keys(lists: dict[Field, list[str]], field: Field) -> frozenset[str]:
     """The keys of the entries that fastanno added to a field, of words that were already somewhere."""
     start = NAMES[field] + ":"
-    return keys_of(note.removeprefix(start) for note in lists.get(ADDED, ()) if note.startswith(start))
+    return persons_keys(note.removeprefix(start) for note in lists.get(ADDED, ()) if note.startswith(start))
 
 
 def persons_keywords(lists: dict[Field, list[str]]) -> tuple[str, ...]:
@@ -66,11 +66,11 @@ def persons_keywords(lists: dict[Field, list[str]]) -> tuple[str, ...]:
     if not keywords or (MIRRORED not in lists and ADDED not in lists):
         return keywords
     mirrors = {field: added_keys(lists, field) for field in SPELLINGS}
-    mirrors[TAGS_LIST] |= keys_of(lists.get(MIRRORED, ()))
-    copied = keys_of(lists.get(COPIED, ()))
+    mirrors[TAGS_LIST] |= persons_keys(lists.get(MIRRORED, ()))
+    copied = persons_keys(lists.get(COPIED, ()))
     for field in SUBJECT, HIERARCHY:  # a copy has no original here, and these two stand in for it
-        mirrors[field] -= keys_of(map(SPELLINGS[field], copied))
-    originals = {field: keys_of(lists[field]) - mirrors.get(field, copied) for field in NAMES if field in lists}
+        mirrors[field] -= persons_keys(map(SPELLINGS[field], copied))
+    originals = {field: persons_keys(lists[field]) - mirrors.get(field, copied) for field in NAMES if field in lists}
     return tuple(
         keyword
         for keyword in keywords
@@ -82,13 +82,13 @@ def persons_keywords(lists: dict[Field, list[str]]) -> tuple[str, ...]:
 def sidecar_place(path: str, lists: dict[Field, list[str]]) -> Place:
     """What a sidecar says. It replaces the photo's keywords if it has its own, unless fastanno made it."""
     keywords = persons_keywords(lists)
-    fields = {name: keys_of(lists[field]) for field, name in NAMES.items() if field in lists}
+    fields = {name: persons_keys(lists[field]) for field, name in NAMES.items() if field in lists}
     if lists.keys().isdisjoint(NOTES):
         return Place("sidecar", path, keywords, fields, bool(keywords))
-    copied = keys_of(lists.get(COPIED, ()))
+    copied = persons_keys(lists.get(COPIED, ()))
     replaces = CREATED not in lists and not copied.issuperset(map(word_key, keywords))
     added = {
-        NAMES[field]: fields[NAMES[field]] & (added_keys(lists, field) | keys_of(map(spell, copied)))
+        NAMES[field]: fields[NAMES[field]] & (added_keys(lists, field) | persons_keys(map(spell, copied)))
         for field, spell in SPELLINGS.items()
         if field in lists
     }
