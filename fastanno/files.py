@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,10 +13,10 @@ STORE_MANIFESTS = frozenset((STORE_MANIFEST, SPARE_MANIFEST))
 _STORE_FILE = re.compile(r"[a-z-]+-[0-9a-f]{16}\.h5|fastanno\.lock")
 _MANIFEST_START = re.compile(rb'\{\s*"format": \d+,\s*"catalogue":')
 TEMPORARY_SUFFIX = ".fastanno-tmp"
-_unfinished: set[Path] = set()
+_unfinished: set[str] = set()
 
 
-def _sync(path: Path, flags: int) -> None:
+def _sync(path: str | Path, flags: int) -> None:
     descriptor = os.open(path, flags)
     try:
         os.fsync(descriptor)
@@ -54,21 +54,23 @@ def is_device(path: str | Path) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
-def _begin(temporary: Path, target: Path, like: str | Path | None) -> tuple[os.stat_result, int] | None:
-    """Make the temporary file, no more readable than it will be. Returns whose it is to be, and its mode."""
-    for model in filter(None, (target, like)):
-        with suppress(FileNotFoundError):
-            status = os.stat(model)
-            mode = stat.S_IMODE(status.st_mode)
-            descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode & 0o066 | 0o600)
-            try:
-                return status, mode if model is target else stat.S_IMODE(os.fstat(descriptor).st_mode)
-            finally:
-                os.close(descriptor)
-    return None
+def _status(path: str | Path, ask: Callable[[str | Path], os.stat_result]) -> os.stat_result | None:
+    try:
+        return ask(path)
+    except FileNotFoundError:
+        return None
 
 
-def _inherit(temporary: Path, target: Path, status: os.stat_result, mode: int) -> None:
+def _begin(temporary: str, model: os.stat_result) -> int:
+    """Make the temporary file, no more readable than its model. Returns its mode, which the umask has narrowed."""
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, model.st_mode & 0o066 | 0o600)
+    try:
+        return stat.S_IMODE(os.fstat(descriptor).st_mode)
+    finally:
+        os.close(descriptor)
+
+
+def _inherit(temporary: str, target: str, status: os.stat_result, mode: int) -> None:
     """Give it an owner, a group, a mode and the target's extended attributes, as far as the file system allows."""
     now = os.stat(temporary)
     if (now.st_uid, now.st_gid) != (status.st_uid, status.st_gid):
@@ -95,26 +97,29 @@ def replacing(path: str | Path, *, like: str | Path | None = None) -> Iterator[P
     A new file gets the owner of `like`, and is no more readable. If `path` is a link, its target is replaced.
     After an error, nothing has changed. A pipe or a device is written directly.
     """
-    if is_device(path):
+    target, old = os.fspath(path), _status(path, os.lstat)
+    if old and stat.S_ISLNK(old.st_mode):
+        target, old = os.path.realpath(path), _status(path, os.stat)
+    if old and not stat.S_ISREG(old.st_mode) and not stat.S_ISDIR(old.st_mode):
         yield Path(path)
         return
-    target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{os.getpid()}-{secrets.token_hex(8)}{TEMPORARY_SUFFIX}")
+    temporary = os.path.join(os.path.dirname(target), f".{os.getpid()}-{secrets.token_hex(8)}{TEMPORARY_SUFFIX}")
     _unfinished.add(temporary)
     try:
-        heritage = _begin(temporary, target, like)
-        yield temporary
+        model = old or (_status(like, os.stat) if like else None)
+        mode = _begin(temporary, model) if model else 0
+        yield Path(temporary)
         _sync(temporary, os.O_RDWR)
-        if heritage:
-            _inherit(temporary, target, *heritage)
+        if model:
+            _inherit(temporary, target, model, stat.S_IMODE(old.st_mode) if old else mode)
         os.replace(temporary, target)
-    except OSError as error:
-        if error.errno and error.filename in (None, str(temporary), temporary):
+    except BaseException as error:
+        with suppress(OSError):
+            os.remove(temporary)
+        if isinstance(error, OSError) and error.errno and str(error.filename or temporary).endswith(TEMPORARY_SUFFIX):
             error.filename = os.fspath(path)  # the name that the user knows
         raise
     finally:
-        with suppress(OSError):
-            temporary.unlink()
         _unfinished.discard(temporary)
 
 
@@ -122,22 +127,22 @@ def discard_unfinished() -> None:
     """Delete the temporary files of all threads, before the process ends abruptly."""
     for temporary in list(_unfinished):
         with suppress(OSError):
-            temporary.unlink()
+            os.remove(temporary)
 
 
 def discard_abandoned(folder: str | Path) -> None:
     """Delete the temporary files that a killed process has left in a folder."""
     with suppress(OSError):
         for name in os.listdir(folder):
-            if name.endswith(TEMPORARY_SUFFIX) and not _is_being_written(Path(os.path.realpath(folder), name)):
+            if name.endswith(TEMPORARY_SUFFIX) and not _is_being_written(name):
                 with suppress(OSError):
                     os.remove(os.path.join(folder, name))
 
 
-def _is_being_written(temporary: Path) -> bool:
-    process = temporary.name[1:].partition("-")[0]
+def _is_being_written(name: str) -> bool:
+    process = name[1:].partition("-")[0]
     if process == str(os.getpid()):
-        return temporary in _unfinished
+        return name in map(os.path.basename, list(_unfinished))
     if not process.isdecimal() or os.name == "nt":  # Windows refuses to delete an open file
         return False
     try:

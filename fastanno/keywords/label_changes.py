@@ -104,6 +104,21 @@ def _return_to_own(history: History, source: str, time: int) -> None:
             history.state(lister, Statement(time, "withdrawn", statement.word))
 
 
+def _row_decisions(
+    history: History,
+    last: RowReading | None,
+    row: RowReading,
+    now: int,
+    renames: Sequence[Rename],
+    bulk: Collection[str],
+) -> None:
+    is_edited = last is not None and row.decided in (0, last.decided)  # by hand, since its time is as it was
+    accept, reject, clear = map(_new, row[3:6], last[3:6] if last and is_edited else ((), (), ()))
+    time = now if is_edited or not row.decided else min(row.decided, now)
+    decide(history, time, renames, accept=[word for word in accept if word in bulk], origin=BULK)
+    decide(history, time, renames, accept=_new(accept, bulk), reject=reject, clear=clear, origin=row.file)
+
+
 def read_row(
     history: History,
     row: RowReading,
@@ -121,7 +136,8 @@ def read_row(
     Unless the picture was `known`, its list has no time. If the row says when it was `decided`, as a download or a
     backup does, it overrules nothing that came later.
     """
-    row = row._replace(keywords=tuple(_new(row.keywords, row.accepted)) if row.accepted else row.keywords)
+    if row.accepted:
+        row = row._replace(keywords=tuple(_new(row.keywords, row.accepted)))
     source, decides = _source(history, row, exists), any(row[3:6])
     decided = row.decided or None
     last, now = history.rows.get(source), history.next_time(row.time)
@@ -142,17 +158,14 @@ def read_row(
             renames,
         )
 
-    for word in row.keywords:
+    for word in row.keywords if EARLIER in history.statements else ():
         if history.said(EARLIER, word_key(word)) == "yes":  # its source is known now
             history.state(EARLIER, Statement(row.time, "withdrawn", word))
 
-    is_edited = last is not None and row.decided in (0, last.decided)  # by hand, since its time is as it was
-    accept, reject, clear = map(_new, row[3:6], last[3:6] if last and is_edited else ((), (), ()))
-    time = now + 1 if decided is None or is_edited else min(decided, now + 1)
-    decide(history, time, renames, accept=[word for word in accept if word in bulk], origin=BULK)
-    decide(history, time, renames, accept=_new(accept, bulk), reject=reject, clear=clear, origin=row.file)
+    if decides:
+        _row_decisions(history, last, row, now + 1, renames, bulk)
     if history and (last is None or last[1:] != row[1:]) and (lists or decides):
-        history.rows[source] = row._replace(time=now)
+        history.rows[source] = row if row.time == now else row._replace(time=now)
 
 
 def forget_misread(history: History, since: int) -> None:

@@ -1,11 +1,13 @@
 """Words that a person has renamed. Files may go on using the old name."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from fastanno.keywords.words import LEVEL, word_key
 
 
+@lru_cache(maxsize=1 << 16)
 def is_under(word: str, parent: str) -> bool:
     """Whether a word is `parent`, or lies below it."""
     return (word_key(word) + LEVEL).startswith(word_key(parent) + LEVEL)

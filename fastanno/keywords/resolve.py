@@ -1,11 +1,13 @@
 """From a picture's statements to yes, no or unknown for each word. Nothing else decides what wins."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from fastanno.keywords.renames import Rename, is_under, name_at, name_now
 from fastanno.keywords.statements import BULK, DECISION, EARLIER, History, Statement
 from fastanno.keywords.words import word_key
+from fastanno.tuples import maker
 
 #: The statements on one word, by source.
 Said = dict[str, Statement]
@@ -31,6 +33,9 @@ class Ruling(NamedTuple):
     by_decision_alone: bool
 
 
+_ruling, _verdict = maker(Ruling), maker(Verdict)
+
+
 def _standing(history: History, renames: Sequence[Rename]) -> Iterator[tuple[str, Statement]]:
     """The statements that count. A file's keyword, or its hiding of another, lasts while such a file says it."""
     listed, replacing = set[tuple[str, str]](), False
@@ -38,19 +43,20 @@ def _standing(history: History, renames: Sequence[Rename]) -> Iterator[tuple[str
         for place in reading.places.values():
             if place.present and not place.foreign:
                 names = [name_now(word, reading.time, renames) for word in place.keywords] if renames else []
-                listed.update((_HOLDER[place.kind], word_key(word)) for word in (*place.keywords, *names))
+                listed.update(zip(repeat(_HOLDER[place.kind]), map(word_key, (*place.keywords, *names))))
                 replacing |= place.replaces
-    for source, key, statement in history:
-        if source not in _HOLDER or statement.value == "no":
-            yield source, statement
-        elif statement.value == "omitted":
-            if replacing:
+    for source, said in history.statements.items():
+        holder = _HOLDER.get(source)
+        for key, statement in said.items():
+            if not holder or statement.value == "no":
                 yield source, statement
-        elif any(
-            (_HOLDER[source], one) in listed
-            for one in (key, word_key(name_now(statement.word, statement.time, renames)))
-        ):
-            yield source, statement
+            elif statement.value == "omitted":
+                if replacing:
+                    yield source, statement
+            elif (holder, key) in listed or (
+                (holder, word_key(name_now(statement.word, statement.time, renames))) in listed
+            ):
+                yield source, statement
 
 
 def _hides(omitter: str, source: str) -> bool:
@@ -103,7 +109,8 @@ def _by_word(history: History, renames: Sequence[Rename]) -> dict[str, Said]:
         while pending and pending[-1].time <= statement.time:
             _rename(words, pending.pop())
         word = name_at(statement.word, statement.time, renames)
-        words.setdefault(word_key(word), {})[source] = statement._replace(word=word)
+        named = statement if word == statement.word else statement._replace(word=word)
+        words.setdefault(word_key(word), {})[source] = named
     while pending:
         _rename(words, pending.pop())
     return words
@@ -115,7 +122,7 @@ def rulings(history: History, renames: Sequence[Rename]) -> dict[str, Ruling]:
     for key, said in sorted(_by_word(history, history.applicable(renames)).items()):
         if winner := _winner(said):
             alone = DECISION in said and _strength({s: said[s] for s in said if s != DECISION}) < _STRENGTH["yes"]
-            found[key] = Ruling(*winner, alone)
+            found[key] = _ruling((*winner, alone))
     return found
 
 
@@ -130,4 +137,4 @@ def resolve(history: History, renames: Sequence[Rename]) -> Verdict:
                 accepted.append(statement.word)
             if alone and statement.origin == BULK:
                 bulk.append(statement.word)
-    return Verdict(tuple(keywords), tuple(accepted), tuple(rejected), tuple(bulk))
+    return _verdict(map(tuple, (keywords, accepted, rejected, bulk)))

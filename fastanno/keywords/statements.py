@@ -93,7 +93,7 @@ class History:
     def state(self, source: str, statement: Statement) -> None:
         """Add a statement, unless its source has made a later one."""
         said, key = self.statements.setdefault(source, {}), word_key(statement.word)
-        said[key] = max(statement, said.get(key, statement))
+        said[key] = max(statement, said[key]) if key in said else statement
 
     def said_of_copy(self, path: str) -> list[str]:
         """The keywords that one copy's own label rows give it, or else its own files."""
@@ -105,7 +105,7 @@ class History:
         return [rename for rename in renames if rename.time not in self.exempt] if self.exempt else renames
 
     def latest(self) -> int:
-        return max((statement.time for _, _, statement in self), default=0)
+        return max([statement.time for said in self.statements.values() for statement in said.values()], default=0)
 
     def has_changes(self) -> bool:
         """Whether anything was said after first sight."""

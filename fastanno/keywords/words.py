@@ -58,16 +58,19 @@ def _marked(level: str) -> str:
     return MARK + " " + _LATER_PIECE.sub(rf"\g<0> {MARK}", level)
 
 
+@lru_cache(maxsize=_CACHED)
 def as_suggestion(word: str) -> str:
     """A word, marked as fastanno's."""
     return LEVEL.join([ROOT, *map(_marked, clean(word).split(LEVEL))])
 
 
+@lru_cache(maxsize=_CACHED)
 def suggested_word(suggestion: str) -> str:
     """The word that a suggestion, or a flat copy of one, stands for."""
     return clean(suggestion.removeprefix(ROOT + LEVEL).replace(" " + MARK, "").replace(MARK, ""))
 
 
+@lru_cache(maxsize=_CACHED)
 def is_suggestion(keyword: str) -> bool:
     """Whether a keyword is fastanno's: its root, or one that bears its mark."""
     key = word_key(keyword)

@@ -21,4 +21,4 @@ class Progress:
         """So many bytes of a pretrained model have arrived. The download ends when `done` reaches `total`."""
 
     def failed(self, failure: Failure) -> None:
-        """A file could not be read or written."""
+        """A file could not be read or written; or a folder of many is gone."""

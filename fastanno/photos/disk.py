@@ -24,8 +24,15 @@ def reason(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
 
 
-def read_file(path: str | os.PathLike[str], limit: int) -> bytes:
-    """All of a regular file of at most `limit` bytes."""
+def outermost_missing(path: str) -> str:
+    """The highest folder above a missing file that is missing too; or the file itself."""
+    while (folder := os.path.dirname(path)) != path and folder and not os.path.exists(folder):
+        path = folder
+    return path
+
+
+def read_file(path: str | os.PathLike[str], limit: int, head: int | None = None) -> bytes:
+    """All of a regular file of at most `limit` bytes, or its first `head` bytes."""
     try:
         descriptor = os.open(path, _FLAGS)
         try:
@@ -34,8 +41,9 @@ def read_file(path: str | os.PathLike[str], limit: int) -> bytes:
                 raise PhotoError("not a regular file")
             if status.st_size > limit:
                 raise PhotoError(f"too large: the limit is {limit // 10**6:,} MB")
-            data = os.read(descriptor, status.st_size)
-            while len(data) < status.st_size and (more := os.read(descriptor, status.st_size)):
+            size = min(status.st_size, head) if head else status.st_size
+            data = os.read(descriptor, size)
+            while len(data) < size and (more := os.read(descriptor, size - len(data))):
                 data += more
             return data
         finally:

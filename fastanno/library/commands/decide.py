@@ -29,6 +29,7 @@ def decide_all(store: Snapshot, decisions: Iterable[Decision], bulk: bool) -> No
     """Each photo's files are looked at first, so that the decision comes after every change made there."""
     decisions = list(map(_checked, decisions))
     current = Current.of_paths(migrated(store), [decision.path for decision in decisions], workers=1)
+    current.ledger.load(filter(None, (current.picture(found.path) for found in current.photos)))
     for (path, accept, reject, clear, seen), found in zip(decisions, current.photos, strict=True):
         if (digest := current.picture(found.path) if seen is None else current.heir(seen)) is None:
             assert isinstance(found, Failure)

@@ -1,24 +1,28 @@
 """The command `keywords`: people's keywords and rejections, as they are in force."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 import numpy as np
 
 from fastanno.keywords.renames import Rename
-from fastanno.keywords.resolve import resolve, rulings
+from fastanno.keywords.resolve import Verdict, resolve, rulings
 from fastanno.keywords.statements import FIRST_SIGHT, LABEL, History
 from fastanno.library.pipeline.run import Run
-from fastanno.library.pipeline.sources import FileSource, shown
+from fastanno.library.pipeline.sources import FileSource, all_shown, shown
 from fastanno.library.results import Listing, Origin, PhotoKeywords, PictureKeywords
 from fastanno.library.tracking.current import Current
+from fastanno.library.tracking.ledger import Ledger
 from fastanno.parallel import spans
 from fastanno.photos.records import Failure
 from fastanno.store.snapshot import Snapshot
+from fastanno.tuples import maker
 
 _PHOTOS_AT_ONCE = 4096
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_photo = maker(PictureKeywords)
 _log = logging.getLogger(__name__)
 
 
@@ -30,24 +34,40 @@ def _origins(history: History, renames: Sequence[Rename]) -> Iterator[Origin]:
         yield Origin(word, value, "label" if source.startswith(LABEL) else source, shown(file) or None, when)
 
 
-def _listed(path: str, digest: int, history: History, renames: Sequence[Rename], origins: bool) -> PictureKeywords:
-    keywords, accepted, rejected, _ = map(list, resolve(history, renames))
-    photo = PictureKeywords(
-        shown(path), keywords, rejected, accepted, list(_origins(history, renames)) if origins else []
-    )
-    after_all = _EPOCH + timedelta(microseconds=-(-max(history.latest(), 1) // 1000))
-    photo.picture, photo.decided = f"{digest:016x}", after_all.isoformat()
+@lru_cache(maxsize=1024)
+def _just_after(time: int) -> str:
+    return (_EPOCH + timedelta(microseconds=-(-max(time, 1) // 1000))).isoformat()
+
+
+def _listed(path: str, digest: int, verdict: Verdict, latest: int, origins: list[Origin]) -> PictureKeywords:
+    photo = _photo((path, list(verdict.keywords), list(verdict.rejected), list(verdict.accepted), origins))
+    photo.picture, photo.decided = f"{digest:016x}", _just_after(latest)
     return photo
+
+
+def _from_histories(
+    paths: list[str],
+    digests: list[int],
+    histories: Mapping[int, History] | Ledger,
+    renames: list[Rename],
+    origins: bool,
+) -> Iterator[PictureKeywords]:
+    for path, digest in zip(all_shown(paths), digests, strict=True):
+        if (history := histories[digest]) and any(verdict := resolve(history, renames)):
+            yield _listed(path, digest, verdict, history.latest(), list(_origins(history, renames)) if origins else [])
 
 
 def _of_store(store: Snapshot, origins: bool) -> Iterator[PhotoKeywords]:
     catalogue, renames = store.catalogue, store.renames()
     worded = np.flatnonzero(catalogue.tagged | (catalogue.rejected.lengths > 0))
     for photos in (worded[span] for span in spans(len(worded), _PHOTOS_AT_ONCE)):
-        digests = catalogue.digests[photos].tolist()
-        histories = store.histories(digests)
-        for photo, digest in zip(photos.tolist(), digests, strict=True):
-            yield _listed(catalogue.paths[photo], digest, histories[digest], renames, origins)
+        paths, digests = catalogue.paths.pick(photos), catalogue.digests[photos].tolist()
+        if origins or not store.manifest.has_statements:
+            yield from _from_histories(paths, digests, store.histories(digests), renames, origins)
+        else:
+            outcomes = store.statements.outcomes(digests)
+            for path, digest in zip(all_shown(paths), digests, strict=True):
+                yield _listed(path, digest, *outcomes[digest], [])
     if waiting := sum(map(any, store.verdicts_without_photo(np.array(store.spoken_of(), np.uint64)).values())):
         _log.info(
             "Not listed: the words of pruned, replaced or edited pictures (%s). The store keeps them.", f"{waiting:,}"
@@ -58,13 +78,13 @@ def _of_files(store: Snapshot, sources: list[FileSource], origins: bool, run: Ru
     """With what their files say now, even if that has not been indexed."""
     entries = (entry for source in sources for entry in source.entries(store.manifest.options))
     current = Current(store, (entry.found for entry in entries), run.workers)
-    for found in {found.path: found for found in current.photos}.values():
-        if (digest := current.picture(found.path)) is not None:
-            photo = _listed(found.path, digest, current.ledger[digest], current.ledger.renames, origins)
-            if photo.keywords or photo.rejected:
-                yield photo
-        elif isinstance(found, Failure):
-            run.fail([found])
+    photos = {found.path: found for found in current.photos}
+    pictures = {path: digest for path in photos if (digest := current.picture(path)) is not None}
+    run.fail(found for path, found in photos.items() if path not in pictures and isinstance(found, Failure))
+    ledger, paths, digests = current.ledger, list(pictures), list(pictures.values())
+    for span in spans(len(paths), _PHOTOS_AT_ONCE):
+        ledger.load(digests[span])
+        yield from _from_histories(paths[span], digests[span], ledger, ledger.renames, origins)
 
 
 def keywords(

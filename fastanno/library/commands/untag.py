@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from fastanno.library.commands.write_xmp import applied, change_of, planned
+from fastanno.library.commands.write_xmp import apply_all, change_of, planned
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import FileSource
-from fastanno.library.results import SidecarChange, SidecarReport
-from fastanno.parallel import map_threads
+from fastanno.library.results import SidecarReport
 from fastanno.photos.find import find_listed
-from fastanno.photos.metadata.sidecars import Edit, clear_leftovers, plan_untag
+from fastanno.photos.metadata.sidecars import clear_leftovers, plan_untag
 from fastanno.photos.records import Failure, Found
 from fastanno.settings import Options
 from fastanno.store.snapshot import Snapshot
@@ -22,14 +21,9 @@ def untag(sources: Sequence[FileSource | Snapshot], run: Run, dry_run: bool) -> 
         else:
             photos |= {found.path: found for found, _ in source.entries(Options())}
 
-    def edit(found: Found | Failure) -> tuple[list[Edit], list[Failure]]:
-        return applied(found if isinstance(found, Failure) else planned((found, plan_untag)), dry_run)
-
+    run.fail(found for found in photos.values() if isinstance(found, Failure))
+    with_sidecars = [found for found in photos.values() if isinstance(found, Found) and found.sidecars]
     clear_leftovers(() if dry_run else photos)
-    run.progress.stage("Editing sidecars", len(photos))
-    changes: list[SidecarChange] = []
-    for done, failures in map_threads(edit, photos.values(), run.workers):
-        changes += map(change_of, done)
-        run.fail(failures)
-        run.progress.advance(1)
-    return SidecarReport(changes, run.failures)
+    run.progress.stage("Editing sidecars", len(with_sidecars))
+    plans = (planned(plan_untag, found) for found in with_sidecars)
+    return SidecarReport([change_of(edit) for done in apply_all(plans, run, dry_run) for edit in done], run.failures)

@@ -1,9 +1,10 @@
 """`annotate --write-xmp`: making sidecars say the suggestions, and the keywords that are in force."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from fastanno.store.snapshot import Snapshot
 from fastanno.store.statements.encoding import mention_of
 
 _PHOTOS_AT_ONCE = 1024
+_WRITERS = 8  # threads, which mostly wait for the disk. Planning holds the GIL, and more threads would slow it
 
 
 class _Wanted(NamedTuple):
@@ -31,15 +33,14 @@ class _Wanted(NamedTuple):
     picture: int | None  # that they were made for, if that is known
 
 
-def planned(job: tuple[Found, Callable[[Found], list[Edit]]]) -> list[Edit] | Failure:
+def planned(plan: Callable[..., list[Edit]], found: Found, **wanted: Any) -> list[Edit] | Failure:
     try:
-        return job[1](job[0])
+        return plan(found, **wanted)
     except PhotoError as error:
-        return Failure(job[0].path, str(error))
+        return Failure(found.path, str(error))
 
 
-def applied(edits: list[Edit] | Failure, dry_run: bool) -> tuple[list[Edit], list[Failure]]:
-    """The edits that were made, and why the others were not."""
+def _applied(edits: list[Edit] | Failure, dry_run: bool) -> tuple[list[Edit], list[Failure]]:
     if isinstance(edits, Failure):
         return [], [edits]
     done, failures = [], []
@@ -52,6 +53,15 @@ def applied(edits: list[Edit] | Failure, dry_run: bool) -> tuple[list[Edit], lis
     return done, failures
 
 
+def apply_all(plans: Iterable[list[Edit] | Failure], run: Run, dry_run: bool) -> Iterator[list[Edit]]:
+    """The edits that were made for each photo. The run is told why the others were not."""
+    writers = 1 if run.workers == 1 or dry_run else _WRITERS
+    for done, failures in map_threads(partial(_applied, dry_run=dry_run), plans, writers):
+        run.fail(failures)
+        run.progress.advance(1)
+        yield done
+
+
 def change_of(edit: Edit) -> SidecarChange:
     photo, sidecar = all_shown([edit.photo, edit.sidecar])
     return SidecarChange(photo, sidecar, edit.added, edit.removed)
@@ -61,13 +71,14 @@ class _Writing:
     def __init__(self, current: Current, run: Run, short_names: bool, dry_run: bool) -> None:
         self._current, self._run, self._short_names, self._dry_run = current, run, short_names, dry_run
 
-    def _plan(self, found: Found, wanted: _Wanted) -> Callable[[Found], list[Edit]]:
+    def _plan(self, found: Found, wanted: _Wanted) -> list[Edit] | Failure:
         ledger = self._current.ledger
         history = ledger[self._current.picture(found.path) or 0]
         verdict = resolve(history, ledger.renames)
         rejected, suggestions = set(map(word_key, verdict.rejected)), wanted.suggestions
-        return partial(
+        return planned(
             plan_sidecars,
+            found,
             suggestions=suggestions and [word for word in suggestions if word_key(word) not in rejected],
             keywords=verdict.keywords,
             remove=words_to_remove(history, found.path, verdict, ledger.renames),
@@ -79,7 +90,10 @@ class _Writing:
         ledger, run = self._current.ledger, self._run
         digests = [self._current.picture(found.path) or 0 for found, _ in photos]
         ledger.load(digests)
-        plans = list(map_threads(planned, [(found, self._plan(found, one)) for found, one in photos], run.workers))
+        plans = [self._plan(found, wanted) for found, wanted in photos]
+        # Only photos that need an edit go on: in a second run, hardly any do.
+        digests, plans = list(compress(digests, plans)), list(filter(None, plans))
+        run.progress.advance(len(photos) - len(plans))
         for digest, edits in zip(digests, plans, strict=True):
             for edit in () if isinstance(edits, Failure) else edits:
                 if edit.place and ledger[digest]:
@@ -87,10 +101,7 @@ class _Writing:
         ledger.save()
         ledger.load(digests)
         changes: list[SidecarChange] = []
-        outcomes = map_threads(partial(applied, dry_run=self._dry_run), plans, run.workers)
-        for digest, (done, failures) in zip(digests, outcomes, strict=True):
-            run.fail(failures)
-            run.progress.advance(1)
+        for digest, done in zip(digests, apply_all(plans, run, self._dry_run), strict=True):
             changes += map(change_of, done)
             if (saved := [edit for edit in done if edit.place]) and not self._dry_run and ledger[digest]:
                 dates = {edit.sidecar: os.stat(edit.sidecar).st_mtime_ns for edit in saved}
@@ -104,8 +115,7 @@ def _decided(store: Snapshot) -> list[str]:
     catalogue = store.catalogue
     pictures = store.statements.digests(mention_of(DECISION)) if store.manifest.has_statements else []
     decided = np.isin(catalogue.digests, np.array(pictures, np.uint64)) | (catalogue.rejected.lengths > 0)
-    paths = map(catalogue.paths.__getitem__, np.flatnonzero(decided).tolist())
-    return list(filter(os.path.exists, paths))
+    return list(filter(os.path.exists, catalogue.paths.pick(np.flatnonzero(decided))))
 
 
 def _path_of(annotation: Annotation) -> str:
@@ -129,11 +139,12 @@ def write_xmp(
     keeps_record = not dry_run and not store.manifest.exported and os.access(store.folder, os.W_OK)
     current = Current.of_paths(migrated(store) if keeps_record else store, wanted, run.workers)
     current.ledger.is_read_only = not keeps_record
+    run.fail(found for found in current.photos if isinstance(found, Failure))
     photos: dict[str, tuple[Found, _Wanted]] = {}
     for found, one in zip(current.photos, wanted.values(), strict=True):
         if isinstance(found, Failure):
-            run.fail([found])
-        elif one.picture not in (None, current.picture(found.path)):
+            continue
+        if one.picture not in (None, current.picture(found.path)):
             run.fail([Failure(found.path, "it is not the picture that was indexed; run fastanno index first")])
         else:
             photos.setdefault(found.path, (found, one))

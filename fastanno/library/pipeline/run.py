@@ -1,17 +1,20 @@
 """Where tasks run: on threads here, or on a Dask cluster that sees the same files."""
 
 import operator
+import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from fastanno.errors import FastannoError
-from fastanno.library.pipeline.sources import shown
+from fastanno.library.pipeline.sources import all_shown, shown
 from fastanno.library.progress import Progress
 from fastanno.parallel import Item, Result, map_on, map_threads
+from fastanno.photos.disk import outermost_missing
 from fastanno.photos.records import Failure
 
 if TYPE_CHECKING:
@@ -20,6 +23,11 @@ if TYPE_CHECKING:
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 1
 _WAIT_FOR_WORKER_SECONDS = 60
+_NAMED_ONE_BY_ONE = 10
+
+
+def _missing_above(folder: str) -> str | None:
+    return outermost_missing(folder) if folder and not os.path.exists(folder) else None
 
 
 @dataclass
@@ -32,9 +40,19 @@ class Run:
     failures: list[Failure] = field(default_factory=list)
 
     def fail(self, failures: Iterable[Failure]) -> None:
-        for path, reason in failures:
-            self.failures.append(Failure(shown(path), reason))
-            self.progress.failed(self.failures[-1])
+        """Many photos of a folder that is gone, as on a disk that is not connected, are reported as one."""
+        if not (failures := list(failures)):
+            return
+        gone, groups = cache(_missing_above), defaultdict[str | None, list[Failure]](list)
+        for (path, reason), name in zip(failures, all_shown(path for path, _ in failures), strict=True):
+            self.failures.append(Failure(name, reason))
+            groups[gone(os.path.dirname(path))].append(self.failures[-1])
+        for folder, group in groups.items():
+            if folder and len(group) > _NAMED_ONE_BY_ONE:
+                reason = f"no such folder, so its {len(group):,} photos are left out. Is its disk connected?"
+                group = [Failure(shown(folder), reason)]
+            for failure in group:
+                self.progress.failed(failure)
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order. Tasks write nothing, so a cluster may run one twice."""

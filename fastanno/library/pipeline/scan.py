@@ -20,7 +20,8 @@ from fastanno.library.pipeline.sources import FileSource, ScanEntry, find_named
 from fastanno.library.pipeline.tasks import in_tasks, read_photos
 from fastanno.library.tracking.aliases import Aliases
 from fastanno.library.tracking.labels import LabelFile, read_label_files
-from fastanno.library.tracking.tracker import Outcome, Tracker, is_gone
+from fastanno.library.tracking.tracker import Outcome, Tracker
+from fastanno.library.tracking.vacancies import is_gone
 from fastanno.photos.records import Failure, Found
 from fastanno.store.writer import Writer
 
@@ -84,12 +85,13 @@ class Scan:
         """Note the files that are new or changed, or whose rows the store lacks."""
         known, stamps, trusted = self._known, self._before.stamps.data, self._trusted.data
         seen, unchanged = self._seen.data, self._unchanged.data
+        failures = []
         for found, label in entries:
             photo = known[found.path]
             if isinstance(found, Failure):
                 # A stored photo can be labelled while it is offline, and a download knows its picture.
                 if label is None or (photo is None and label.picture is None):
-                    self._run.fail([found])
+                    failures.append(found)
                 continue
             if photo is None:
                 photo = known[(found := self._aliases.found(found)).path]
@@ -99,6 +101,7 @@ class Scan:
                 seen[photo], unchanged[photo] = True, trusted[photo] and stamps[photo] == found.stamp
                 if not unchanged[photo]:
                     self._unread[found.path] = found
+        self._run.fail(failures)
 
     def _look_up_others(self, wanted: np.ndarray) -> list[Failure]:
         """Look at stored photos that no source names. Returns those that lack rows, and are offline."""

@@ -15,6 +15,7 @@ from fastanno.models.active import BOUNDARY, CANDIDATES, Sample, WordLearner, mo
 from fastanno.models.calibrated.answers import ANCHORS
 from fastanno.models.calibrated.logistic import log_sigmoid, sigmoid
 from fastanno.parallel import map_threads, run_blocks, spans
+from fastanno.photos.disk import outermost_missing
 from fastanno.store.catalogue import Catalogue
 
 LEVELS = BOUNDARY, 0.0, 1.5  # the least log-odds that a person can choose for applying a word; the second is usual
@@ -41,12 +42,6 @@ class Level(NamedTuple):
     right: int
     low: float  # the share of them that are right is in this range, nine times in ten
     high: float
-
-
-def _outermost_missing(path: str) -> str:
-    while (folder := os.path.dirname(path)) != path and not os.path.exists(folder):
-        path = folder
-    return path
 
 
 class Lesson:
@@ -164,7 +159,7 @@ class Lesson:
             remaining = remaining.copy()
             for photo in absent:
                 if np.isfinite(remaining[photo]):
-                    gone = self.catalogue.below(_outermost_missing(paths[photo]) + os.sep)
+                    gone = self.catalogue.below(outermost_missing(paths[photo]) + os.sep)
                     remaining[photo] = remaining[gone.start : gone.stop] = -np.inf
             present = best_first(remaining, count)
         return np.r_[present, best[~np.isin(best, present)]][:count]

@@ -25,7 +25,7 @@ def migrated(store: Snapshot) -> Snapshot:
 
 
 class Current:
-    """`ledger` has what these photos' files say now. Nothing is saved until the caller does so."""
+    """`ledger` gives what these photos' files say now. Nothing is saved until the caller does so."""
 
     def __init__(self, store: Snapshot, photos: Iterable[Found | Failure], workers: int) -> None:
         self._store, self._workers = store, workers
@@ -54,7 +54,6 @@ class Current:
             for _ in self._tracker.settle():
                 pass
         self.photos = [self._failures.get(found.path, found) for found in self.photos]
-        self.ledger.load(digest for found in self.photos if (digest := self.picture(found.path)) is not None)
 
     @classmethod
     def of_paths(cls, store: Snapshot, paths: Iterable[str], workers: int) -> "Current":

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from math import isnan
 from typing import NamedTuple
@@ -27,6 +27,7 @@ from fastanno.library.pipeline.tasks import Reading
 from fastanno.library.tracking.aliases import is_same_file
 from fastanno.library.tracking.edits import Edits
 from fastanno.library.tracking.ledger import Ledger
+from fastanno.library.tracking.vacancies import Vacancies, is_gone
 from fastanno.photos.disk import legacy_text
 from fastanno.photos.names import JPEG, extension
 from fastanno.photos.records import Found
@@ -54,36 +55,6 @@ class Outcome(NamedTuple):
     record: Record
     is_new_path: bool
     vacated: tuple[str, ...] = ()  # the paths that this photo had before
-
-
-def is_gone(path: str) -> bool:
-    """A file that cannot be looked at, for lack of permission or of a network, is not gone."""
-    try:
-        os.stat(path)
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False
-
-
-class _Vacancies:
-    """The paths that a picture has left. Each is given out once, to a file of the same name if there is one."""
-
-    def __init__(self, paths: Iterable[str]) -> None:
-        self._by_name = defaultdict[str, list[str]](list)
-        for path in sorted(paths, reverse=True):
-            self._by_name[os.path.basename(path)].append(path)
-
-    def has_namesake(self, path: str) -> bool:
-        return os.path.basename(path) in self._by_name
-
-    def take(self, path: str) -> str | None:
-        if not self._by_name:
-            return None
-        name = os.path.basename(path) if self.has_namesake(path) else next(reversed(self._by_name))
-        taken = self._by_name[name].pop()
-        if not self._by_name[name]:
-            del self._by_name[name]
-        return taken
 
 
 class Tracker:
@@ -253,7 +224,7 @@ class Tracker:
         sidecar = Place("sidecar", origin + ".xmp", (), {})
         return [place_name(origin, sidecar)] if origin in self._gone and os.path.exists(sidecar.path) else []
 
-    def _vacancies(self, digest: int, group: list[Seen], originals: list[int]) -> tuple[_Vacancies, _Vacancies]:
+    def _vacancies(self, digest: int, group: list[Seen], originals: list[int]) -> tuple[Vacancies, Vacancies]:
         """The paths that the catalogue has for a picture in vain; and those that only its history remembers."""
         here = {seen.files.path.casefold(): seen.files.path for seen in group}
         listed = {path: old for old in (digest, *originals) for path in self._paths_of(old)}
@@ -267,7 +238,7 @@ class Tracker:
         forgotten = [
             path for path, one in readings if not one.vacated and path not in listed and self.now.get(path) != digest
         ]
-        return _Vacancies(vacant), _Vacancies(forgotten)
+        return Vacancies(vacant), Vacancies(forgotten)
 
     def settle(self) -> Iterator[Outcome]:
         """The photos that were moved, copied, swapped, edited or replaced."""

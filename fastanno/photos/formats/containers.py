@@ -11,7 +11,7 @@ from fastanno.errors import PhotoError
 from fastanno.photos.metadata import exif
 
 TRUNCATED = "truncated: the file ends before the photo does"
-EXIF_PREFIX = b"Exif\0\0"
+EXIF_PREFIX, JPEG_START = b"Exif\0\0", b"\xff\xd8\xff"
 
 
 class Metadata(NamedTuple):
@@ -204,7 +204,7 @@ def _box(data: bytes, kind: bytes) -> bytes:
 
 def split_file(data: bytes) -> Parts:
     """Take a file apart by its content, whatever its name. An unknown format is all body."""
-    if data.startswith(b"\xff\xd8\xff"):
+    if data.startswith(JPEG_START):
         return split_jpeg(data)
     if data.startswith(b"\x89PNG"):
         return split_png(data)

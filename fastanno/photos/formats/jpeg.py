@@ -8,11 +8,11 @@ import numpy as np
 import simplejpeg
 
 from fastanno.errors import PhotoError
-from fastanno.photos.formats.containers import TRUNCATED, split_jpeg
+from fastanno.photos.formats.containers import JPEG_START, TRUNCATED, split_jpeg
 from fastanno.photos.metadata.exif import read_tags
 from fastanno.photos.sizes import can_stand_in
 
-_START, _END = b"\xff\xd8\xff", b"\xff\xd9"
+_END = b"\xff\xd9"
 _SCAN, _APP2 = 0xDA, 0xE2
 _BETWEEN_SCANS = (0xC4, 0xCC, 0xDB, 0xDD, 0xFE)  # tables, the restart interval and comments
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]|\Z")  # in a scan, other bytes after FF are data
@@ -96,7 +96,7 @@ def _large_thumbnails(data: bytes) -> list[bytes]:
     return [
         data[base + offset : base + offset + size]
         for kind, size, offset, _, _ in struct.iter_unpack(layout, entries[: len(entries) // 16 * 16])
-        if kind >> 16 & 0xFF == _LARGE_THUMBNAIL and data.startswith(_START, base + offset)
+        if kind >> 16 & 0xFF == _LARGE_THUMBNAIL and data.startswith(JPEG_START, base + offset)
     ]
 
 

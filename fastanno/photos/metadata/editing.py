@@ -8,8 +8,8 @@ from fastanno.photos.metadata.xmp.fields import (
     NAMES,
     SPELLINGS,
     added_keys,
-    persons_keys,
     listed_keywords,
+    persons_keys,
     persons_keywords,
     slashed,
 )

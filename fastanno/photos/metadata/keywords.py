@@ -11,13 +11,14 @@ from fastanno.keywords.places import Kind, Place
 from fastanno.keywords.words import is_suggestion, word_key
 from fastanno.photos.decode import Photo, blaming_the_file, open_photo
 from fastanno.photos.disk import file_text, read_file
-from fastanno.photos.formats.containers import NO_METADATA, Metadata, raw_metadata
+from fastanno.photos.formats.containers import JPEG_START, NO_METADATA, Metadata, raw_metadata
 from fastanno.photos.metadata.capture import Capture, read_capture
 from fastanno.photos.metadata.exif import FileSlices
 from fastanno.photos.metadata.iptc import KEYWORDS, read_iptc
 from fastanno.photos.metadata.junk import without_junk
-from fastanno.photos.names import RAW, extension
+from fastanno.photos.names import JPEG, RAW, extension
 from fastanno.photos.records import Found
+from fastanno.photos.sizes import MAX_BYTES
 from fastanno.photos.tidy import tidy
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = ["Capture", "read_capture", "read_places"]
 
 MAX_CAPTION_BYTES = 1_000_000
+_JPEG_HEAD_BYTES = 1 << 17  # EXIF takes at most half of this
 
 
 @blaming_the_file
@@ -110,7 +112,15 @@ def embedded_lists(metadata: Metadata) -> Iterator["dict[Field, list[str]]"]:
 
 
 def _read_metadata(path: str) -> Metadata:
-    return raw_metadata(FileSlices(path)) if extension(path) in RAW else open_photo(path).metadata
+    """Of a RAW file or a JPEG, only the start is read."""
+    if extension(path) in RAW:
+        return raw_metadata(FileSlices(path))
+    if extension(path) in JPEG:
+        head = read_file(path, MAX_BYTES, _JPEG_HEAD_BYTES)
+        with suppress(PhotoError):  # its metadata is longer
+            if head.startswith(JPEG_START):
+                return Photo(head).metadata
+    return open_photo(path).metadata
 
 
 def _read_caption(path: str, encoding: str | None) -> list[str]:

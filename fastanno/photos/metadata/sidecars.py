@@ -21,7 +21,7 @@ from fastanno.photos.metadata import copying, editing, naming
 from fastanno.photos.metadata.keywords import embedded_lists, embedded_place, places_beside, read_files
 from fastanno.photos.metadata.xmp.fields import MAX_SIDECAR_BYTES, persons_keys, read_sidecar, sidecar_place
 from fastanno.photos.metadata.xmp.packet import Packet
-from fastanno.photos.metadata.xmp.properties import CREATED
+from fastanno.photos.metadata.xmp.properties import CREATED, DIGEST
 from fastanno.photos.names import extension
 from fastanno.photos.records import Found
 from fastanno.photos.tidy import tidy
@@ -42,6 +42,16 @@ class Edit(NamedTuple):
     described: str  # the photo or its twin: a new sidecar gets its owner, and is no more readable
 
 
+class _Keywords(NamedTuple):
+    lists: editing.Lists
+    place: Place
+    suggested: dict[str, str]
+
+    @classmethod
+    def of(cls, path: str, lists: editing.Lists) -> "_Keywords":
+        return cls(lists, sidecar_place(path, lists), editing.suggested(lists))
+
+
 class _Sidecar:
     """One that is being edited, and what it said before."""
 
@@ -51,12 +61,21 @@ class _Sidecar:
         if not exists:
             self.packet.put(CREATED.tag, "True")
         self.is_only_ours = not exists or copying.is_only_ours(self.packet)
-        self.lists = self.packet.lists()
-        self.place = sidecar_place(path, self.lists)
+        self._last = before = _Keywords.of(path, self.packet.lists())
+        self.lists, self.place, self.suggested = before
 
-    def is_needless(self, lists: editing.Lists, place: Place) -> bool:
+    def now(self) -> _Keywords:
+        """What it says after the edits so far. The digest of its other properties changes no keyword."""
+        lists, last = self.packet.lists(), self._last
+        if lists is not last.lists:
+            is_same = CREATED in lists and lists | {DIGEST: []} == last.lists | {DIGEST: []}
+            self._last = last._replace(lists=lists) if is_same else _Keywords.of(self.path, lists)
+        return self._last
+
+    def is_needless(self) -> bool:
         """Whether it would only repeat what the photo's other files say."""
-        return self.is_only_ours and not editing.suggested(lists) and persons_keys(place.keywords) == place.copied
+        _, place, suggested = self.now()
+        return self.is_only_ours and not suggested and persons_keys(place.keywords) == place.copied
 
 
 @blaming_the_file
@@ -80,7 +99,7 @@ def plan_sidecars(
     sidecars = _sidecars(found, lambda: files)
     embedded, places = _survey(found, files, sidecars)
     if suggestions is None:
-        earlier = (editing.suggested(sidecar.lists).items() for sidecar in sidecars)
+        earlier = (sidecar.suggested.items() for sidecar in sidecars)
         suggestions = [word for words in earlier for key, word in words if key not in doomed]
     suggestions = _unsaid(suggestions, keywords)
     new = naming.missing(found, [sidecar.path for sidecar in sidecars], short_name)
@@ -119,7 +138,7 @@ def apply(edit: Edit, *, dry_run: bool = False) -> None:
             # Replacing needs only the folder's permission, but a person who protects a file means it.
             if edit.old is not None and not os.access(path, os.W_OK):
                 raise PhotoError("it is read-only")
-            if not os.access(os.path.dirname(os.path.realpath(path)), os.W_OK):
+            if not os.access(os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path), os.W_OK):
                 raise PhotoError("its folder is read-only")
             if dry_run:
                 return
@@ -158,10 +177,8 @@ def _survey(found: Found, files: dict[str, Metadata], sidecars: list[_Sidecar]) 
 
 
 def _copy_metadata(sidecar: _Sidecar, files: dict[str, Metadata]) -> None:
-    lists = sidecar.packet.lists()
-    place = sidecar_place(sidecar.path, lists)
-    if not sidecar.is_needless(lists, place):
-        needed = editing.spellings(persons_keys(place.keywords), flat=True)
+    if not sidecar.is_needless():
+        needed = editing.spellings(persons_keys(sidecar.now().place.keywords), flat=True)
         kind = extension(next(iter(files))) if naming.is_short(sidecar.path) else ""
         copy = copying.gather(list(files.values()), lambda entry: word_key(entry) not in needed, kind)
         copying.install(sidecar.packet, copy, replace=sidecar.is_only_ours)
@@ -173,11 +190,9 @@ def _said_elsewhere(sidecar: _Sidecar, places: list[Place]) -> frozenset[str]:
 
 
 def _edit(sidecar: _Sidecar, found: Found, embedded: dict[str, str]) -> Edit | None:
-    lists = sidecar.packet.lists()
-    before, after = sidecar.place, sidecar_place(sidecar.path, lists)
-    earlier, later = editing.suggested(sidecar.lists), editing.suggested(lists)
+    before, earlier, (lists, after, later) = sidecar.place, sidecar.suggested, sidecar.now()
     had, has = persons_keys(before.keywords), persons_keys(after.keywords)
-    is_needless = sidecar.is_needless(lists, after)
+    is_needless = sidecar.is_needless()
     if (is_needless and not sidecar.exists) or (not is_needless and lists == sidecar.lists):
         return None
     added = [word for word in after.keywords if word_key(word) not in after.copied | had]

@@ -18,7 +18,7 @@ from fastanno.keywords.renames import Rename, is_under
 from fastanno.keywords.resolve import Verdict, resolve
 from fastanno.keywords.statements import History
 from fastanno.store.locks import file_lock, has_locks
-from fastanno.store.statements.encoding import decode_history, decode_verdict, encode, encode_history
+from fastanno.store.statements.encoding import decode_history, decode_latest, decode_verdict, encode, encode_history
 
 NAME, SPARE = "statements.sqlite", "statements.spare.sqlite"
 PICTURES_AT_ONCE = 20_000  # whose histories are held in memory, and saved in one transaction
@@ -118,10 +118,17 @@ class Database:
         with self._connected() as connection:
             return {digest: decode_history(history) for digest, _, history in self._among(connection, digests)}
 
-    def digests(self, containing: str = "[") -> list[int]:
+    def outcomes(self, digests: Iterable[int]) -> dict[int, tuple[Verdict, int]]:
+        """Each picture's verdict, and the time of its latest statement: several times quicker than its history."""
+        with self._connected() as connection:
+            rows = self._among(connection, digests)
+            return {digest: (decode_verdict(verdict), decode_latest(history)) for digest, verdict, history in rows}
+
+    def digests(self, containing: str = "") -> list[int]:
         """Of all pictures, or of those whose encoded history has some text."""
         with self._connected() as connection:
-            rows = connection.execute("SELECT digest FROM pictures WHERE instr(history, ?)", [containing])
+            where = " WHERE instr(history, ?)" if containing else ""  # without it, an index alone is read
+            rows = connection.execute("SELECT digest FROM pictures" + where, [containing] if containing else [])
             return [digest % (2 * _SIGN) for (digest,) in rows]
 
     def verdicts(self, since: int | None, also: Iterable[int] = ()) -> tuple[int, dict[int, Verdict]]:
@@ -174,10 +181,12 @@ class Database:
             saved = {digest: text for digest, _, text in self._among(connection, histories)}
             rows = []
             for digest, history in histories.items():
-                if digest in saved:
+                text = encode_history(history)
+                if saved.get(digest, text) != text:
                     history, ours = decode_history(saved[digest]), history
                     history.merge(ours)
-                if history and (text := encode_history(history)) != saved.get(digest):
+                    text = encode_history(history)
+                if history and text != saved.get(digest):
                     rows.append(_row(digest, revision, resolve(history, merged), text))
             connection.executemany(_PUT, sorted(rows))
             if merged != known:

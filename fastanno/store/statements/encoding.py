@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from fastanno.keywords.resolve import Verdict
 from fastanno.keywords.statements import FileReading, History, PlaceReading, RowReading, Statement
 from fastanno.keywords.words import word_key
+from fastanno.tuples import maker
 
 encode = json.JSONEncoder(separators=(",", ":"), default=sorted, check_circular=False).encode
-
+_decode_value = json.JSONDecoder().raw_decode
+_statement = maker(Statement)
 
 #: How a history shows that a picture has vacated a path, and left a sidecar or a caption there.
 LEFT_BEHIND = "]},{},true]"
@@ -30,17 +33,14 @@ def _fields(saved: Mapping[str, list[str]]) -> dict[str, frozenset[str]]:
 
 
 def _place(saved: list[Any]) -> PlaceReading:
-    place: Any = PlaceReading(*saved)
-    lists = {
-        "keywords": tuple(place.keywords),
-        "written": frozenset(place.written),
-        "lacking": frozenset(place.lacking),
-    }
-    return place._replace(fields=_fields(place.fields), added=_fields(place.added), **lists)
+    kind, keywords, fields, replaces, marked, added, written, present, foreign, modified, lacking = saved
+    entries = tuple(keywords), _fields(fields), replaces, marked, _fields(added), frozenset(written)
+    return PlaceReading(kind, *entries, present, foreign, modified, frozenset(lacking))
 
 
-def _tuples(saved: Any) -> Any:
-    return tuple(map(_tuples, saved)) if isinstance(saved, list) else saved
+def _row(saved: list[Any]) -> RowReading:
+    time, file, *lists, decided, copies = saved
+    return RowReading._make([time, file, *map(tuple, lists), decided, tuple(map(tuple, copies))])
 
 
 def _places(saved: Mapping[str, list[Any]]) -> dict[str, PlaceReading]:
@@ -48,14 +48,20 @@ def _places(saved: Mapping[str, list[Any]]) -> dict[str, PlaceReading]:
 
 
 def decode_history(text: str) -> History:
-    statements, files, rows, *exempt = json.loads(text)
+    statements, files, rows, *exempt = _decode_value(text)[0]
     return History(
-        {source: {word_key(one[2]): Statement(*one) for one in said} for source, said in statements.items()},
+        {source: {word_key(one[2]): _statement(one) for one in said} for source, said in statements.items()},
         {path: FileReading(one[0], _places(one[1]), _places(one[2]), one[3]) for path, one in files.items()},
-        {source: RowReading(*_tuples(one)) for source, one in rows.items()},
+        {source: _row(one) for source, one in rows.items()},
         set(exempt),
     )
 
 
+def decode_latest(history: str) -> int:
+    """What `History.latest` would give, from the statements alone."""
+    return max([one[0] for said in _decode_value(history, 1)[0].values() for one in said], default=0)
+
+
+@lru_cache(maxsize=4096)  # many pictures have the same words
 def decode_verdict(text: str) -> Verdict:
-    return Verdict(*map(tuple, json.loads(text)))
+    return Verdict._make(map(tuple, _decode_value(text)[0]))

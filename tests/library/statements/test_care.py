@@ -14,7 +14,7 @@ from fastanno.library.progress import Progress
 from fastanno.store import hdf5
 from fastanno.store.snapshot import Snapshot
 from fastanno.store.writer import Writer
-from tests.library.statements.person import edit
+from tests.library.statements.person import edit, shoot
 
 A, D = "lib/a.jpg", "lib/d.jpg"
 MAIN, SPARE = Path("store/statements.sqlite"), Path("store/statements.spare.sqlite")
@@ -117,3 +117,27 @@ def test_a_share_without_locks_holds_a_store_with_one_writer(library, monkeypatc
         with pytest.raises(StoreError, match="another fastanno is writing"):
             shared.index()
     assert shared.index().tagged == 4
+
+
+def test_a_disk_that_is_not_connected_is_one_message(library, cli):
+    for number in range(12):
+        shoot(f"disk/{number % 3}/{number}.jpg", 100 + number)
+    library.index("disk")
+    os.rename("disk", "away")
+    os.remove(A)
+    done = cli("annotate --write-xmp --store store", status=3)
+    assert [line for line in done.err.splitlines() if "no such" in line] == [
+        "disk: no such folder, so its 12 photos are left out. Is its disk connected?",
+        f"{A}: no such file or folder",
+    ]
+    assert len(library.write_xmp(library.annotate()).failures) == 13 and os.path.exists("lib/b.jpg.xmp")
+
+
+def test_a_backup_is_the_same_from_verdicts_as_from_histories(library):
+    library.decide(A, accept="tiger", reject="sea")
+    library.rename("sea", "Water|Sea")
+    quick, told, of_files = (
+        [(*photo[:4], vars(photo)) for photo in photos]
+        for photos in (library.keywords(), library.keywords(origins=True), library.keywords("lib"))
+    )
+    assert len(quick) == 4 and quick == told == of_files

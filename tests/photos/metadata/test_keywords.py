@@ -235,3 +235,12 @@ def test_when_and_where_a_photo_was_taken(tmp_path, group, kind):
     position = [f"-{group}:GPSLatitude*=-33.5", f"-{group}:GPSLongitude*=151.25"]
     exiftool(path, f"-{group}:DateTimeOriginal=1970:01:02 00:00:07+09:00", *position)
     assert read_capture(open_photo(path)) == pytest.approx((86407, -33.5, 151.25))
+
+
+@pytest.mark.parametrize("padding", [0, 60_000, 65_400, 65_450, 65_530])
+def test_keywords_are_found_however_far_into_a_jpeg_they_lie(tmp_path, padding):
+    data = with_xmp(JPEG, xmp(["sky"]))
+    for _ in range(2):
+        data = with_segment(data, 0xEF, bytes(padding))
+    (tmp_path / "a.jpg").write_bytes(data)
+    assert [place.keywords for place in read_places(found(tmp_path / "a.jpg"))] == [("sky",)]

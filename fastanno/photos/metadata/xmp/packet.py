@@ -10,8 +10,8 @@ from fastanno.keywords.words import LEVEL
 from fastanno.photos.metadata.xmp.markup import Element, append, attach, detach, parse, serialise
 from fastanno.photos.metadata.xmp.properties import CATEGORIES, FIELDS, NAMESPACES, Field, tag_of
 
-_RDF, _DESCRIPTION, _ITEM, _VALUE, _RESOURCE = (
-    tag_of(f"rdf:{name}") for name in ("RDF", "Description", "li", "value", "resource")
+_RDF, _DESCRIPTION, _ITEM, _FIRST, _VALUE, _RESOURCE = (
+    tag_of(f"rdf:{name}") for name in ("RDF", "Description", "li", "_1", "value", "resource")
 )
 _CONTAINERS = frozenset(map(tag_of, ("rdf:Bag", "rdf:Seq", "rdf:Alt")))
 _SYNTAX = (tag_of("rdf:"), "{http://www.w3.org/XML/1998/namespace}")  # what is in these is not a property
@@ -42,9 +42,18 @@ class Packet:
         if rdf is None:
             raise PhotoError("it is not XMP")
         self._rdf = rdf
+        self._lists: dict[Field, list[str]] | None = None
 
     def lists(self) -> dict[Field, list[str]]:
-        """The items of each field that is there. A lone item may be bare text or an attribute."""
+        """The items of each field that is there. A lone item may be bare text or an attribute.
+
+        Until the packet is edited, each call gives the same object, which callers must not change.
+        """
+        if self._lists is None:
+            self._lists = self._read_lists()
+        return self._lists
+
+    def _read_lists(self) -> dict[Field, list[str]]:
         found: dict[Field, list[str]] = {}
         for description in self._rdf.iterchildren("*"):
             for tag, text in description.items():
@@ -73,6 +82,7 @@ class Packet:
 
     def remove(self, field: Field, unwanted: Callable[[str], bool], *, keep_empty: bool = False) -> None:
         """Remove the unwanted items of a field, and the field itself if that empties it."""
+        self._lists = None
         for description in self._rdf.iterchildren("*"):
             if (text := description.get(field.tag)) is not None:
                 if field == CATEGORIES:
@@ -93,9 +103,10 @@ class Packet:
         """Append items to a field."""
         if texts := list(texts):
             container = self._container(field)
-            numbered = any(True for _ in container.iterchildren(tag_of("rdf:_1")))
+            numbered = next(container.iterchildren(_FIRST), None) is not None
             for text in texts:
                 attach(container, tag_of(f"rdf:_{len(container) + 1}") if numbered else _ITEM, text)
+            self._lists = None
 
     def _container(self, field: Field) -> Element:
         """The array inside a field, made if need be. A lone item that was not in an array moves into it."""
@@ -122,6 +133,7 @@ class Packet:
 
     def discard(self, *tags: str) -> None:
         """Remove whole properties."""
+        self._lists = None
         for description in self._rdf.iterchildren("*"):
             for tag in set(description.keys()).intersection(tags):
                 del description.attrib[tag]
@@ -130,6 +142,7 @@ class Packet:
 
     def put(self, tag: str, value: str | list[str] | dict[str, str], container: str = "rdf:Seq") -> None:
         """Add a property that is not there: a text, an array or a structure. An `rdf:Alt` holds languages."""
+        self._lists = None
         element = self._property(tag, value if isinstance(value, str) else None)
         if isinstance(value, dict):
             element.set(tag_of("rdf:parseType"), "Resource")
@@ -145,6 +158,8 @@ class Packet:
     def take(self, other: "Packet", tags: Iterable[str]) -> None:
         """Copy properties that are not here from another packet, with their prefixes."""
         home, lacking = next(self._rdf.iterchildren("*")), set(tags)
+        if not lacking.isdisjoint(FIELDS):
+            self._lists = None
         for description in other._rdf.iterchildren("*"):
             prefixes = {namespace: prefix for prefix, namespace in description.nsmap.items()}
             for tag, text in description.items():
