@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -104,12 +104,12 @@ class TextIndex(dict[str, int | None]):
 
     def __init__(self, texts: Texts) -> None:
         self._texts = Texts(texts.values, texts.offsets)  # not `texts` itself: a cycle would keep its file mapped
-        self._firsts = texts.pick(np.arange(0, len(texts), _BLOCK))
+        self._starts, self._text_at = range(0, len(texts), _BLOCK), cache(self._texts.__getitem__)
         self._blocks: dict[int, list[str]] = {-1: []}
 
     def _block_of(self, text: str) -> tuple[int, list[str]]:
         """Where it starts, and its texts."""
-        block = bisect_right(self._firsts, text) - 1
+        block = bisect_right(self._starts, text, key=self._text_at) - 1
         start = max(block, 0) * _BLOCK
         if block not in self._blocks:
             stop = min(start + _BLOCK, len(self._texts))
