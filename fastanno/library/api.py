@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastanno.errors import InputError
-from fastanno.library.commands import audit, decide, evaluate, index, info, keywords, rename, search, similar
-from fastanno.library.commands.annotate import Annotations
-from fastanno.library.commands.review import review_ranking
+from fastanno.library import commands
 from fastanno.library.notebook import matrices
 from fastanno.library.notebook.matrices import Matrix
 from fastanno.library.pipeline.configure import configure
@@ -46,6 +44,7 @@ from fastanno.store.manifest import is_store, read_manifest
 from fastanno.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
+    from fastanno.library.commands.annotate import Annotations
     from fastanno.library.teaching.lesson import Lesson
 
 Sources = Source | Iterable[Any]  # also a mapping from paths to keywords
@@ -180,7 +179,7 @@ class Library:
         setup = partial(configure, methods=_names(methods), drop=_names(drop), settings=settings, options=options)
         setup = partial(setup, reset=reset, words=entries, forget_words=forget_words, progress=self._progress)
         opened, self._kept, self._predictors = self._open(sources, encoding), None, {}
-        return index.index(
+        return commands.index.index(
             self.store, opened, setup, self._run(distributed=True), prune=prune, drop=bool(drop), verify=verify
         )
 
@@ -189,7 +188,7 @@ class Library:
 
         Photos with neither are left out. `origins` adds where each word came from.
         """
-        return keywords.keywords(
+        return commands.keywords.keywords(
             self._snapshot() if sources else self._collection(), self._open(sources), origins, self._run()
         )
 
@@ -199,7 +198,7 @@ class Library:
 
     def decide_all(self, decisions: Iterable[Decision], *, bulk: bool = False) -> None:
         """Many decisions, all or none. `bulk` notes that nobody has looked at each photo."""
-        decide.decide_all(self._collection(decisions=False), decisions, bulk)
+        commands.decide.decide_all(self._collection(decisions=False), decisions, bulk)
 
     def next_to_review(self, word: str, count: int = 12) -> Ranking[Match]:
         """The photos whose answers about a word, new or known, would teach most; each with its probability.
@@ -209,12 +208,12 @@ class Library:
         _require_counts(count=count)
         lesson = self._lesson(word, store := self._collection())
         asked = {lesson.catalogue.paths[photo]: chance for photo, chance, _ in lesson.questions(count)}
-        review = partial(review_ranking, store, None, dict.fromkeys(asked, word), [], self._run())
+        review = partial(commands.review.review_ranking, store, None, dict.fromkeys(asked, word), [], self._run())
         return Ranking((Match(shown(path), chance) for path, chance in asked.items()), review)
 
     def rename(self, old: str, new: str) -> Renamed:
         """Rename a word with the words below it, or merge it into another; and fit the methods again."""
-        return rename.rename(self.store, old, new, self._run())
+        return commands.rename.rename(self.store, old, new, self._run())
 
     def annotate(
         self,
@@ -223,7 +222,7 @@ class Library:
         top: int | None = None,
         min_probability: float | None = None,
         review: bool = False,
-    ) -> Annotations:
+    ) -> "Annotations":
         """Iterate over the keywords of the sources' photos, or else of the store's untagged ones.
 
         With neither `top` nor `min_probability`, a calibrated method uses its tuned threshold, and the others
@@ -233,7 +232,9 @@ class Library:
         if min_probability is not None and not 0 <= min_probability <= 1:
             raise InputError(f"the least probability must be from 0 to 1, not {min_probability}")
         opened = self._photos(sources, images=not review)
-        return Annotations(self._predictor(method), opened, self._run(distributed=True), top, min_probability, review)
+        return commands.annotate.Annotations(
+            self._predictor(method), opened, self._run(distributed=True), top, min_probability, review
+        )
 
     def features(self, *sources: Photos, method: str | None = None) -> Matrix:
         """The rows that a method learns from: of the sources' photos, or else of all the store's."""
@@ -263,21 +264,17 @@ class Library:
         annotations, and with those of a bare `annotate()`. A new sidecar is `photo.jpg.xmp`, or with
         `short_names`, `photo.xmp`.
         """
-        from fastanno.library.commands import write_xmp  # loads lxml
-
         if not isinstance(annotations, Iterable):
             raise InputError(f"write_xmp takes what annotate gives, not {type(annotations).__name__}")
         if decided is None:
             decided = (isinstance(annotations, tuple) and not annotations) or (
-                isinstance(annotations, Annotations) and annotations.of_the_store
+                isinstance(annotations, commands.annotate.Annotations) and annotations.of_the_store
             )
-        return write_xmp.write_xmp(annotations, self._snapshot(), self._run(), decided, short_names, dry_run)
+        return commands.write_xmp.write_xmp(annotations, self._snapshot(), self._run(), decided, short_names, dry_run)
 
     def untag(self, *sources: Sources, dry_run: bool = False) -> SidecarReport:
         """Remove fastanno's suggestions from the sources' sidecars. The store is not used."""
-        from fastanno.library.commands import untag
-
-        return untag.untag(open_sources(sources), self._run(), dry_run)
+        return commands.untag.untag(open_sources(sources), self._run(), dry_run)
 
     def search(
         self,
@@ -301,12 +298,12 @@ class Library:
         limited = (folders := _paths(folders)) or since is not None or until is not None
         allowed = within_limits(store.catalogue, folders, since, until) if limited else None
         taught = partial(self._taught, store, method)
-        return search.search(store, method, load, taught, terms, _names(without), allowed, top, self._run())
+        return commands.search.search(store, method, load, taught, terms, _names(without), allowed, top, self._run())
 
     def similar(self, photo: Photos, *, method: str | None = None, top: int = 20) -> Ranking[Neighbour]:
         """The store's other photos that are nearest to a photo, a PIL image or an array of pixels."""
         _require_counts(top=top)
-        return similar.similar(self._collection(), one_photo(photo), method, top, self._run())
+        return commands.similar.similar(self._collection(), one_photo(photo), method, top, self._run())
 
     def evaluate(
         self, *sources: Sources, methods: Names = (), query_words: int = 3, min_relevant: int = 2
@@ -322,9 +319,11 @@ class Library:
         names = _names(methods) or list(store.manifest.methods) or [choose_method(store, None)]
         predictors = [Predictor(store, name) for name in dict.fromkeys(names)]
         if sources:
-            scores = evaluate.on_sources(predictors, self._open(sources), run, query_words, min_relevant)
+            scores = commands.evaluate.on_sources(predictors, self._open(sources), run, query_words, min_relevant)
         else:
-            scores = [evaluate.cross_validated(predictor, query_words, min_relevant) for predictor in predictors]
+            scores = [
+                commands.evaluate.cross_validated(predictor, query_words, min_relevant) for predictor in predictors
+            ]
         return Evaluations(scores, run.failures)
 
     def audit(self, *sources: Sources, method: str | None = None, top: int = 20) -> Findings:
@@ -333,10 +332,10 @@ class Library:
         They are those of the sources' photos, or else of the store's.
         """
         _require_counts(top=top)
-        return audit.audit(
+        return commands.audit.audit(
             self._predictor(method, self._collection()), self._photos(sources, images=False), top, self._run()
         )
 
     def info(self, *, method: str | None = None, verify: bool = False) -> Info:
         """What the store holds, and how well `method` knows each word. `verify` checks every file."""
-        return info.describe(Snapshot.open(self.store), method, verify)
+        return commands.info.describe(Snapshot.open(self.store), method, verify)

@@ -5,6 +5,7 @@ import os
 import stat
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
 
@@ -89,24 +90,35 @@ def _survey(folder: str, captions: bool) -> dict[str, Companions]:
 
 def _walk(root: str, folder_keywords: bool, captions: bool, encoding: str | None) -> Iterator[Found | Failure]:
     kinds: Counter[str] = Counter()
-    for folder, names, trail in _folders(root):
+    for folder, names, trail in _folders(root, folder_keywords):
         if isinstance(names, OSError):
             yield Failure(folder, reason(names))
             continue
-        keywords = tidy([legacy_text(os.fsencode(name)) for name in trail]) if folder_keywords else ()
+        keywords = tidy([legacy_text(os.fsencode(name)) for name in trail])
         endings = list(map(extension, names))
         kinds.update(endings)
         companions, prefix = match(names, captions, endings), os.path.join(folder, "")
-        for name, ending in zip(names, endings, strict=True):
-            if ending in RANK:
-                own = companions.get(name, ALONE)
-                if not (own[1] and ending in _RAW):
-                    yield _describe(prefix, name, own, keywords, encoding)
+        with _opened(folder) as descriptor:
+            for name, ending in zip(names, endings, strict=True):
+                if ending in RANK:
+                    own = companions.get(name, ALONE)
+                    if not (own[1] and ending in _RAW):
+                        yield _describe(prefix, name, own, keywords, encoding, descriptor)
     _say_passed_over(root, kinds, {*RANK, "xmp", "txt" if captions else "xmp"})
 
 
-def _folders(root: str) -> Iterator[tuple[str, list[str] | OSError, tuple[str, ...]]]:
-    """Each folder to search, once: its path, its files, and the names on the way down to it that are not dates."""
+@contextmanager
+def _opened(folder: str) -> Iterator[int | None]:
+    """Its descriptor, which saves the system from following each file's whole path. Windows has none."""
+    with ExitStack() as stack:
+        descriptor = None
+        with suppress(OSError):
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+        yield descriptor
+
+
+def _folders(root: str, trails: bool) -> Iterator[tuple[str, list[str] | OSError, tuple[str, ...]]]:
+    """Each folder to search, once: its path, its files, and with `trails` the names down to it that are not dates."""
     real_root = os.path.join(os.path.realpath(root), "")
     visited = set()
     pending: list[tuple[str, str, tuple[str, ...]]] = [(root, real_root, ())]
@@ -132,7 +144,9 @@ def _folders(root: str) -> Iterator[tuple[str, list[str] | OSError, tuple[str, .
             if is_library(os.path.basename(target[:-1])):
                 _log.info(f"Passed over {entry.path}, which is another program's library.")
             else:
-                pending.append((entry.path, target, trail if is_date(entry.path) else (*trail, entry.name)))
+                pending.append(
+                    (entry.path, target, (*trail, entry.name) if trails and not is_date(entry.path) else trail)
+                )
 
 
 def _say_passed_over(root: str, kinds: Counter[str], used: set[str]) -> None:
@@ -164,12 +178,17 @@ def _list(folder: str) -> tuple[list[str], list[os.DirEntry[str]]]:
 
 
 def _describe(
-    folder: str, name: str, companions: Companions, keywords: tuple[str, ...], encoding: str | None
+    folder: str,
+    name: str,
+    companions: Companions,
+    keywords: tuple[str, ...],
+    encoding: str | None,
+    descriptor: int | None = None,
 ) -> Found | Failure:
     """Stat a photo and its companions. `folder` ends in a separator."""
     path = folder + name
     try:
-        status = os.stat(path)
+        status = os.stat(path) if descriptor is None else os.stat(name, dir_fd=descriptor)
     except OSError as error:
         return Failure(path, reason(error))
     except ValueError:

@@ -26,8 +26,9 @@ _NAMES = "january february march april may june july august september october no
 _NAME = "|".join(["sept", *_NAMES.split(), *(name[:3] for name in _NAMES.split())])
 _PART = rf"(?:(?:0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?|{_NAME})"  # a day or a month
 _DATE = rf"{_YEAR}(?:{_MONTH}{_DAY}?|(?: {_PART}){{0,3}})|(?:{_PART} ){{1,2}}{_YEAR}|\d\d {_MONTH} \d\d"
-_WHOLE_DATE = re.compile(rf"(?:{_DATE})(?: (?:{_DATE}))?(?: (?:[01]\d|2[0-3])(?: ?[0-5]\d){{1,2}})?")  # or a range
-_REST_OF_DATE = re.compile(rf"{_PART}(?: {_PART})?|{_MONTH}{_DAY}")
+# Compiled on first use, as only folder keywords need them.
+_WHOLE_DATE = rf"(?:{_DATE})(?: (?:{_DATE}))?(?: (?:[01]\d|2[0-3])(?: ?[0-5]\d){{1,2}})?"  # or a range
+_REST_OF_DATE = rf"{_PART}(?: {_PART})?|{_MONTH}{_DAY}"
 _SEPARATORS = re.compile(r"[\W_年月日]+")
 
 
@@ -50,4 +51,4 @@ def is_date(folder: str) -> bool:
     """Whether a folder's name is only a date. `07` and `May` are one only in a folder that is a date."""
     parent, name = os.path.split(folder)
     words = _SEPARATORS.sub(" ", name.lower()).strip()
-    return bool(_WHOLE_DATE.fullmatch(words) or (_REST_OF_DATE.fullmatch(words) and is_date(parent)))
+    return bool(re.fullmatch(_WHOLE_DATE, words) or (re.fullmatch(_REST_OF_DATE, words) and is_date(parent)))

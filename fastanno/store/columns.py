@@ -70,6 +70,10 @@ class Ragged:
         return np.searchsorted(self.offsets, np.flatnonzero(np.isin(self.values, values)), side="right") - 1
 
 
+def _decoded(values: np.ndarray) -> list[str]:
+    return str(values.data, *_ENCODING).split("\0")[:-1]
+
+
 class Texts(Ragged):
     """Strings, each in UTF-8 with a NUL after it."""
 
@@ -85,7 +89,7 @@ class Texts(Ragged):
         return str(self.cell(index)[:-1], *_ENCODING)
 
     def tolist(self) -> list[str]:
-        return str(self.values.data, *_ENCODING).split("\0")[:-1]
+        return _decoded(self.values)
 
     def pick(self, cells: np.ndarray) -> list[str]:
         return self.take(cells).tolist()
@@ -113,7 +117,8 @@ class TextIndex(dict[str, int | None]):
         start = max(block, 0) * _BLOCK
         if block not in self._blocks:
             stop = min(start + _BLOCK, len(self._texts))
-            texts = self._texts.pick(np.arange(start, stop))
+            first, last = self._texts.offsets[[start, stop]]
+            texts = _decoded(self._texts.values[first:last])
             self.update(zip(texts, range(start, stop), strict=True))
             self._blocks[block] = texts  # last, so that no other thread finds it half entered
         return start, self._blocks[block]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count, groupby
+from itertools import count, groupby, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from fastanno.photos.records import Failure, Found, Label
 from fastanno.settings import Options
 from fastanno.store.manifest import is_store
 from fastanno.store.snapshot import Snapshot
+from fastanno.tuples import maker
 
 Source = str | os.PathLike[str]
 NEEDS_FILES = (
@@ -54,7 +55,7 @@ class FileSource:
             return map(self._labelled, find_named([label.path for label in self.labels], options), self.labels)
         folders, captions = bool(options.folder_keywords), bool(options.captions)
         found = find_photos(self.path, folder_keywords=folders, captions=captions, encoding=options.encoding)
-        return map(ScanEntry, found)
+        return map(maker(ScanEntry), zip(found, repeat(None)))
 
     def _labelled(self, found: Found | Failure, label: Label) -> ScanEntry:
         if isinstance(found, Failure):
