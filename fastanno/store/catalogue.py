@@ -27,8 +27,8 @@ def sorting(digests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Their stable order, and the sorted digests. NumPy's unstable sort is several times quicker, and ties are rare."""
     order = np.argsort(digests)
     ordered = digests[order]
-    if len(ties := np.flatnonzero(ordered[1:] == ordered[:-1])):
-        tied = np.union1d(ties, ties + 1)
+    if (repeats := ordered[1:] == ordered[:-1]).any():
+        tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
         order[tied] = order[tied][np.lexsort((order[tied], ordered[tied]))]
     return order, ordered
 
@@ -124,6 +124,12 @@ class Catalogue:
         start, stop = (self.sorted_digests.searchsorted(np.uint64(digest), side) for side in ("left", "right"))
         return self.digest_order[start:stop].tolist()
 
+    def all_with(self, digests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """All the photos with each digest in turn, and how many each has."""
+        starts, stops = (self.sorted_digests.searchsorted(digests, side) for side in ("left", "right"))
+        counts = stops - starts
+        return self.digest_order[np.repeat(starts - offsets_of(counts)[:-1], counts) + np.arange(counts.sum())], counts
+
     def changed(self, changes: Mapping[str, Record | None]) -> "Catalogue":
         """A new catalogue, in which each path of `changes` has its record and no words yet, or is gone."""
         if not changes:
@@ -149,14 +155,11 @@ class Catalogue:
 
     def with_verdicts(self, verdicts: Mapping[int, Verdict]) -> "Catalogue":
         """A new catalogue, in which the photos with these digests have these words."""
-        digests = np.fromiter(verdicts, np.uint64, len(verdicts))
-        starts, stops = (self.sorted_digests.searchsorted(digests, side) for side in ("left", "right"))
-        counts = stops - starts
-        if not counts.any():
+        photos, counts = self.all_with(np.fromiter(verdicts, np.uint64, len(verdicts)))
+        if not len(photos):
             return self
-        photos = self.digest_order[np.repeat(starts - offsets_of(counts)[:-1], counts) + np.arange(counts.sum())]
         cells = np.arange(len(self))
-        cells[photos] = len(self) + np.repeat(np.arange(len(digests)), counts)
+        cells[photos] = len(self) + np.repeat(np.arange(len(verdicts)), counts)
 
         numbers = {spelling: number for number, spelling in enumerate(self.spelled)}
         lists: dict[str, Any] = {}

@@ -22,6 +22,7 @@ from fastanno.store.statements.recovery import histories_from
 
 #: Only so much of the shards with wide rows stays in memory. Narrow rows are too cheap to be worth mapping again.
 _RESIDENT_BYTES, _WIDE_ROW = 192 << 20, 2048
+_LISTED_FOR_ONE_ASKED = 10  # pictures that the statements' file lists in the time that it takes to look one up
 
 
 class _Saved(NamedTuple):
@@ -43,6 +44,7 @@ class Snapshot:
         self._token = secrets.token_hex(8)  # so that a worker keeps nothing from an earlier command
         self.files = {entry.name: MappedFile(folder, entry) for entry in manifest.entries()}
         self._resident = Resident(_RESIDENT_BYTES)
+        self._asked = 0  # about so many pictures that have no photo
 
     @classmethod
     def open(cls, folder: Path) -> "Snapshot":
@@ -144,14 +146,26 @@ class Snapshot:
             return self
         later = object.__new__(Snapshot)
         vars(later).update(vars(self), _resolved=resolved, _token=secrets.token_hex(8))
+        vars(later).pop("spoken_without_photo", None)
         return later
+
+    @cached_property
+    def spoken_without_photo(self) -> np.ndarray:
+        """The sorted digests of the pictures that have statements, but no photo in `catalogue`."""
+        catalogue = self.catalogue  # first, so that `refreshed` notices any statement that this lacks
+        digests = np.sort(np.array(self.statements.digests() if self.manifest.has_statements else [], np.uint64))
+        return digests[catalogue.with_digests(digests) < 0]
 
     def verdicts_without_photo(self, digests: np.ndarray) -> dict[int, Verdict]:
         """Of those pictures that are not in the catalogue, such as pruned ones, but have statements."""
-        strangers = digests[self.photos.with_digests(digests) < 0].tolist()
-        if not strangers or not self.manifest.has_statements:
+        strangers = digests[self.photos.with_digests(digests) < 0]
+        self._asked += len(strangers)
+        if self._asked * _LISTED_FOR_ONE_ASKED >= len(self.photos):  # by now, one list of them all is cheaper
+            known = self.spoken_without_photo
+            strangers = strangers[known.searchsorted(strangers, "right") > known.searchsorted(strangers)]
+        if not len(strangers) or not self.manifest.has_statements:
             return {}
-        return self.statements.verdicts(None, strangers)[1]
+        return self.statements.verdicts(None, strangers.tolist())[1]
 
     def renames(self) -> list[Rename]:
         return self.statements.state(self.manifest.revision)[1] if self.manifest.has_statements else []

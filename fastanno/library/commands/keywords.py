@@ -68,7 +68,7 @@ def _of_store(store: Snapshot, origins: bool) -> Iterator[PhotoKeywords]:
             outcomes = store.statements.outcomes(digests)
             for path, digest in zip(all_shown(paths), digests, strict=True):
                 yield _listed(path, digest, *outcomes[digest], [])
-    if waiting := sum(map(any, store.verdicts_without_photo(np.array(store.spoken_of(), np.uint64)).values())):
+    if waiting := sum(map(any, store.verdicts_without_photo(store.spoken_without_photo).values())):
         _log.info(
             "Not listed: the words of pruned, replaced or edited pictures (%s). The store keeps them.", f"{waiting:,}"
         )

@@ -21,7 +21,10 @@ from fastanno.store.writer import Writer
 
 def _photos_with(catalogue: Catalogue, word: str) -> int:
     spellings = [at for at, spelling in enumerate(catalogue.spelled) if is_under(spelling, word)]
-    return len(np.union1d(*(column.cells_holding(spellings) for column in (catalogue.keywords, catalogue.rejected))))
+    holds = np.zeros(len(catalogue), bool)
+    for column in catalogue.keywords, catalogue.rejected:
+        holds[column.cells_holding(spellings)] = True
+    return int(holds.sum())
 
 
 def rename(folder: Path, old: str, new: str, run: Run) -> Renamed:

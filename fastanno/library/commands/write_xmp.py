@@ -114,7 +114,8 @@ def _decided(store: Snapshot) -> list[str]:
     """The photos at hand that have a rejected word or a decision, even one that was taken back."""
     catalogue = store.catalogue
     pictures = store.statements.digests(mention_of(DECISION)) if store.manifest.has_statements else []
-    decided = np.isin(catalogue.digests, np.array(pictures, np.uint64)) | (catalogue.rejected.lengths > 0)
+    decided = catalogue.rejected.lengths > 0
+    decided[catalogue.all_with(np.array(pictures, np.uint64))[0]] = True
     return list(filter(os.path.exists, catalogue.paths.pick(np.flatnonzero(decided))))
 
 

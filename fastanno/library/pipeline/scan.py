@@ -12,7 +12,6 @@ import numpy as np
 from fastanno.features.table import Feature
 from fastanno.keywords.file_changes import retire_folders
 from fastanno.keywords.label_changes import forget_misread
-from fastanno.keywords.resolve import Verdict
 from fastanno.library.pipeline.objects import MAPPING
 from fastanno.library.pipeline.rows import having
 from fastanno.library.pipeline.run import Run
@@ -23,6 +22,7 @@ from fastanno.library.tracking.labels import LabelFile, read_label_files
 from fastanno.library.tracking.tracker import Outcome, Tracker
 from fastanno.library.tracking.vacancies import is_gone
 from fastanno.photos.records import Failure, Found
+from fastanno.store.catalogue import Catalogue
 from fastanno.store.writer import Writer
 
 #: Work is committed this often, or less often if that would take over a twentieth of the time.
@@ -176,13 +176,15 @@ class Scan:
         before, after = self._before, self._writer.snapshot.catalogue
         digests = np.fromiter(self._tracker.ledger.touched, np.uint64)
         olds, news = before.with_digests(digests), after.with_digests(digests)
+        changed = []
         for digest, old, new in zip(
             *(column[(olds >= 0) & (news >= 0)].tolist() for column in (digests, olds, news)), strict=True
         ):
-            if _keys(before.verdict(old)) != _keys(after.verdict(new)):
-                self._changed.update(after.paths[photo] for photo in after.copies(digest))
+            if _words(before, old) != _words(after, new):
+                changed.append(digest)
+        self._changed.update(after.paths.pick(after.all_with(np.array(changed, np.uint64))[0]))
         self._tally["changed"] += len(self._changed - self._placed)
 
 
-def _keys(verdict: Verdict) -> tuple[set[str], set[str]]:
-    return set(verdict.keywords), set(verdict.rejected)
+def _words(catalogue: Catalogue, photo: int) -> list[set[str]]:
+    return [set(catalogue.words_of(column, photo)) for column in (catalogue.keywords, catalogue.rejected)]

@@ -30,7 +30,7 @@ _LONG_RUN = 2048  # photos, after which tasks are three times as large: each has
 _PRETRAINED_TASK_PHOTOS = 16  # seconds of work: the progress bar moves, and stopping loses little
 _TASK_BYTES = 6 << 20
 #: Photos whose pixels are held at once. They stay in the cache, and their memory is not returned to the system.
-_DECODED_AT_ONCE = 16
+_DECODED_AT_ONCE = 32
 
 
 @dataclass

@@ -35,6 +35,9 @@ INSERT OR IGNORE INTO state VALUES (1, 0, '[]');
 COMMIT;
 """
 _PUT = "INSERT OR REPLACE INTO pictures VALUES (?, ?, ?, ?, ?)"
+_FIRST_MISMATCH = """
+SELECT 1 FROM pictures WHERE checksum IS NOT xxh32(CAST(ifnull(digest || verdict || history, '') AS BLOB)) LIMIT 1
+"""
 _SIGN = 1 << 63
 
 
@@ -148,8 +151,9 @@ class Database:
             if thorough:
                 if (complaint := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
                     raise Damaged(self.path, " ".join(complaint.split()))
-                for _ in self._select(connection, "1"):
-                    pass
+                connection.create_function("xxh32", 1, xxh32_intdigest)  # twice as quick as fetching each row
+                if connection.execute(_FIRST_MISMATCH).fetchone():
+                    raise Damaged(self.path, "a checksum does not match")
             return self._state(connection)[0]
 
     def label_rows(self, file: str | None = None) -> dict[str, bytes]:
