@@ -153,10 +153,8 @@ def grid(rows: list[Row]) -> Iterator[str]:
         down, across = row.facts["grid"]
         cells[down][across].append(f"{row.seconds:.2f}")
     columns = list(next(iter(cells.values())))
-    yield from (
-        "Seconds, through `Library` / as a whole command; a lone time is the command's. `search` is a second search.",
-        "",
-    )
+    note = " `search` is a second search." if "search" in columns else ""
+    yield from (f"Seconds, through `Library` / as a whole command; a lone time is the command's.{note}", "")
     yield from markdown(
         ["", *columns], ([name, *(" / ".join(line[c]) for c in columns)] for name, line in cells.items())
     )

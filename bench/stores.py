@@ -1,11 +1,15 @@
 """Large stores and folders, made cheaply from a small collection."""
 
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
+from fastanno.keywords.label_changes import read_row
+from fastanno.keywords.statements import History, RowReading
 from fastanno.parallel import spans
 from fastanno.store.catalogue import Record
+from fastanno.store.statements.database import PICTURES_AT_ONCE
 from fastanno.store.writer import Writer
 
 
@@ -20,6 +24,19 @@ def add_untagged(store, count):
                 writer.add_rows(feature, digests[span], before.rows(feature, originals))
         for number, digest in enumerate(digests.tolist()):
             writer.put(Record(f"/archive/{number // 1000:04}/IMG_{number:07}.jpg", digest))
+        writer.commit()
+
+
+def tag(store, labels, count):
+    """Give the store's first `count` offline photos the keywords of `labels` in turn, as a label file would."""
+    histories = [History() for _ in labels]
+    for history, label in zip(histories, labels, strict=True):
+        read_row(history, RowReading(1, "/archive/labels.csv", label.keywords, (), (), ()), [], known=False, lists=True)
+    with Writer(store) as writer:
+        photos = writer.snapshot.photos
+        digests = np.sort(photos.digests[photos.below("/archive/")[:count]]).tolist()
+        for span in spans(count, PICTURES_AT_ONCE):
+            writer.statements.save(dict(zip(digests[span], cycle(histories))))
         writer.commit()
 
 

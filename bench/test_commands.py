@@ -4,14 +4,14 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
 
 from bench.peers.floors import decode_all
 from bench.processes import command
-from bench.stores import add_untagged
+from bench.stores import add_untagged, tag
 from fastanno import Library
 from fastanno.photos.labels.reader import read_labels
 
@@ -80,6 +80,8 @@ def test_command(measure, full, cases, folder, store_of, name, method, verb, thr
         pytest.skip("the untimed run takes a sample")
     if method in ("deep", "semantic") and name == "coco":
         pytest.skip("takes minutes, all of them spent on embedding, which has its own suite")
+    if (verb == "info" and method != "fast") or (verb == "evaluate" and method in ("deep", "semantic")):
+        pytest.skip("`info` takes as long with any method, and `evaluate` with these as long as `annotate`")
     case, options = cases[name], {}
     if verb == "index" and not case.stored:
         store, arguments = folder / f"{name}-{method}", [case.train]
@@ -119,3 +121,61 @@ def test_floor(measure, cases, name, verb):
     measure(
         f"Every command on {case.title}", f"{row}, {verb}", work, role="floor", unit="run", rounds=2, grid=[row, verb]
     )
+
+
+KEEPING = "keywords", "index of one label row", "rename", "annotate --write-xmp", "untag", "export"
+
+
+@pytest.fixture(scope="module")
+def library_of(full, corel, cases, folder):
+    """What it is, its store, a tagged photo, and a folder of untagged ones. `mq` makes a large store quickly."""
+
+    @cache
+    def make(name):
+        store, photos = folder / f"kept-{name}", folder / f"kept-{name}-photos"
+        if name in cases:
+            photos.mkdir()
+            copies = [shutil.copy(label.path, photos) for label in read_labels(cases[name].test)]
+            Library(store).index(cases[name].train, photos)
+            title = f"{len(copies)} {'JPEGs of 12 MP' if name == 'camera' else 'photos'} tagged and as many not, fast"
+            return title, store, read_labels(cases[name].train)[0].path, photos
+        labels, count = read_labels(corel.train), name if full else name // 1000
+        Library(store).index(cases["small"].train, methods="mq")
+        add_untagged(store, count)
+        tag(store, labels, count // 5)
+        Library(store).index()
+        return f"{count:,} stored photos, a fifth tagged, mq", store, labels[0].path, None
+
+    return make
+
+
+@pytest.mark.parametrize("through", ["Library", "command"])
+@pytest.mark.parametrize("verb", KEEPING)
+@pytest.mark.parametrize("name", ["small", "camera", 100_000, 1_000_000])
+def test_keeping_keywords(measure, full, tmp_path, library_of, name, verb, through):
+    """`index` and `rename` include their fit."""
+    if isinstance(name, int) and (through == "Library" or verb in KEEPING[3:5]):
+        pytest.skip("these photos are offline, and starting up hardly counts")
+    if not full and name in ("camera", 1_000_000):
+        pytest.skip("the untimed run takes a sample")
+    title, store, photo, photos = library_of(name)
+    library, row, exported = Library(store), tmp_path / "row.csv", tmp_path / "model"
+    word = max(library.info().per_word, key=lambda one: one.learned_from).word
+    row.write_text(f"path,keywords\n{photo},{word};{through}\n")
+
+    def write_xmp():
+        return library.write_xmp(library.annotate(top=5))
+
+    in_python, arguments, setup = {
+        "keywords": (library.keywords, ["keywords", "--format", "csv"], None),
+        "index of one label row": (partial(library.index, row), ["index", row], None),
+        "rename": (partial(library.rename, word, word + "s"), ["rename", word, word + "s"], None),
+        "annotate --write-xmp": (write_xmp, ["annotate", "--top", 5, "--write-xmp"], partial(library.untag, photos)),
+        "untag": (partial(library.untag, photos), ["untag", photos], write_xmp),
+        "export": (partial(library.export, exported), ["export", exported], None),
+    }[verb]
+    if setup:
+        setup()
+    work = in_python if through == "Library" else partial(command, *arguments, *["--store", store] * (verb != "untag"))
+    table = "Commands that keep keywords"
+    measure(table, f"{title}, {verb}, {through}", work, unit="run", rounds=1, warm=False, grid=[title, verb])
