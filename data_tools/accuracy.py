@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from data_tools.ablation import TAGGINGS, Gain, ablate
 from data_tools.label_files import one_line_errors
-from data_tools.situations import COSINE, LOGISTIC, SITUATIONS, Arrays, ablate
+from data_tools.situations import COSINE, LOGISTIC, SITUATIONS, Arrays
 from fastanno import Library
 from fastanno.library.methods import METHODS
 from fastanno.library.pipeline.rows import MethodRows
@@ -120,18 +121,23 @@ def situations(collections: Sequence[Collection], methods: Sequence[str]) -> str
     return _markdown(["Photos", "Method", *map(str.capitalize, SITUATIONS)], rows)
 
 
+def _cell(gains: list[Gain]) -> str:
+    """In thousandths; bold if it is over two standard errors."""
+    texts = [f"{round(1000 * value):+}".replace("+0", "0").replace("-", "−") for value, _ in gains]
+    return " / ".join(
+        f"**{text}**" if value > 2 * error else text for text, (value, error) in zip(texts, gains, strict=True)
+    )
+
+
 def ablation(collections: Sequence[Collection], methods: Sequence[str]) -> str:
-    """Each cell is the one-word mAP and the micro F1 of the default output."""
+    """Each cell is what a stage adds to the one-word mAP and to the micro F1 of the default output."""
     rows: dict[tuple[str, str], list[str]] = {}
-    kinds = ["sloppy", "full"]
     for method in methods:
-        for collection in collections:
-            for stage, outcomes in ablate(collection.arrays(method), kinds):
-                rows.setdefault((f"`{method}`", stage), []).extend(
-                    f"{s.map:.3f} / {s.default_f1:.3f}" for s in outcomes
-                )
-    columns = [f"{TITLES[collection.folder.name]}, {kind}" for collection in collections for kind in kinds]
-    return _markdown(["Method", "Without", *columns], [[*key, *cells] for key, cells in rows.items()])
+        for arrays in (collection.arrays(method) for collection in collections):
+            for stage, outcomes in ablate(arrays):
+                rows.setdefault((stage, f"`{method}`"), []).extend(map(_cell, outcomes))
+    columns = [f"{TITLES[collection.folder.name]}: {kind}" for collection in collections for kind in TAGGINGS]
+    return _markdown(["Stage", "Method", *columns], [[*key, *cells] for key, cells in rows.items()])
 
 
 def learning_curve(arrays: Arrays, peer: str | None) -> dict[int, float]:

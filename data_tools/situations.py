@@ -1,17 +1,14 @@
-"""The situations that users are in, from no tags to all, and an ablation of the calibrated model. On arrays."""
+"""The situations that users are in, from no tags to all. On arrays."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from fastanno.library.methods import METHODS
-from fastanno.models.calibrated.tags import calibration
 from fastanno.models.calibrated.training import Examples, Text, TrainingSet, random_keys
 from fastanno.models.common.metrics import Decisions, annotation_scores, one_word_map
 from fastanno.settings import Settings
@@ -41,12 +38,6 @@ class Arrays:
     truth: np.ndarray
     text: Text | None = None
 
-    def within_training(self) -> "Arrays":
-        """With a fifth of the training photos as the queries, so that the test photos choose nothing."""
-        queries, rest = np.split(np.random.default_rng(0).permutation(len(self.rows)), [len(self.rows) // 5])
-        rows, labels = self.rows, self.labels
-        return replace(self, rows=rows[rest], labels=labels[rest], queries=rows[queries], truth=labels[queries])
-
     def _learn(self, tagged: Examples | None, previous: Any) -> Any:
         model: Any = METHODS[self.method].unfitted(Settings())
         return model.learn(TrainingSet(random_keys(self.labels.shape[1]), self.rows, tagged, None, self.text), previous)
@@ -55,15 +46,17 @@ class Arrays:
     def _untagged(self) -> Any:
         return self._learn(None, None).fitted
 
+    def calibrated(self, photos: np.ndarray, labels: np.ndarray) -> Any:
+        """The calibrated model, when some of the photos are tagged."""
+        tagged = Examples(self.rows[photos], csr_array(labels.astype(np.float32)), random_keys(len(photos)))
+        return self._learn(tagged if len(photos) else None, self._untagged)
+
     def _ours(self, photos: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         if not METHODS[self.method].is_calibrated:
-            return METHODS[self.method].unfitted(Settings()).fit(self.rows[photos], labels).predict_log_relevance(
-                self.queries
-            ), None
-        tagged = Examples(self.rows[photos], csr_array(labels.astype(np.float32)), random_keys(len(photos)))
-        model = self._learn(tagged if len(photos) else None, self._untagged)
-        logs = model.predict_log_relevance(self.queries)
-        return logs, np.exp(logs) >= model.fitted.thresholds
+            model = METHODS[self.method].unfitted(Settings()).fit(self.rows[photos], labels)
+            return model.predict_log_relevance(self.queries), None
+        logs = (calibrated := self.calibrated(photos, labels)).predict_log_relevance(self.queries)
+        return logs, np.exp(logs) >= calibrated.fitted.thresholds
 
     def _cosine(self, photos: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, None]:
         assert self.text
@@ -83,70 +76,22 @@ class Arrays:
             )
         return out, None
 
-    def scores(self, size: int | None, sloppy: bool = False, peer: str | None = None) -> Scores:
-        """With so many tagged photos; the mean of SEEDS samples, if they are few."""
-        predict, outcomes = {None: self._ours, COSINE: self._cosine, LOGISTIC: self._logistic}[peer], []
+    def samples(self, size: int | None, sloppy: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """So many tagged photos, and their labels; SEEDS times, if they are few."""
         for seed in range(SEEDS if size and size <= 2 * FEW else 1):
             random = np.random.default_rng(seed)
             photos = np.sort(random.permutation(np.flatnonzero(self.labels.any(axis=1)))[:size])
             labels = self.labels[photos]
             if sloppy:
                 labels = np.eye(labels.shape[1], dtype=bool)[(random.random(labels.shape) * labels).argmax(axis=1)]
+            yield photos, labels
+
+    def scores(self, size: int | None, sloppy: bool = False, peer: str | None = None) -> Scores:
+        """The mean over the `samples`."""
+        predict, outcomes = {None: self._ours, COSINE: self._cosine, LOGISTIC: self._logistic}[peer], []
+        for photos, labels in self.samples(size, sloppy):
             ranks, given = predict(photos, labels)
             five = annotation_scores(ranks, self.truth)
             default = np.nan if given is None else Decisions.count(given, self.truth).micro_f1
             outcomes.append((one_word_map(ranks, self.truth), five.f1, five.micro_f1, default))
         return Scores(*np.mean(outcomes, axis=0).tolist())
-
-
-def _without(*names: str) -> dict[str, Any]:
-    """Makes some calibration features constant."""
-    whole = calibration.calibration_features
-
-    def features(*arguments: np.ndarray) -> np.ndarray:
-        out = whole(*arguments)
-        out[[calibration.FEATURES.index(name) for name in names]] = 0
-        return out
-
-    return {"tags.predict.calibration_features": features}
-
-
-def _without_hubness() -> Callable[..., Any]:
-    from fastanno.models.calibrated.tags.voters import fit_voters as whole
-
-    return lambda labels, landmarks, around, groups: whole(
-        labels, landmarks, around._replace(similarities=0 * around.similarities), groups
-    )
-
-
-def _stages(named: bool) -> dict[str, dict[str, Any]]:
-    """What takes each stage out, by its path under the calibrated model's package."""
-    common: dict[str, dict[str, Any]] = {
-        "the context vote": _without("context vote"),
-        "the visual vote": _without("visual vote"),
-        "the learned calibration": {"tags.calibration._LINEAR_PENALTY": 1e9, "tags.calibration._PAIR_PENALTY": 1e9},
-        "whitening": {"space._WHITENING": 1e-6},
-    }
-    if named:
-        return common | {
-            "regions": {"names._REGION_SHARE": 0, "names._OWN_SPREADS": np.array([1.5, 0.035, 1e-6])},
-            "shrinking what names share": {"names._COMMON_AXES": 0},
-            "feedback": {"names._FEEDBACK": 0},
-            "each word's own line": {"names._OWN_SPREADS": np.full(3, 1e-6)},
-        }
-    return common | {
-        "its quadratic terms": {"tags.calibration._PAIR_PENALTY": 1e9},
-        "the score and z-score": _without("score", "z-score"),
-        "hubness": {"tags.fit.fit_voters": _without_hubness()},
-        "frequency": _without("frequency"),
-    }
-
-
-def ablate(arrays: Arrays, situations: list[str]) -> Iterator[tuple[str, list[Scores]]]:
-    """Each stage, and the scores without it, on training photos alone."""
-    for stage, changes in {"nothing": {}, **_stages(bool(arrays.text))}.items():
-        with ExitStack() as stack:
-            for name, value in changes.items():
-                stack.enter_context(patch(f"fastanno.models.calibrated.{name}", value))
-            within = arrays.within_training()
-            yield stage, [within.scores(*SITUATIONS[situation]) for situation in situations]

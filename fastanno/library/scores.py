@@ -158,13 +158,3 @@ def log_relevance(
         around = stored_circumstances(predictor.store.catalogue, photos, predictor.uses_folders)
         scores = apply_circumstances(tuple(one for one in fitted if len(one.words)), scores.T, around).T
     return log_sigmoid(scores)
-
-
-def name_log_probabilities(predictor: Predictor, vectors: np.ndarray, run: Run) -> np.ndarray:
-    """`(texts, photos)`: an estimate from the points, for words that the model has not been given yet."""
-    fitted, points = predictor.fitted, stored_points(predictor, run)
-    assert fitted.names
-    weights, (intercept, slope) = fitted.names.weights_of(vectors), fitted.names.lines.shared
-    scores = points.dot(fitted.space.along(weights)) * points.of_photos(points.lengths)
-    scores += (weights @ fitted.space.centre)[:, None]
-    return np.where(points.place >= 0, log_sigmoid(intercept + slope * scores), -np.inf)

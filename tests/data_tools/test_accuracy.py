@@ -30,4 +30,5 @@ def test_the_situations_and_the_ablation(scenes, tmp_path, capsys):
     rows = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()]
     no_tags, sloppy, _, full = rows[2][2:]
     assert no_tags == "–" and float(sloppy.split()[0]) < float(full.split()[0])
-    assert rows[6][1] == "nothing" and all(row[2:] != rows[6][2:] for row in rows[7:])
+    assert rows[6][:2] == ["whitening", "`fast`"] and {len(row) for row in rows[6:]} == {8}
+    assert sum(set(row[2:]) != {"0 / 0"} for row in rows[6:]) >= 5

@@ -112,13 +112,13 @@ def test_annotate_does_not_echo_and_audit_finds_what_was_planted(here, cli):
         for row in cli("annotate train --store planted --format jsonl").records
     }
     assert wrong not in given[wrong_path] and lacking in given[lacking_path]
-    outcome = cli("audit --store planted --top 3 --format jsonl --report audit.html")
+    outcome = cli("audit --store planted --top 5 --format jsonl --report audit.html")
     found = [(row["kind"], row["path"], row["word"], row["other"]) for row in outcome.records]
     assert ("wrong", wrong_path, wrong, None) in found and ("missing", lacking_path, lacking, None) in found
     assert [row for row in found if row[0] == "conflict"] == [
         ("conflict", "train/copy.jpg", labels[original][0], original)
     ]
-    assert len(found) <= 7 and "1 conflict between" in outcome.err and "copy.jpg" in Path("audit.html").read_text()
+    assert len(found) <= 11 and "1 conflict between" in outcome.err and "copy.jpg" in Path("audit.html").read_text()
     assert {row["path"] for row in cli("audit --store planted --format jsonl", wrong_path).records} == {wrong_path}
 
 

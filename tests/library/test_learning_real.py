@@ -54,6 +54,29 @@ def test_one_keyword_a_photo_still_gives_most_photos_some(library, truth):
     assert outcome(library, truth[1])[1].micro_f1 > 0.15
 
 
+def test_a_name_on_random_photos_is_not_suggested(library, truth):
+    random, names = np.random.default_rng(0), ["Ann", "Ben", "Cy"]
+    labels = {path: [str(random.choice(words))] for path, words in sample(truth[0]).items()}
+    for name in names:
+        for path in random.choice([*labels], 14, replace=False):
+            labels[path].append(name)
+    library.index(labels)
+    assert not {word for _, keywords in library.annotate([*truth[1]]) for word, _ in keywords}.intersection(names)
+
+
+def test_a_few_changes_give_nearly_the_probabilities_of_a_fresh_fit(library, untagged, truth, tmp_path):
+    labels, fresh = {path: sorted(words) for path, words in truth[0].items()}, Library(tmp_path / "fresh")
+    library.index(dict(list(labels.items())[3:]))
+    basis = [*library.store.glob("basis-*")]
+    for path in [*labels][10::1500]:
+        labels[path] = sorted({*labels[path]} ^ {"water"})
+    shutil.copytree(untagged, fresh.store)
+    for one in library, fresh:
+        one.index(labels)
+    changed, anew = (one.probabilities([*truth[1]]).values for one in (library, fresh))
+    assert [*library.store.glob("basis-*")] == basis and np.abs(changed - anew).max() < 0.02
+
+
 def test_reviewing_a_word_harms_no_other_and_flatters_no_score(library, truth):
     train, test = truth
     library.index(sample(train))

@@ -8,17 +8,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numba
 import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not `fastmath=True`: that also assumes that there are no infinities, and log-sum-exp needs them.
 FAST_MATH = {"afn", "arcp", "contract", "nsz", "reassoc"}
-BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
 _KERNELS = Path(__file__).parents[1]
 #: What `_cache_class` uses of Numba's cache, beyond its documented interface.
 _INTERNALS = "_index_key", "_load_overload", "load_overload", "save_overload", "flush"
+
+
+def bounds_checked() -> bool:
+    import numba  # here, as `frozen` must not load it
+
+    return bool(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
 
 
 @cache
@@ -32,6 +36,7 @@ def _announce_compiling() -> None:
     logging.getLogger(__name__).info("Compiling kernels for this CPU. They are kept, so later runs start at once.")
 
 
+@cache
 def _cache_class() -> type | None:
     """Numba's cache, mended; None if this Numba lacks an internal that the mending needs."""
     try:
@@ -46,7 +51,7 @@ def _cache_class() -> type | None:
         """By itself, it misses a change of bounds checking or to a callee in another file."""
 
         def _index_key(self, signature: Any, codegen: Any) -> Any:
-            return (*super()._index_key(signature, codegen), _source_digest(), BOUNDS_CHECKED)
+            return (*super()._index_key(signature, codegen), _source_digest(), bounds_checked())
 
         def load_overload(self, signature: Any, target_context: Any) -> Any:
             # Numba would first import its whole compiler, which loading machine code does not need.
@@ -66,18 +71,17 @@ def _cache_class() -> type | None:
     return Cache
 
 
-_Cache = _cache_class()
-
-
 def _compile(function: Any, **options: Any) -> Any:
+    import numba
+
     return numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)  # type: ignore[call-overload]
 
 
 def _cached(dispatcher: Any) -> Any:
     with suppress(RuntimeError):  # no folder is writable: compile in every run
-        if _Cache and hasattr(dispatcher, "_cache"):
-            dispatcher._cache = _Cache(dispatcher.py_func)
-        elif not BOUNDS_CHECKED:  # the public cache would mix checked and unchecked code
+        if (mended := _cache_class()) and hasattr(dispatcher, "_cache"):
+            dispatcher._cache = mended(dispatcher.py_func)
+        elif not bounds_checked():  # the public cache would mix checked and unchecked code
             dispatcher.enable_caching()
     return dispatcher
 

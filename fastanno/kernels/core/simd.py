@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from fastanno.kernels.core.jit import BOUNDS_CHECKED
+from fastanno.kernels.core.jit import bounds_checked
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 #: How many float32 values the CPU's widest register holds.
@@ -85,7 +85,7 @@ def _lanewise(emit: Callable[..., Any], *operands: Any, boolean: bool = False) -
 def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector, by_row: bool) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
     first = builder.mul(args[1], args[1].type(vector.lanes)) if by_row else args[1]
-    if BOUNDS_CHECKED:
+    if bounds_checked():
         for position in first, builder.add(first, first.type(vector.lanes - 1)):
             cgutils.do_boundscheck(context, builder, position, array.nitems)
     return builder.bitcast(builder.gep(array.data, [first]), context.get_value_type(vector).as_pointer())

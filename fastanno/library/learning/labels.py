@@ -63,6 +63,14 @@ def _distinct(cells: np.ndarray) -> np.ndarray:
     return cells[np.diff(cells, prepend=-1) > 0]
 
 
+def _among(cells: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.isin(cells, others, assume_unique=True)  # which spares it most of its time
+
+
+def _without(cells: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    return cells[~np.any([_among(cells, some) for some in others], axis=0)]
+
+
 def _cells(column: Ragged, ranks: np.ndarray, word_of: np.ndarray) -> np.ndarray:
     """Those of a catalogue's column, sorted. A photo whose rank is -1 is left out."""
     rows, words = np.repeat(ranks, column.lengths) if column.values.size else ranks[:0], word_of[column.values]
@@ -88,7 +96,7 @@ def _table(yes: np.ndarray, no: np.ndarray, numbers: np.ndarray, photos: np.ndar
     cells = cells[numbers[_split(cells)[1]] >= 0]
     rows, words = _split(cells)
     starts = np.flatnonzero(np.diff(rows, prepend=-1))
-    signs = np.where(np.isin(cells, no), -1, 1).astype(np.int8)
+    signs = np.where(_among(cells, no), -1, 1).astype(np.int8)
     return Table(photos[rows[starts]], np.r_[starts, len(rows)], numbers[words], signs)
 
 
@@ -119,16 +127,16 @@ def read_labels(store: Snapshot, method: Method, usable: np.ndarray | bool = Tru
     keywords, yes, no = keywords[is_tagged[_split(keywords)[0]]], keywords[:0], keywords[:0]
     if method.is_calibrated:
         bulk, parents = _cells(catalogue.bulk, ranks, word_of), vocabulary.parents  # bulk: the model's own guesses
-        keywords = _spread(keywords[~np.isin(keywords, bulk)], parents)
-        yes = _spread(np.setdiff1d(_cells(catalogue.accepted, ranks, word_of), bulk), parents)
+        keywords = _spread(_without(keywords, bulk), parents)
+        yes = _spread(_without(_cells(catalogue.accepted, ranks, word_of), bulk), parents)
         no = _spread(_cells(catalogue.rejected, ranks, word_of), _children(parents))
-        no = no[~np.isin(no, yes) & ~np.isin(no, keywords)]
+        no = _without(no, yes, keywords)
         rows, words = _split(np.r_[yes, no])
         reviewed = np.bincount(words, np.where(is_tagged[rows], 1, np.inf), len(vocabulary)) > _CORRECTIONS
-        own = keywords[~np.isin(keywords, yes)]
+        own = _without(keywords, yes)
         reviewed |= np.bincount(_split(own)[1], minlength=len(vocabulary)) == 0
         yes, no = (cells[reviewed[_split(cells)[1]]] for cells in (yes, no))
-        keywords = keywords[~np.isin(keywords, yes)]  # or the tagged photos that were not asked about would be a no
+        keywords = _without(keywords, yes)  # or the tagged photos that were not asked about would be a no
 
     tagged_rows, tagged_words = _split(keywords)
     shares = np.bincount(tagged_words, minlength=len(vocabulary)) / max(len(_distinct(tagged_rows)), 1)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fastanno.errors import InputError
-from fastanno.kernels.core.product import unpack
 from fastanno.keywords.renames import is_under
 from fastanno.keywords.words import word_key
 from fastanno.library.pipeline.rows import MethodRows
@@ -20,7 +19,6 @@ from fastanno.models.calibrated.space import read_batches
 from fastanno.models.calibrated.tags.fit import UNKNOWN
 from fastanno.models.calibrated.training import Text
 
-_SAMPLE = 2048  # random photos, among which a new name finds its best matches
 _READ, _READ_AT_RANDOM = 2048, 256  # photos on whose rows a name is read: the likeliest, and some others
 _SUREST = 30.0  # log-odds
 
@@ -40,20 +38,16 @@ class _Name:
         store, fitted, feature = predictor.store, predictor.fitted, predictor.inputs.features[0]
         order = store.catalogue.digest_order
         self._points, self._space, self._workers = points, fitted.space, run.workers
-        self._rows, self._sample = (
-            partial(MethodRows, store, predictor.inputs),
-            order[points.place[order] >= 0][:_SAMPLE],
-        )
+        self._rows = partial(MethodRows, store, predictor.inputs)
+        self._sample = order[points.place[order] >= 0][:_READ_AT_RANDOM]
         text = Text(lambda _: word_vectors(store, feature, [word], run), partial(background, store, feature, run))
-        names = read_names(
-            text, fitted.space, self._rows(np.sort(self._sample)), fitted.names, np.array([number]), run.workers
-        )
+        names = read_names(text, len(fitted.space.centre), fitted.names, np.array([number]))
         shared = (fitted.names or names).lines.shared
         self._names = names._replace(lines=names.lines._replace(shared=shared))
 
     def estimates(self) -> np.ndarray:
         """From the points alone, in no particular unit."""
-        direction = self._space.along(unpack(self._names.weights)[:, :1].T)
+        direction = self._space.along(self._names.weights(np.array([0])))
         return self._points.dot(direction)[0] * self._points.of_photos(self._points.lengths)
 
     def read(self, estimates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -64,10 +58,7 @@ class _Name:
             return np.hstack([self._names.lines.log_odds(scores), scores.region_gain])
 
         best = best_first(np.where(self._points.place >= 0, estimates, -np.inf), _READ)
-        known, design = (
-            np.unique(np.r_[best, self._sample[:_READ_AT_RANDOM]]),
-            np.c_[estimates, np.ones(len(estimates))],
-        )
+        known, design = np.union1d(best, self._sample), np.c_[estimates, np.ones(len(estimates))]
         exact = np.concatenate(read_batches(self._rows(known), read_batch, self._workers))
         values = design @ np.linalg.lstsq(design[known], exact, rcond=None)[0]
         values[known] = exact

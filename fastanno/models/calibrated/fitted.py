@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastanno.kernels.core.product import unpack
 from fastanno.models.calibrated.answers import Answers
 from fastanno.models.calibrated.names import Names
 from fastanno.models.calibrated.occasions import Circumstance, apply_circumstances
@@ -107,7 +106,7 @@ class Fitted(NamedTuple):
         """`(words, 3, dimensions)`: where in the space the name, the tags and the answers point for each word."""
         out = np.zeros((len(words), 3, len(self.space.gains)), np.float32)
         if self.names:
-            out[:, 0] = self.space.along(unpack(self.names.weights)[:, words].T)
+            out[:, 0] = self.space.along(self.names.weights(words))
         for at, part in enumerate((self.tags, self.answers), 1):
             if part and ((columns := positions_of(words, part.words)) >= 0).any():
                 out[columns >= 0, at] = part.directions(columns[columns >= 0])

@@ -9,13 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastanno.kernels.core.jit import frozen
-from fastanno.kernels.core.product import GROUP, pack, product, unpack
-from fastanno.models.calibrated.algebra import multiply
+from fastanno.kernels.core.product import GROUP, pack, product
 from fastanno.models.calibrated.logistic import Cells, newton_step, sample_cells, sigmoid
-from fastanno.models.calibrated.space import Space, read_batches
 from fastanno.models.calibrated.training import Text
-from fastanno.models.common.base import Rows
 
 # All were chosen on training photos of Corel5k and coco5k.
 _REGION_SHARE = 0.4  # of the score: small objects show only in a region
@@ -23,9 +19,6 @@ _SLOPE = 0.33
 #: The intercept is this, less _PER_LOG_WORD × log(words): each word of a long list is on fewer photos.
 _INTERCEPT, _PER_LOG_WORD, _FEWEST_WORDS = -5.4, 0.4, 20
 _COMMON_AXES = 60  # directions that many names share say little about any, and are shrunk to the size of this one
-#: Pseudo-relevance feedback: this share of the score comes from likeness to the collection's best matches,
-#: which are those _MATCH standard deviations above its mean. Half of it with _FEEDBACK_PHOTOS photos.
-_FEEDBACK, _FEEDBACK_PHOTOS, _MATCH, _MATCH_SHARPNESS = 0.35, 500, 3.0, 2.5
 #: Standard deviations of the shared intercept and slope; and of a word's own intercept, slope and region weight.
 _SHARED_SPREADS, _OWN_SPREADS = np.array([2, 0.05]), np.array([1.5, 0.035, 0.04])
 _TAILS = 2  # degrees of freedom of the own slope's Student prior: some names say nothing at all
@@ -98,61 +91,40 @@ class Lines(NamedTuple):
 class Names(NamedTuple):
     reader: Reader
     vectors: np.ndarray  # packed (width, words), prepared
-    weights: np.ndarray  # packed (the space's columns, words): the vectors again, with feedback
-    biases: np.ndarray  # (words,)
+    columns: int  # of a row, before those of the regions
     lines: Lines
 
+    def of_words(self, words: np.ndarray) -> np.ndarray:
+        return self.vectors[words // GROUP, :, words % GROUP]
+
     def among(self, words: np.ndarray) -> "Names":
-        vectors, weights = (pack(part[words // GROUP, :, words % GROUP].T) for part in (self.vectors, self.weights))
-        return Names(self.reader, vectors, weights, self.biases[words], self.lines.take(words))
+        return self._replace(vectors=pack(self.of_words(words).T), lines=self.lines.take(words))
 
     def scores(self, rows: np.ndarray) -> Scores:
-        words, (columns, width) = len(self.biases), (self.weights.shape[1], self.vectors.shape[1])
-        whole = product(rows[:, :columns], self.weights)[:, :words] + self.biases
+        words, width = len(self.lines.pivots), self.vectors.shape[1]
+        whole = product(rows[:, :width], self.vectors)[:, :words]
         gain = np.zeros_like(whole)
-        if regions := (rows.shape[1] - columns) // width:
-            vectors = rows[:, columns:].reshape(-1, width)
+        if regions := (rows.shape[1] - self.columns) // width:
+            vectors = rows[:, self.columns :].reshape(-1, width)
             cosines = product(vectors, self.vectors)[:, :words]
             cosines /= np.sqrt(np.square(vectors).sum(axis=1, keepdims=True)) + np.float32(1e-12)
             gain = cosines.reshape(len(rows), regions, words).max(axis=1) - whole
         return Scores(whole + _REGION_SHARE * gain, gain)
 
-    def weights_of(self, vectors: np.ndarray) -> np.ndarray:
-        """`(texts, the space's columns)`: what scores the whole photo for other texts."""
-        return np.pad(self.reader.prepare(vectors), ((0, 0), (0, self.weights.shape[1] - vectors.shape[1])))
+    def weights(self, words: np.ndarray) -> np.ndarray:
+        """`(words, columns)`: what a row's start is multiplied with, to score the whole photo."""
+        return np.pad(self.of_words(words), ((0, 0), (0, self.columns - self.vectors.shape[1])))
 
 
-def _with_feedback(vectors: np.ndarray, space: Space, sample: Rows, workers: int | None) -> tuple[np.ndarray, ...]:
-    """The weights and biases of prepared vectors, moved towards the photos that match them best (Rocchio 1971)."""
-    width, columns = vectors.shape[1], len(space.centre)
-    rows = np.concatenate(read_batches(sample, lambda batch: batch[:, :columns] - space.centre, workers))
-    scores = multiply(rows[:, :width], vectors.T, workers)
-    spreads = scores.std(axis=0) + 1e-6
-    matches = sigmoid(_MATCH_SHARPNESS * (scores / spreads - _MATCH))
-    directions = space.decorrelate(multiply(matches.T, rows, workers)).T
-    share = _FEEDBACK * len(rows) / (len(rows) + _FEEDBACK_PHOTOS)
-    weights = directions * (share * spreads / (multiply(rows, directions, workers).std(axis=0) + 1e-20))
-    weights[:width] -= share * vectors.T
-    biases = -space.centre @ weights  # so that the collection's mean score stays as it was
-    weights[:width] += vectors.T
-    return weights, biases
-
-
-def read_names(
-    text: Text, space: Space, sample: Rows, known: Names | None, places: np.ndarray, workers: int | None
-) -> Names:
-    """The names, with untrained lines. `places` are the words' numbers in `known`, of the same space, or -1."""
+def read_names(text: Text, columns: int, known: Names | None, places: np.ndarray) -> Names:
+    """The names, with untrained lines. `places` are the words' numbers in `known`, or -1."""
     reader = known.reader if known else Reader.fit(np.asarray(text.background(), np.float32))
-    vectors = np.zeros((len(reader.centre), len(places)), np.float32)
-    weights, biases = np.zeros((len(space.centre), len(places)), np.float32), np.zeros(len(places), np.float32)
+    vectors = np.zeros((len(places), len(reader.centre)), np.float32)
     if known and (old := places >= 0).any():
-        vectors[:, old], weights[:, old] = (unpack(part)[:, places[old]] for part in (known.vectors, known.weights))
-        biases[old] = known.biases[places[old]]
+        vectors[old] = known.of_words(places[old])
     if len(new := np.flatnonzero(places < 0)):
-        prepared = reader.prepare(np.asarray(text.vectors(new), np.float32))
-        vectors[:, new] = prepared.T
-        weights[:, new], biases[new] = _with_feedback(prepared, space, sample, workers)
-    return Names(reader, pack(vectors), pack(weights), frozen(biases), Lines.untrained(len(places)))
+        vectors[new] = reader.prepare(np.asarray(text.vectors(new), np.float32))
+    return Names(reader, pack(vectors.T), columns, Lines.untrained(len(places)))
 
 
 def fit_lines(scores: Scores, truth: np.ndarray, photo_weights: np.ndarray) -> Lines:

@@ -60,12 +60,6 @@ class Space(NamedTuple):
         run_blocks(fill, len(photos), BATCH, workers)
         return out
 
-    def decorrelate(self, differences: np.ndarray) -> np.ndarray:
-        """Differences of rows times about the inverse covariance: the directions of linear discriminants."""
-        axes, standard = unpack(self.axes), differences * self.scales
-        # A gain is a variance to the power −_WHITENING, or 1 for the weak axes.
-        return (standard - (standard @ axes * (1 - self.gains ** (1 / _WHITENING))) @ axes.T) * self.scales
-
     def along(self, weights: np.ndarray) -> np.ndarray:
         """Directions whose product with a point × its length is about that of `weights` with the centred row."""
         return (weights / self.scales) @ unpack(self.axes) / self.gains

@@ -13,7 +13,9 @@ _ANSWERED, _HALF_ANSWERED = 0.35, 12
 #: A word is judged once this many occasions carry it and lack it, or it was given to this many photos.
 _FEWEST_OCCASIONS, _FEWEST_GIVEN = 8, 10
 _LEAST_AREA, _ERRORS = 0.6, 0.5  # under its ROC curve, with this many standard errors added
-_LEAST_LIFT = 1.25  # × the threshold: a word with less precision is never more than a coin's toss at it
+#: Suggestions are useless if they are right less often than this, and less than _LEAST_LIFT times as often as a
+#: random photo is; unless the area is so many standard errors above chance, and the threshold is just too low.
+_LEAST_PRECISION, _LEAST_LIFT, _SURE_ERRORS = 1 / 3, 1.5, 3
 
 
 def tune_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
@@ -43,16 +45,15 @@ def with_answers(threshold: float, answers: np.ndarray) -> np.ndarray:
 
 
 def find_unseen(probabilities: np.ndarray, truth: np.ndarray, occasions: np.ndarray, threshold: float) -> np.ndarray:
-    """Which words cannot be seen: they are ranked hardly better than by chance, or are mostly wrong where given."""
-    unseen = np.zeros(truth.shape[1], bool)
-    for word in np.flatnonzero(truth.sum(axis=0) >= _FEWEST_OCCASIONS):
-        scores, carried = probabilities[:, word], truth[:, word]
+    """Which words cannot be seen: they are ranked, or given, hardly better than by chance."""
+    unseen, words = np.zeros(truth.shape[1], bool), np.flatnonzero(truth.sum(axis=0) >= _FEWEST_OCCASIONS)
+    for word, scores, carried in zip(words, probabilities.T[words], truth.T[words], strict=True):
         yes, no = (np.count_nonzero(np.bincount(occasions[side])) for side in (carried, ~carried))
         if min(yes, no) < _FEWEST_OCCASIONS:
             continue
         # The area under the ROC curve, and its standard error by chance (Mann and Whitney).
         area = np.searchsorted(np.sort(scores[~carried]), scores[carried]).mean() / np.count_nonzero(~carried)
-        given, hits = np.count_nonzero(scores >= threshold), np.count_nonzero(scores[carried] >= threshold)
-        wrong = given >= _FEWEST_GIVEN and hits + np.sqrt(hits + 1) < _LEAST_LIFT * threshold * given
-        unseen[word] = wrong or area + _ERRORS * np.sqrt((yes + no) / (12 * yes * no)) < _LEAST_AREA
+        error, right = np.sqrt((yes + no) / (12 * yes * no)), carried[scores >= threshold]
+        useless = len(right) >= _FEWEST_GIVEN and right.mean() < min(_LEAST_PRECISION, _LEAST_LIFT * carried.mean())
+        unseen[word] = area + _ERRORS * error < _LEAST_AREA or (useless and area - _SURE_ERRORS * error < 0.5)
     return unseen

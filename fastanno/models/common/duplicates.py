@@ -5,7 +5,7 @@ whatever the links connect. Rows are compared only within the leaves of a few ra
 nearly linear.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ BURST = 24
 #: each kind than this: in d dimensions, the chance of being r times as close as usual is rᵈ.
 _FALSE_LINKS = 0.25, 1e-4
 _ROUNDING = 1e-6
-_ONE_LEAF, _LEAF, _TREES = 2048, 512, 4
+_ONE_LEAF, _LEAF, TREES = 2048, 512, 4
 
 
 def sketch_axes(width: int) -> np.ndarray:
@@ -33,7 +33,7 @@ def sketch_axes(width: int) -> np.ndarray:
 
 def _sketch(points: np.ndarray) -> np.ndarray:
     """Centred float32 rows of at most WIDTH values."""
-    centre = points[:: max(len(points) // 1024, 1)].mean(axis=0, dtype=np.float64)
+    centre = points.mean(axis=0, dtype=np.float64)
     axes = sketch_axes(points.shape[1])
     out = np.empty((len(points), axes.shape[1]), np.float32)
     for span in spans(len(points), 4096):
@@ -48,8 +48,8 @@ class _Limits(NamedTuple):
 
 
 def _limits(points: np.ndarray, burst: int) -> _Limits:
-    sample = points[:: max(len(points) // 2048, 1)].astype(np.float64)
-    covariance = sample.T @ sample / len(sample)
+    parts = (points[span].astype(np.float64) for span in spans(len(points), 4096))
+    covariance = np.sum([part.T @ part for part in parts], axis=0) / len(points)
     if not (variance := covariance.trace()):
         return _Limits(0, 0, burst)
     dimensions = variance**2 / np.square(covariance).sum()  # the participation ratio
@@ -57,9 +57,9 @@ def _limits(points: np.ndarray, burst: int) -> _Limits:
     return _Limits(float(min(gap, GAP) ** 2), float(2 * variance * np.clip(same, 1e-4, SAME) ** 2), burst)
 
 
-def _leaves(points: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
+def _leaves(points: np.ndarray, shuffle: np.ndarray) -> Iterator[np.ndarray]:
     """The rows of each leaf of a tree that halves them along directions in which they differ much."""
-    pending = [random.permutation(len(points))]  # so that each tree parts equal rows differently
+    pending = [shuffle]  # so that each tree parts equal rows differently
     while pending:
         rows = pending.pop()
         if len(rows) <= _LEAF:
@@ -106,8 +106,14 @@ def _spanning_links(first: np.ndarray, second: np.ndarray, count: int) -> tuple[
     return np.arange(count), np.unique(groups, return_index=True)[1][groups]
 
 
-def group_near_duplicates(points: np.ndarray, burst: int = BURST) -> np.ndarray:
-    """`(n,)` group numbers from 0 up, equal for near-duplicates, of `(n, values)` standardised rows."""
+def group_near_duplicates(
+    points: np.ndarray, burst: int = BURST, shuffles: Iterable[np.ndarray] | None = None
+) -> np.ndarray:
+    """`(n,)` group numbers from 0 up, equal for near-duplicates, of `(n, values)` standardised rows.
+
+    `shuffles` are a random order of the rows for each of the TREES. If one more row leaves the others' orders as
+    they were, it seldom changes their groups.
+    """
     count = len(points)
     if count < 2:
         return np.zeros(count, np.int32)
@@ -118,8 +124,8 @@ def group_near_duplicates(points: np.ndarray, burst: int = BURST) -> np.ndarray:
         return connect(*_links(points, limits), count)
     links = [
         rows[np.stack(_spanning_links(*_links(points[rows], limits), len(rows)))]
-        for _ in range(_TREES)
-        for rows in _leaves(points, random)
+        for shuffle in shuffles or (random.permutation(count) for _ in range(TREES))
+        for rows in _leaves(points, shuffle)
     ]
     first, second = np.concatenate(links, axis=1)
     return connect(first, second, count)

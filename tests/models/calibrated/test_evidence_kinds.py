@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 
 from fastanno.models.calibrated.answers import laplace
 from fastanno.models.calibrated.model import CalibratedRidge
+from fastanno.models.calibrated.thresholds import find_unseen
 from fastanno.models.common.metrics import Decisions, average_precision, one_word_map
 from tests.worlds import WORDS, World, unit
 
@@ -122,6 +123,13 @@ def test_laplace_finds_the_mode_and_each_answers_own_effect(world):
     assert kernel[0] @ coefficients - effects[0] == pytest.approx(without, abs=0.05)
 
 
+def test_a_word_that_is_given_no_better_than_at_random_is_not_suggested():
+    """Both words are ranked a little better than by chance, as a person's name may be by luck."""
+    truth, probabilities = np.zeros((150, 2), bool), np.tile(np.linspace(0.2, 0, 150)[:, None], 2)
+    truth[np.r_[3:60:8, 62:110:8], 0] = truth[np.r_[0:20:2, 130:150:5], 1] = True
+    assert find_unseen(probabilities, truth, np.arange(150), 0.12).tolist() == [True, False]
+
+
 @pytest.mark.parametrize("named", [False, True])
 @pytest.mark.parametrize("landmarks", [5120, 300])
 def test_a_learned_photo_is_predicted_without_itself_and_its_copies(landmarks, named):
@@ -142,6 +150,13 @@ def test_a_word_that_cannot_be_seen_is_not_suggested(world):
     assert np.isinf(model.fitted.thresholds).tolist() == [False] * WORDS + [True]
 
 
+def test_a_word_that_is_given_no_better_than_at_random_is_not_suggested():
+    """Both words are ranked a little better than by chance, as a person's name may be by luck."""
+    truth, probabilities = np.zeros((150, 2), bool), np.tile(np.linspace(0.2, 0, 150)[:, None], 2)
+    truth[np.r_[3:60:8, 62:110:8], 0] = truth[np.r_[0:20:2, 130:150:5], 1] = True
+    assert find_unseen(probabilities, truth, np.arange(150), 0.12).tolist() == [True, False]
+
+
 @pytest.mark.parametrize("named", [False, True])
 @pytest.mark.parametrize("landmarks", [5120, 600])
 def test_small_changes_keep_the_factorisation_and_match_a_fresh_fit(world, landmarks, named):
@@ -154,7 +169,7 @@ def test_small_changes_keep_the_factorisation_and_match_a_fresh_fit(world, landm
     assert np.shares_memory(model.fitted.basis.factor, first.fitted.basis.factor)
     fresh = world.learn(tagged, **settings)
     differences = np.abs(model.predict_proba(world.queries) - fresh.predict_proba(world.queries))
-    assert np.quantile(differences, 0.99) < 0.02
+    assert np.quantile(differences, 1 if landmarks > 1200 else 0.99) < 0.02
     assert np.abs(world.held_out(model, [0, 48]) - world.held_out(fresh, [0, 48])).max() < 0.05
     many = world.learn(world.examples(photos, labels[photos[::-1]]), previous=model, **settings)
     assert not np.shares_memory(many.fitted.basis.factor, first.fitted.basis.factor)

@@ -1,10 +1,12 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
 from fastanno.models.calibrated.tags.sampling import LONGEST_BURST, choose_landmarks, thin_bursts, withhold_groups
 from fastanno.models.calibrated.training import random_keys
-from fastanno.models.common.duplicates import group_near_duplicates
+from fastanno.models.common.duplicates import TREES, group_near_duplicates
 
 
 @pytest.mark.parametrize(
@@ -45,6 +47,21 @@ def test_landmarks_cover_rare_words_and_prefer_new_groups():
     labels[:, 0], labels[[10, 500, 900], 1] = 1, 1
     landmarks = choose_landmarks(csr_array(labels), groups, random_keys(1000), 100)
     assert len(landmarks) == 100 and labels[landmarks, 1].sum() == 3 and len(set(groups[landmarks])) >= 97
+
+
+def test_a_photo_that_joins_the_landmarks_seldom_pushes_another_out():
+    labels, keys = csr_array(np.ones((3000, 1), np.float32)), random_keys(3000)
+    chosen = [set(choose_landmarks(labels[:n], np.arange(n), keys[:n], 1000)) for n in range(2900, 3000)]
+    assert all(960 <= len(some) <= 1000 for some in chosen)
+    assert sum(after > before for before, after in pairwise(chosen)) > 20
+    assert sum(bool(before - after) for before, after in pairwise(chosen)) <= 3
+
+
+def test_one_more_row_leaves_the_other_groups_if_it_leaves_the_shuffles():
+    points, keys = np.random.default_rng(0).normal(size=(3001, 6)), np.random.default_rng(1).random((TREES, 3001))
+    before, after = (group_near_duplicates(points[:n], shuffles=iter(keys[:, :n].argsort())) for n in (3000, 3001))
+    lone = [np.bincount(groups)[groups[:3000]] == 1 for groups in (before, after)]
+    assert np.count_nonzero(~lone[0]) > 100 and np.count_nonzero(lone[0] != lone[1]) <= 6
 
 
 def test_groups_do_not_depend_on_the_order_within_a_partition(monkeypatch):

@@ -16,28 +16,25 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 #: The last two exist only where words have names.
-FEATURES = ("context vote", "visual vote", "score", "soft score", "z-score", "frequency", "name", "residual")
+FEATURES = ("context vote", "visual vote", "score", "z-score", "frequency", "name", "residual")
 #: The intercept and the features' weights before any correction. Only this blend keeps rising past the evidence
 #: that held-out photos had. Chosen on training photos, as the penalties were.
 _BLEND = {"intercept": -1.8, "context vote": 0.2, "visual vote": 0.5, "score": 4.0, "frequency": 0.3}
 _BLEND_WITH_NAMES = {"name": 1.0, "residual": 12.0}
 _LINEAR_PENALTY, _PAIR_PENALTY, _SCALE_PENALTY = 4.0, 20.0, 100.0
-#: The blend with names is good as it is, so its penalties are _NAMED × (1 + (_FEW_KEYWORDS / keywords)²) times those.
-_NAMED, _FEW_KEYWORDS = 10, 5000
+#: With few keywords the quadratic terms learn only noise, so their penalty is × 1 + (_FEW_KEYWORDS / keywords)².
+_FEW_KEYWORDS = 2000
+#: The blend with names is good as it is, so all its penalties are × _NAMED (1 + (_FEW_WITH_NAMES / keywords)²).
+_NAMED, _FEW_WITH_NAMES = 10, 5000
 #: A residual moves the log-odds of a frequent word less, as in a step of Newton's method: by 1 + this × frequency.
 _DAMPING = 10
-_SCORE_KNEE, _Z_KNEE = 0.05, 0.5  # of `_soften`, which spreads out the many small values
+_Z_KNEE = 0.5  # a z-score counts linearly below this, and as its square root above
 _UNANIMOUS = 0.01  # keeps the log-odds of a frequency near 1 finite
 _LEAST_SPREADS = np.array([1 if name == "frequency" else 0.05 for name in FEATURES])  # so that noise is not magnified
 _CELLS = 60_000  # pairs of a photo and a word that are sampled
 _FOLDS = 4
 _SAMPLING_POWER = 0.6  # a false cell is sampled in proportion to this power of its probability, then reweighted
 _TIGHT_CLASS = 3  # a group of this many may be a class of its own rather than a burst
-
-
-def _soften(values: np.ndarray, knee: float) -> np.ndarray:
-    """Linear below the knee, and a square root above."""
-    return values / np.sqrt(np.abs(values) + knee)
 
 
 def calibration_features(
@@ -47,9 +44,7 @@ def calibration_features(
     logs = np.broadcast_to(np.log(frequencies / (1 + _UNANIMOUS - frequencies)), scores.shape)
     z = (scores - frequencies) / np.sqrt(frequencies)
     extra = (named[0], named[1] / (1 + _DAMPING * frequencies)) if named else ()
-    return np.array(
-        [votes[0], votes[1] - logs, scores, _soften(scores, _SCORE_KNEE), _soften(z, _Z_KNEE), logs, *extra]
-    )
+    return np.array([votes[0], votes[1] - logs, scores, z / np.sqrt(np.abs(z) + _Z_KNEE), logs, *extra])
 
 
 def count_discounts(labels: "csr_array", groups: np.ndarray) -> np.ndarray:
@@ -174,8 +169,11 @@ def calibrate(
     cells, plain = _sample(features, truth, counted, *keys)
     lower = np.tril_indices(len(plain.blend))
     penalty = np.where(lower[1] == 0, _LINEAR_PENALTY, _PAIR_PENALTY)
+    keywords = max(cells.weights @ cells.truth, 1)
     if len(features) == len(FEATURES):
-        penalty[1:] *= _NAMED * (1 + (_FEW_KEYWORDS / max(cells.weights @ cells.truth, 1)) ** 2)
+        penalty[1:] *= _NAMED * (1 + (_FEW_WITH_NAMES / keywords) ** 2)
+    else:
+        penalty[lower[1] > 0] *= 1 + (_FEW_KEYWORDS / keywords) ** 2
     penalty = np.r_[penalty, _SCALE_PENALTY]
     correction = _regress(cells, penalty, np.zeros(len(penalty)))
 

@@ -26,9 +26,9 @@ from fastanno.models.calibrated.tags.predict import (
 from fastanno.models.calibrated.tags.ridge import Inverse, Ridge, fit_exactly, fit_with_landmarks
 from fastanno.models.calibrated.tags.sampling import batch_groups, choose_landmarks, thin_bursts, withhold_groups
 from fastanno.models.calibrated.tags.voters import Neighbourhoods, fit_voters, survey
-from fastanno.models.calibrated.training import Examples
+from fastanno.models.calibrated.training import Examples, uniform
 from fastanno.models.common.base import as_rows
-from fastanno.models.common.duplicates import group_near_duplicates, sketch_axes
+from fastanno.models.common.duplicates import TREES, group_near_duplicates, sketch_axes
 from fastanno.models.common.splits import merge_groups
 from fastanno.parallel import map_threads, spans
 
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 UNKNOWN = -4.5  # the log-odds of a word with no name and no tags: one photo in a hundred
+_FIRST_TREE = 10  # a draw of `uniform` that nothing else uses
 _UNCALIBRATED = Weights(*np.zeros((3, 0)))
 
 
@@ -78,7 +79,8 @@ def _group(space: Space, tagged: Examples, points: np.ndarray | None, burst: int
         axes = sketch_axes(len(space.gains))
         sketches = read_batches(tagged.rows, lambda rows: np.float16(space.embed(rows).points @ axes), workers)
         points = np.concatenate(sketches)
-    return merge_groups(group_near_duplicates(points, burst), tagged.groups)
+    shuffles = (np.argsort(uniform(tagged.keys, _FIRST_TREE + tree), kind="stable") for tree in range(TREES))
+    return merge_groups(group_near_duplicates(points, burst, shuffles), tagged.groups)
 
 
 def _fit_names(names: Names, tagged: Examples, photos: np.ndarray, groups: np.ndarray, workers: int | None) -> Names:

@@ -90,7 +90,7 @@ class Tags(NamedTuple):
 
 def held_out_names(names: Names, rows: np.ndarray, words: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, ...]:
     """Tagged photos' log-odds of all words by name, as fitted and held out. `truth` is of `words`."""
-    scores, whole = names.scores(rows), np.zeros((len(rows), len(names.biases)), bool)
+    scores, whole = names.scores(rows), np.zeros((len(rows), len(names.lines.pivots)), bool)
     whole[:, words] = truth
     return names.lines.log_odds(scores), names.lines.held_out(scores, whole)
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 LONGEST_BURST = 1000
 MOST_WITHHELD = 5120
 EXAMPLES = 8  # landmarks that each word should have
+_CUT = 0.02  # the queue of landmarks is cut in steps of this share
 
 
 def _ranks(groups: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -32,14 +33,21 @@ def thin_bursts(groups: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 def choose_landmarks(labels: "csr_array", groups: np.ndarray, keys: np.ndarray, most: int) -> np.ndarray:
-    """Up to `most` positions, sorted: a few of each word, then any; one of each group before a second."""
-    queue = np.lexsort([uniform(keys, 1), _ranks(groups, keys)])
+    """Up to `most` positions, sorted: a few of each word, then any; one of each group before a second.
+
+    The queue is cut at one of a few fixed places, so that a photo that joins seldom pushes another out.
+    """
+    draws, ranks = uniform(keys, 1), _ranks(groups, keys)
+    queue = np.lexsort([draws, ranks])
     by_word = labels[queue].tocsc()
     by_word.sort_indices()
     places = np.arange(by_word.nnz) - np.repeat(by_word.indptr[:-1], np.diff(by_word.indptr))
     priority = np.full(len(queue), EXAMPLES)
     np.minimum.at(priority, by_word.indices, places)
-    return np.sort(queue[np.argsort(priority, kind="stable")[:most]])
+    order = np.argsort(priority, kind="stable")[: most + 1]
+    batches = np.c_[priority[order], ranks[queue[order]], np.log(draws[queue[order]] + 1e-300) // _CUT]
+    whole = (batches != batches[-1]).any(axis=1) | (len(order) <= most)
+    return np.sort(queue[order[: max(np.count_nonzero(whole), 1)]])
 
 
 def withhold_groups(groups: np.ndarray, keys: np.ndarray, words: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from fastanno.models.calibrated.tags.calibration import count_discounts
 from fastanno.models.calibrated.tags.fit import Basis, Memory, summed_circumstances, targets_of
 from fastanno.models.calibrated.tags.predict import Learned, Tags
 from fastanno.models.calibrated.tags.ridge import Ridge, add_photos, change_targets
-from fastanno.models.calibrated.tags.sampling import EXAMPLES
+from fastanno.models.calibrated.tags.sampling import choose_landmarks
 from fastanno.models.calibrated.tags.voters import Neighbourhoods, fit_voters, survey
 from fastanno.models.calibrated.training import Examples, positions_of
 from fastanno.models.common.base import as_rows
@@ -36,6 +36,7 @@ def update_tags(
     tagged: Examples,
     previous: tuple[Tags, Memory, Basis],
     word_places: np.ndarray,
+    most_landmarks: int,
     workers: int | None,
 ) -> tuple[Tags, Memory] | None:
     """The fit for `tagged`, or None if too much has changed. `word_places` are the words' previous numbers."""
@@ -76,11 +77,11 @@ def update_tags(
         rows, new = as_rows(tagged.rows[order[photos]]), photos >= len(kept)
         embedded, steps = space.embed(rows), differences[photos].toarray()
         similarities = product(embedded.points, ridge.landmarks)
-        rare = ((steps > 0) & (counts <= EXAMPLES)).any(axis=1)
+        chosen = photos if inverse.exact else choose_landmarks(labels, groups, tagged.keys[order], most_landmarks)
         if len(added):
             steps[new] = targets_of(labels[added], words, names, rows[new]).toarray() - ridge.scores(similarities[new])
             inverse = add_photos(inverse, embedded.points[new], similarities[new], workers)
-        if (joining := (rare | inverse.exact) & ~np.isin(photos, landmarks)).any():
+        if (joining := np.isin(photos, chosen) & ~np.isin(photos, landmarks)).any():
             some, count = embedded.take(joining), len(landmarks)
             packed = pack(np.c_[unpack(ridge.landmarks)[:, :count], some.points.T])
             ridge, landmarks = Ridge.of(packed, coefficients[:count], intercepts), np.r_[landmarks, photos[joining]]
