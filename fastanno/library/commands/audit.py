@@ -12,6 +12,7 @@ import numpy as np
 from fastanno.errors import InputError
 from fastanno.keywords.words import word_key
 from fastanno.library.commands.review import review_findings
+from fastanno.library.learning.habits import Habits
 from fastanno.library.pipeline.batches import Batch, map_batches, stored_tasks, tasks_of
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import FileSource, open_sources, shown
@@ -21,10 +22,10 @@ from fastanno.models.common.base import as_rows
 from fastanno.store.snapshot import Snapshot
 
 #: A keyword is the more suspect the lower its log-odds, less the log of its frequency: a rare word is never likely,
-#: however right. To both kinds, `_room` is added with these weights. Chosen by planting faults in training photos.
-_ROOM_IF_WRONG, _ROOM_IF_MISSING = 1.0, 0.5
+#: however right. The `Habits` are added with these weights, chosen by planting faults in training photos.
+_ROOM_IF_WRONG, _ROOM_IF_MISSING, _COMPANY = 1.0, 0.5, 0.35
 _FEWEST = 5  # photos with a word, below which the model knows too little of it to doubt any
-_USUAL_SUPPORT = 0.0  # with more, the word is likelier on this photo than on just any
+_DOUBTFUL = -1.0  # a keyword is listed if its odds on this photo are under 1 / e of those on just any
 _NEAR_COPY = 0.5  # the greatest distance of two near-copies; unrelated photos are about 1.2 apart
 _MOST_COPIES = 32  # of one group that are compared with each other
 
@@ -57,28 +58,21 @@ def _best(
     ]
 
 
-def _room(predictor: Predictor, others: np.ndarray) -> np.ndarray:
-    """The log-odds that this person gives one more keyword to a photo that has so many `others`."""
-    memory = predictor.fitted.memory
-    lengths = np.diff(memory.learned.starts) if memory else np.zeros(0, int)
-    photos = np.bincount(lengths, minlength=others.max(initial=0) + 2) + 1
-    return np.where(others > 0, np.log(photos[others + 1] / photos[others]), 0)
-
-
-def _examine(predictor: Predictor, top: int, batch: Batch) -> _Examined:
+def _examine(predictor: Predictor, habits: Habits, top: int, batch: Batch) -> _Examined:
     from fastanno.models.common.duplicates import sketch_axes
 
     chances, carried, counts = predictor.offers(batch), predictor.truth(batch.keywords), predictor.counts
     own = predictor.truth(batch.keywords, parents=False)
     tagged, seen = np.array(batch.listed)[:, None], np.isfinite(predictor.thresholds)
-    clipped = chances.clip(1e-30, 1 - 1e-6)
-    log_odds, lengths = np.log(clipped / (1 - clipped)), carried.sum(axis=1, keepdims=True)
-    support = log_odds - np.log((counts + 1) / (predictor.tagged + 1))
-    support += _ROOM_IF_WRONG * _room(predictor, (lengths - 1).clip(0))
-    need = log_odds + _ROOM_IF_MISSING * _room(predictor, lengths)
-    doubted = own & seen & (chances >= 0) & (chances < predictor.thresholds)
-    doubted &= (counts >= _FEWEST) & (support < _USUAL_SUPPORT)
+    doubted = own & seen & (chances >= 0) & (chances < predictor.thresholds) & (counts >= _FEWEST)
     lacking = tagged & ~carried & (chances >= predictor.thresholds)
+    clipped, cells = chances.clip(1e-30, 1 - 1e-6), np.nonzero(doubted | lacking)
+    log_odds, lengths = np.log(clipped / (1 - clipped)), carried.sum(axis=1, keepdims=True)
+    log_odds[cells] += _COMPANY * habits.company(carried, predictor.learned_from(batch.digests), *cells)
+    support = log_odds - np.log((counts + 1) / (predictor.tagged + 1))
+    support += _ROOM_IF_WRONG * habits.room((lengths - 1).clip(0))
+    need = log_odds + _ROOM_IF_MISSING * habits.room(lengths)
+    doubted &= support < _DOUBTFUL
     ranked = _best(predictor, batch, "wrong", np.where(doubted, support, np.inf), chances, top)
     ranked += _best(predictor, batch, "missing", np.where(lacking, -need, np.inf), chances, top)
 
@@ -151,7 +145,7 @@ def audit(predictor: Predictor, sources: Sequence[FileSource | Snapshot] | None,
     tagged = np.flatnonzero(store.catalogue.tagged)
     tasks = stored_tasks(store, tagged) if sources is None else tasks_of(sources, store, inputs)
     best: dict[str, list[_Ranked]] = {"wrong": [], "missing": []}
-    parts, work = [], partial(_examine, predictor, top)
+    parts, work = [], partial(_examine, predictor, Habits.of(predictor.fitted), top)
     for part in map_batches(work, tasks, store, inputs, run, stage="Auditing", keywords=True):
         for kind, kept in best.items():
             best[kind] = heapq.nsmallest(top, {*kept, *(one for one in part.ranked if one.finding.kind == kind)})
