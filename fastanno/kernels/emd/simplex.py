@@ -110,38 +110,44 @@ def _path_of_sink(tableau: Tableau, sink: Any) -> Any:
 
 
 @strict_step
-def _push_flow(flows: np.ndarray, gaining: Any, losing: Any) -> Any:
-    """The ratio test: push round the cycle the least flow of its losing arcs. Returns the leaving arc's bit.
+def _last_arc_first(flows: np.ndarray, arcs: Any) -> Any:
+    """A set of arcs with the last one's bit as the sign, which is the cheapest bit to test. Doubling gives the next."""
+    return arcs << np.iinfo(flows.dtype).bits + 1 - len(flows)
 
-    The entering arc takes over that bit, and the flow that was there is exactly its own.
-    """
-    leaving = losing & 0
-    amount, bit = leaving + np.iinfo(flows.dtype).max, leaving + 1
-    for arc in range(1, len(flows)):
-        amount = simd.select((losing & bit) != 0, simd.minimum(simd.load_row(flows, arc, LANES), amount), amount)
-        bit = bit << 1
-    bit = leaving + 1
-    for arc in range(1, len(flows)):
-        flow = simd.load_row(flows, arc, LANES)
-        flow = simd.select((gaining & bit) != 0, flow + amount, flow)
-        flow = simd.select((losing & bit) != 0, flow - amount, flow)
-        leaving = simd.select(flow == 0, bit, leaving)
-        simd.store_row(flows, arc, simd.select(flow == 0, amount, flow))
-        bit = bit << 1
-    return leaving
+
+@strict_step
+def _leaving_arc(flows: np.ndarray, losing: Any) -> tuple[Any, Any]:
+    """The ratio test: the bit of the losing arc with the least flow, or 0, and that flow."""
+    leaving, losing = losing & 0, _last_arc_first(flows, losing)
+    least = unlimited = leaving + np.iinfo(flows.dtype).max
+    bit = (leaving + 1) << len(flows) - 2
+    for arc in range(len(flows) - 1, 0, -1):
+        limit = simd.select(losing < 0, simd.load_row(flows, arc, LANES), unlimited)
+        leaving, least = simd.select(limit < least, bit, leaving), simd.minimum(limit, least)
+        losing, bit = losing << 1, bit >> 1
+    return leaving, least
+
+
+@strict_step
+def _push_flow(flows: np.ndarray, amount: Any, changing: Any, losing: Any) -> None:
+    changing, losing = _last_arc_first(flows, changing), _last_arc_first(flows, losing)
+    for arc in range(len(flows) - 1, 0, -1):
+        change = simd.select(losing < 0, 0 - amount, amount) & changing >> np.iinfo(flows.dtype).bits - 1
+        simd.store_row(flows, arc, simd.load_row(flows, arc, LANES) + change)
+        changing, losing = changing << 1, losing << 1
 
 
 @strict_step
 def _move_subtree(tableau: Tableau, leaving: Any, detour: Any, shift: Any) -> Any:
     """Move the subtree below the leaving arc to the entering one. Returns the old path of its top node."""
     paths, potentials = tableau.paths, tableau.potentials
-    top = (leaving & 0) + np.iinfo(paths.dtype).max
+    top = leaving | -1
     for node in range(1, len(paths)):
         path, potential = simd.load_row(paths, node, LANES), simd.load_row(potentials, node, LANES)
         below = (path & leaving) != 0
-        top = simd.select(below, simd.minimum(path, top), top)  # the others have its bits, and more
-        simd.store_row(paths, node, simd.select(below, path ^ detour, path))
-        simd.store_row(potentials, node, simd.select(below, potential + shift, potential))
+        top &= simd.select(below, path, -1)  # the others have its bits, and more
+        simd.store_row(paths, node, path ^ simd.select(below, detour, 0))
+        simd.store_row(potentials, node, potential + simd.select(below, shift, 0))
     return top
 
 
@@ -150,7 +156,9 @@ def _pivot(tableau: Tableau, upward: Any, reduced: Any, source_path: Any, sink_p
     """Bring an arc into the basis where its reduced cost is negative. Returns the new `upward`."""
     cycle = simd.select(reduced < 0, source_path ^ sink_path, 0)
     losing = cycle & (sink_path ^ upward)  # upward arcs on the source's side, downward ones on the sink's
-    leaving = _push_flow(tableau.flows, cycle ^ losing, losing)
+    leaving, amount = _leaving_arc(tableau.flows, losing)
+    # The entering arc takes over the leaving one's bit, and the flow that is there is exactly its own.
+    _push_flow(tableau.flows, amount, cycle ^ leaving, losing)
     source_moves = (source_path & leaving) != 0
     top = _move_subtree(tableau, leaving, cycle ^ leaving, simd.select(source_moves, reduced, 0 - reduced))
     # The arcs from the subtree's old top down to its new one are reversed. The entering arc points
