@@ -8,11 +8,12 @@ import numpy as np
 from fastanno.errors import InputError
 from fastanno.kernels.core.jit import frozen
 from fastanno.kernels.core.product import aligned_zeros
+from fastanno.kernels.search.bitslices import bit_planes, scan_for_shortlists
 from fastanno.kernels.search.codes import PROBED_BITS
 from fastanno.kernels.search.hamming import interleave, nearest_codes
 from fastanno.kernels.search.nearest import empty_heaps, nearest_rows, ranked, smallest
 from fastanno.kernels.search.postings import inverted_index, most_shared
-from fastanno.kernels.search.shortlist import LINE, fill_shortlists, rank_candidates, rank_exactly, scan_for_shortlists
+from fastanno.kernels.search.shortlist import LINE, fill_shortlists, rank_candidates, rank_exactly
 from fastanno.models.common.base import State
 from fastanno.models.common.resolutions import FINEST, Quantizer
 from fastanno.models.common.splits import withhold
@@ -100,7 +101,7 @@ def _is_scanned(photos: int) -> bool:
 def _scan_and_rerank(state: State, queries: np.ndarray, finest: np.ndarray, wanted: int, count: int) -> np.ndarray:
     """The nearest by L1 of the `wanted` photos whose finest codes are nearest by Hamming distance."""
     candidates = np.empty((len(queries), wanted), np.int32)
-    scan_for_shortlists(finest, state["finest"], state["photos"], candidates)
+    scan_for_shortlists(finest, state["planes"], state["photos"], candidates)
     return _reranked(state, queries, candidates.ravel(), np.arange(len(queries) + 1) * wanted, count)
 
 
@@ -141,12 +142,13 @@ class MultipleQuantization(Voting):
         indexed = () if _is_scanned(len(rows)) else INDEXED_LENGTHS
         quantizer = Quantizer.learn(sample, (*indexed, TAG_LENGTH) if self.rerank else PAPER_LENGTHS)
         codes = quantizer.codes(rows, workers)
-        state = quantizer._asdict() | {"rerank": bool(self.rerank), "finest": interleave(codes[-1, :, None])}
+        state = quantizer._asdict() | {"rerank": bool(self.rerank)}
         if self.rerank:  # a photo in a bucket by chance is one more candidate, so buckets are many
             index = inverted_index(codes[:-1], np.broadcast_to(codes[-1], codes.shape), 2 * len(rows), workers)
-            state |= _to_rank_by(rows, sample, workers)
+            state |= _to_rank_by(rows, sample, workers) | {"planes": bit_planes(codes[-1], TAG_LENGTH)}
         else:
             index = inverted_index(codes, codes, len(rows) // 8 + 1, workers)
+            state["finest"] = interleave(codes[-1, :, None])
         if len(index[0]):
             state["starts"], state["postings"], state["tags"] = index
         yield state
@@ -165,6 +167,8 @@ class MultipleQuantization(Voting):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        if state["rerank"] and "planes" not in state:  # saved by 0.1
+            state = state | {"planes": bit_planes(state["finest"].ravel(), TAG_LENGTH)}
         model = super().from_state(state)
         model.rerank = bool(state["rerank"])
         return model

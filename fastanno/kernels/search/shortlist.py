@@ -166,45 +166,6 @@ def fill_shortlists(
         bounds[query + 1] = _take_nearest(found, distances, count, wanted, seen, candidates, bounds[query])
 
 
-@strict_step
-def _take_within(distances: np.ndarray, count: int, radius: int, masks: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` with the photos nearer than `radius`, and the earliest of those at it.
-
-    Which photos those are is unpredictable, so the loops have no branch that depends on it.
-    """
-    ties, lines = len(out) - (_count_within(distances, count, radius - 1) if radius else 0), 0
-    for at in range(0, count, LINE):
-        mask = simd.bitmask(simd.load(distances, at, LINE) <= radius)
-        masks[0, np.uintp(lines)], masks[1, np.uintp(lines)] = mask, at
-        lines += mask != 0
-    line = taken = np.uintp(0)
-    while taken < len(out):
-        mask = masks[0, line]
-        out[taken] = photo = masks[1, line] + np.uintp(simd.lowest_bit(mask))
-        masks[0, line] = mask = mask & mask - np.uint64(1)
-        line += np.uintp(mask == 0)
-        is_tie = distances[photo] == radius
-        ties -= is_tie
-        taken += np.uintp((ties >= 0) | (not is_tie))
-
-
-@strict_kernel
-def scan_for_shortlists(finest: np.ndarray, codes: np.ndarray, photos: int, candidates: np.ndarray) -> None:
-    """Fill row q of `candidates` with the photos whose `codes` are nearest to `finest[q]`, in the photos' order.
-
-    The earlier photo wins a tie. `codes` is padded to a multiple of SPARE_POSTINGS.
-    """
-    distances, masks = np.empty(photos + LINE, np.uint8), np.empty((2, photos // LINE + 1), np.uint64)
-    for query in range(len(finest)):
-        code = finest[query]
-        for at in range(0, photos, SPARE_POSTINGS):
-            simd.store(
-                distances, at, simd.convert(simd.popcount(simd.load(codes, at, SPARE_POSTINGS) ^ code), np.uint8)
-            )
-        simd.store(distances, photos, simd.splat(np.uint8(_FAR), LINE))
-        _take_within(distances, photos, _radius(distances, photos, candidates.shape[1]), masks, candidates[query])
-
-
 @strict_kernel
 def rank_candidates(
     queries: np.ndarray, rows: np.ndarray, candidates: np.ndarray, bounds: np.ndarray, heaps: np.ndarray

@@ -4,10 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastanno.kernels.core.jit import frozen
-from fastanno.kernels.search.hamming import interleave
 from fastanno.kernels.search.nearest import empty_heaps, ranked
 from fastanno.kernels.search.postings import inverted_index
-from fastanno.kernels.search.shortlist import fill_shortlists, rank_candidates, scan_for_shortlists
+from fastanno.kernels.search.shortlist import fill_shortlists, rank_candidates
 from tests.naive import guo
 
 
@@ -45,15 +44,3 @@ def test_candidates_are_ranked_by_l1(width):
     distances = guo.l1(rows[:2], rows)
     distances[0, 40:] = distances[1, :40] = np.inf
     np.testing.assert_array_equal(ranked(heaps, np.int32), guo.nearest(distances, 5))
-
-
-@pytest.mark.parametrize(
-    ("photos", "wanted"), [(1, 1), (64, 64), (65, 7), (1000, 256), (40_000, 300), (40_000, 39_000)]
-)
-@pytest.mark.parametrize("bits", [1, 6, 64])  # few bits make many ties
-def test_a_scan_takes_the_nearest_codes_and_the_earlier_of_equals(photos, wanted, bits):
-    codes = np.random.default_rng(0).integers(2**bits, size=(photos, 1), dtype=np.uint64)
-    queries, found = np.array([codes[0], ~codes[0], codes[-1] ^ np.uint64(3)]), np.empty((3, wanted), np.int32)
-    scan_for_shortlists(queries[:, 0].copy(), interleave(codes), photos, found)
-    nearest = np.argsort(np.bitwise_count(queries ^ codes.T), axis=1, kind="stable")[:, :wanted]
-    np.testing.assert_array_equal(found, np.sort(nearest))
