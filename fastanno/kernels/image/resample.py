@@ -44,8 +44,23 @@ def _weight(weights: np.ndarray, output: int, tap: int) -> float:
 
 
 @strict_step
-def _samples(pixels: np.ndarray, position: int) -> Any:
-    return convert(convert(load(pixels, position, LANES), np.int32), np.float32)
+def _samples(source: np.ndarray, position: int) -> Any:
+    return convert(load(source, position, LANES), np.float32)
+
+
+@strict_step
+def _filter_four(
+    source: np.ndarray, at: int, stride: int, starts: np.ndarray, weights: np.ndarray, first: int, bias: float
+) -> tuple[Any, Any, Any, Any]:
+    """`bias` plus the four outputs from `first` on. Input i is the vector at `at + i * stride`."""
+    start_a, start_b, start_c, start_d = starts[first], starts[first + 1], starts[first + 2], starts[first + 3]
+    a = b = c = d = splat(np.float32(bias), LANES)
+    for tap in range(weights.shape[1]):
+        a = fma(_samples(source, (start_a + tap) * stride + at), _weight(weights, first, tap), a)
+        b = fma(_samples(source, (start_b + tap) * stride + at), _weight(weights, first + 1, tap), b)
+        c = fma(_samples(source, (start_c + tap) * stride + at), _weight(weights, first + 2, tap), c)
+        d = fma(_samples(source, (start_d + tap) * stride + at), _weight(weights, first + 3, tap), d)
+    return a, b, c, d
 
 
 @strict_step
@@ -63,16 +78,9 @@ def _store_zipped(band: np.ndarray, position: int, a: Any, b: Any, c: Any, d: An
 def _filter_down(pixels: np.ndarray, tops: np.ndarray, weights: np.ndarray, y: int, band: np.ndarray) -> None:
     """Fill `band` with the four output rows from `y`, still at the full width."""
     stride = 3 * pixels.shape[1]
-    top_a, top_b, top_c, top_d = tops[y], tops[y + 1], tops[y + 2], tops[y + 3]
     for column in range(0, stride, LANES):
         at = min(column, stride - LANES)
-        a = b = c = d = splat(np.float32(0), LANES)
-        for tap in range(weights.shape[1]):
-            a = fma(_samples(pixels, (top_a + tap) * stride + at), _weight(weights, y, tap), a)
-            b = fma(_samples(pixels, (top_b + tap) * stride + at), _weight(weights, y + 1, tap), b)
-            c = fma(_samples(pixels, (top_c + tap) * stride + at), _weight(weights, y + 2, tap), c)
-            d = fma(_samples(pixels, (top_d + tap) * stride + at), _weight(weights, y + 3, tap), d)
-        _store_zipped(band, BAND * at, a, b, c, d)
+        _store_zipped(band, BAND * at, *_filter_four(pixels, at, stride, tops, weights, y, 0))
 
 
 @strict_step
@@ -94,17 +102,9 @@ def _put_block(out: np.ndarray, y: int, x: int, a: Any, b: Any, c: Any, d: Any) 
 @strict_step
 def _filter_across(band: np.ndarray, lefts: np.ndarray, weights: np.ndarray, y: int, out: np.ndarray) -> None:
     """Finish the four output rows from `y`, four pixels at a time."""
-    pixel = 3 * BAND
     for column in range(0, len(lefts), 4):
         x = min(column, len(lefts) - 4)
-        left_a, left_b, left_c, left_d = lefts[x], lefts[x + 1], lefts[x + 2], lefts[x + 3]
-        a = b = c = d = splat(np.float32(0.5), LANES)  # the half rounds
-        for tap in range(weights.shape[1]):
-            a = fma(load(band, (left_a + tap) * pixel, LANES), _weight(weights, x, tap), a)
-            b = fma(load(band, (left_b + tap) * pixel, LANES), _weight(weights, x + 1, tap), b)
-            c = fma(load(band, (left_c + tap) * pixel, LANES), _weight(weights, x + 2, tap), c)
-            d = fma(load(band, (left_d + tap) * pixel, LANES), _weight(weights, x + 3, tap), d)
-        _put_block(out, y, x, a, b, c, d)
+        _put_block(out, y, x, *_filter_four(band, 0, 3 * BAND, lefts, weights, x, 0.5))  # the half rounds
 
 
 @strict_kernel
