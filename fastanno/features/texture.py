@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastanno.errors import InputError
 from fastanno.kernels.core.jit import frozen
-from fastanno.kernels.tamura.maps import fill_maps, tamura_maps
+from fastanno.kernels.tamura.maps import all_within, fill_maps, tamura_maps
 from fastanno.parallel import count_workers, map_threads, spans
 
 #: A tile's work stays in the second-level cache. Its sides are whole blocks of the contrast kernel,
@@ -25,10 +25,11 @@ def _as_lightness(lightness: ArrayLike) -> np.ndarray:
         raise InputError(f"lightness must hold real numbers, not {array.dtype}")
     if array.ndim != 2 or not array.size:
         raise InputError(f"lightness must have the shape (height, width), each 1 or more, not {array.shape}")
-    least, greatest = array.min(), array.max()
-    if not _DARKEST <= least <= greatest <= _LIGHTEST:
-        raise InputError(f"lightness must be CIE L, from 0 to 100, but runs from {least:g} to {greatest:g}")
-    return frozen(array.astype(np.float32, copy=False))
+    with np.errstate(over="ignore"):
+        image = frozen(array.astype(np.float32, copy=False))
+    if not all_within(image, _DARKEST, _LIGHTEST):
+        raise InputError(f"lightness must be CIE L, from 0 to 100, but runs from {array.min():g} to {array.max():g}")
+    return image
 
 
 def tamura(lightness: ArrayLike, *, workers: int | None = None) -> np.ndarray:

@@ -9,28 +9,32 @@ from typing import Any
 import numpy as np
 
 from fastanno.kernels.core import simd
-from fastanno.kernels.core.exponential import LN_2, mantissa, polynomial
+from fastanno.kernels.core.exponential import LN_2, polynomial
 from fastanno.kernels.core.jit import strict_step
 
 _SCALE = 2.0**23  # a float32's bits, read as an integer, grow by this much when it doubles
 #: (log2(m) − m + constant) / m, a minimax fit at the mantissas m of 1 to 169.
-_CORRECTION = tuple(_SCALE * c for c in (-0.08310785, 0.65365218, -2.13856779, 3.08652392))
+_FIT = (-0.08310785, 0.65365218, -2.13856779, 3.08652392)
+_CORRECTION = tuple(_SCALE * c / 2 ** (len(_FIT) - at) for at, c in enumerate(_FIT))  # for 2m
+#: Counts are taken times 256, as the second byte: from 2 on, a float32 without these bits is twice its mantissa.
+_SECOND_BYTE, _LOW_EXPONENT = 0xFF00, 0x3F800000
 
 
 @strict_step
 def _scaled_log(n: Any) -> Any:
     """_SCALE log2(n), plus a constant that cancels in the entropy. Leaving both in saves two operations."""
-    m = mantissa(n)
-    return simd.fma(m, polynomial(m, _CORRECTION), simd.convert(simd.reinterpret(n, np.int32), np.float32))
+    bits = simd.reinterpret(n, np.int32)
+    twice_m = simd.reinterpret(bits & ~_LOW_EXPONENT, np.float32)
+    return simd.fma(twice_m, polynomial(twice_m, _CORRECTION), simd.convert(bits, np.float32))
 
 
 @strict_step
 def _sum_n_log_n(counts: Any) -> Any:
     """Over the four bytes of each lane."""
-    n = simd.convert(counts & 0xFF, np.float32)
+    n = simd.convert(counts << 8 & _SECOND_BYTE, np.float32)
     total = n * _scaled_log(n)
-    for shift in range(8, 32, 8):
-        n = simd.convert(counts >> shift & 0xFF, np.float32)
+    for shift in range(0, 24, 8):
+        n = simd.convert(counts >> shift & _SECOND_BYTE, np.float32)
         total = simd.fma(n, _scaled_log(n), total)
     return total
 
@@ -40,7 +44,7 @@ def entropy(a: Any, b: Any, c: Any, d: Any) -> Any:
     """In nats, from four int32 vectors of four counts a lane; 0 for an empty histogram."""
     count = (a + b) + (c + d)
     count += count >> 16
-    total = simd.convert((count + (count >> 8)) & 0xFF, np.float32)
+    total = simd.convert((count + (count << 8)) & _SECOND_BYTE, np.float32)
     if not simd.bitmask(total > 0):  # common in skies
         return total
     parts = (_sum_n_log_n(a) + _sum_n_log_n(b)) + (_sum_n_log_n(c) + _sum_n_log_n(d))

@@ -18,6 +18,15 @@ def fill_maps(lightness: np.ndarray, top: int, left: int, maps: np.ndarray) -> N
     fill_coarseness(padded, maps[0])
 
 
+@strict_kernel
+def all_within(lightness: np.ndarray, least: float, greatest: float) -> bool:
+    """Whether every value is from `least` to `greatest`, in one pass."""
+    values, within = lightness.reshape(-1), True
+    for at in range(len(values)):
+        within &= (values[at] >= np.float32(least)) & (values[at] <= np.float32(greatest))
+    return within
+
+
 def tamura_maps(lightness: np.ndarray) -> np.ndarray:
     """`(3, height, width)` coarseness, contrast and directionality of float32 CIE L."""
     maps = np.empty((3, *lightness.shape), np.float32)
