@@ -5,7 +5,9 @@ from threading import local
 
 import numpy as np
 
-from fastanno.kernels.descriptor.describe import WIDTH, Workspace, fill_descriptor, new_workspace
+from fastanno.kernels.core.half import to_float16
+from fastanno.kernels.descriptor.describe import Workspace, fill_descriptor, new_workspace
+from fastanno.kernels.descriptor.layout import WIDTH
 from fastanno.kernels.image.lab import writable
 from fastanno.photos.sizes import require_sides
 
@@ -29,4 +31,4 @@ def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
         height, width, _ = photo.shape
         require_sides(photo)
         fill_descriptor(_workspace(height * width, width), writable(photo), row)
-    return rows.astype(np.float16)
+    return to_float16(rows)

@@ -15,7 +15,7 @@ LN_2 = math.log(2)
 LOG2_E = 1 / LN_2
 
 _LEAST_EXPONENT = -125.0
-_ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float32's low bits
+ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float32's low bits
 _ONE_BITS, _ROOT_HALF_BITS, _MANTISSA = 0x3F800000, 0x3F3504F3, 0x007FFFFF
 
 # 2^x on [−½, ½]; log2(1 + x) / x on [√½ − 1, √2 − 1]; log2(x) − x − 126 on [1, 2].
@@ -36,8 +36,8 @@ def polynomial(x: Any, coefficients: tuple[float, ...]) -> Any:
 @strict_step
 def exp2(x: Any) -> Any:
     """2^x for x < 128, to 3 parts in 10⁷. Exactly 1 at 0, and exactly 0 from −∞ to −125."""
-    rounded = x + _ROUNDER
-    fraction = polynomial(x - (rounded - _ROUNDER), _EXP2)
+    rounded = x + ROUNDER
+    fraction = polynomial(x - (rounded - ROUNDER), _EXP2)
     bits = simd.reinterpret(fraction, np.int32) + (simd.reinterpret(rounded, np.int32) << 23)
     return simd.select(x > _LEAST_EXPONENT, simd.reinterpret(bits, np.float32), 0)
 
@@ -63,7 +63,7 @@ def log(x: Any) -> Any:
 
 
 @strict_step
-def mantissa(x: Any) -> Any:
+def _mantissa(x: Any) -> Any:
     """The m in [1, 2) for which |x| = m 2^e."""
     return simd.reinterpret((simd.reinterpret(x, np.int32) & _MANTISSA) | _ONE_BITS, np.float32)
 
@@ -72,4 +72,4 @@ def mantissa(x: Any) -> Any:
 def rough_log2(x: Any) -> Any:
     """`log2` to within 3·10⁻⁵, in half the operations: a float's bits, read as an integer, are nearly it."""
     bits = simd.convert(simd.reinterpret(x, np.int32), np.float32)
-    return simd.fma(bits, 2.0**-23, polynomial(mantissa(x), _ROUGH_LOG2))
+    return simd.fma(bits, 2.0**-23, polynomial(_mantissa(x), _ROUGH_LOG2))

@@ -1,19 +1,18 @@
-"""A float32 matrix product in which each result is summed in one fixed order.
+"""A matrix product in which each result is summed in one fixed order.
 
-BLAS picks its order by the shape of the batch, so a photo's scores would depend on its companions.
+BLAS picks its order by the shape of the batch, so a photo's scores would depend on its companions. A matrix is
+float32 or, where five digits will do, 16-bit fixed point, which takes half the memory and about half the time.
+Importing this module does not import Numba.
 """
 
 import numpy as np
 
-from fastanno.kernels.core import simd
-from fastanno.kernels.core.jit import frozen, kernel, step
+from fastanno.kernels.core.jit import frozen
 
-#: A tile of the result is TILE_ROWS × PANEL, which fills the vector registers: 24 of 32, or 12 of 16.
-PANEL = {16: 64, 8: 16, 4: 8}[simd.NATIVE_LANES]
-TILE_ROWS = 6
 #: Columns are stored in groups of this many on every CPU, so that a saved model opens anywhere.
 GROUP = 64
-_DEPTH = 128  # values of a row taken at once: this much of a panel stays in the first-level cache
+UNIT = 32_000  # 1 in fixed point
+_LEAST_ROUNDED_DEPTH = 256  # shallower products are quick anyway, and their points may lie too close for rounding
 
 
 def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
@@ -24,73 +23,50 @@ def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
     return memory[start : start + size].reshape(shape)
 
 
-def pack(matrix: np.ndarray) -> np.ndarray:
-    """A `(depth, columns)` right-hand side as read-only `(groups, depth, GROUP)`, padded with zeros."""
+def _in_groups(matrix: np.ndarray, dtype: type) -> np.ndarray:
     depth, columns = matrix.shape
-    packed = aligned_zeros((-(-columns // GROUP), depth, GROUP))
+    packed: np.ndarray = aligned_zeros((-(-columns // GROUP), depth, GROUP)).view(dtype)
     for group, start in enumerate(range(0, columns, GROUP)):
         packed[group, :, : columns - start] = matrix[:, start : start + GROUP]
     return frozen(packed)
 
 
-def unpack(packed: np.ndarray) -> np.ndarray:
-    """A packed matrix as a new `(depth, columns and their padding)` array."""
-    return packed.transpose(1, 0, 2).copy().reshape(packed.shape[1], -1)
+def pack(matrix: np.ndarray) -> np.ndarray:
+    """A `(depth, columns)` right-hand side as read-only `(groups, depth, GROUP)`, padded with zeros."""
+    return _in_groups(matrix, np.float32)
 
 
-@step
-def _add_row(rows: np.ndarray, row: int, packed: np.ndarray, column: int, span: range, out: np.ndarray) -> None:
-    at = row * out.shape[1] + column
-    panel = column // GROUP * packed.shape[1] * GROUP + column % GROUP
-    sums = simd.load(out, at, PANEL)
-    for k in span:
-        sums = simd.fma(simd.load(packed, panel + k * GROUP, PANEL), rows[row, np.uintp(k)], sums)
-    simd.store(out, at, sums)
+def pack_unit(matrix: np.ndarray) -> np.ndarray:
+    """`pack` for columns of at most unit length, in fixed point: each int32 holds the int16 of two rows.
 
-
-@step
-def _add_tile(rows: np.ndarray, row: int, packed: np.ndarray, column: int, span: range, out: np.ndarray) -> None:
-    width = out.shape[1]
-    at = row * width + column
-    panel = column // GROUP * packed.shape[1] * GROUP + column % GROUP
-    # Meanwhile fetch the next group's panel, if any: each tile takes one of the four cache lines of its rows.
-    ahead = min(column // GROUP + 1, len(packed) - 1) * packed.shape[1] * GROUP + row // TILE_ROWS % 4 * 16
-    a, b = simd.load(out, at, PANEL), simd.load(out, at + width, PANEL)
-    c, d = simd.load(out, at + 2 * width, PANEL), simd.load(out, at + 3 * width, PANEL)
-    e, f = simd.load(out, at + 4 * width, PANEL), simd.load(out, at + 5 * width, PANEL)
-    for signed in span:
-        simd.prefetch(packed, ahead + signed * GROUP)
-        right, k = simd.load(packed, panel + signed * GROUP, PANEL), np.uintp(signed)
-        a, b = simd.fma(right, rows[row, k], a), simd.fma(right, rows[row + 1, k], b)
-        c, d = simd.fma(right, rows[row + 2, k], c), simd.fma(right, rows[row + 3, k], d)
-        e, f = simd.fma(right, rows[row + 4, k], e), simd.fma(right, rows[row + 5, k], f)
-    simd.store(out, at, a)
-    simd.store(out, at + width, b)
-    simd.store(out, at + 2 * width, c)
-    simd.store(out, at + 3 * width, d)
-    simd.store(out, at + 4 * width, e)
-    simd.store(out, at + 5 * width, f)
-
-
-@kernel
-def add_product(rows: np.ndarray, packed: np.ndarray, out: np.ndarray) -> None:
-    """`out += rows @ matrix` for `(n, depth)` rows, a packed matrix, and `out` of `(n, groups * GROUP)`.
-
-    Kernels may call it on a few groups at a time, `packed[start:stop]`.
+    A product with it is good to about 10⁻⁵, or that share of a row's length if it is over 1. Where fixed point
+    would not pay, this is `pack`.
     """
-    count, depth = rows.shape
-    whole = count - count % TILE_ROWS
-    for start in range(0, depth, _DEPTH):
-        span = range(start, min(start + _DEPTH, depth))
-        for column in range(0, packed.shape[0] * GROUP, PANEL):
-            for row in range(0, whole, TILE_ROWS):
-                _add_tile(rows, row, packed, column, span, out)
-            for row in range(whole, count):
-                _add_row(rows, row, packed, column, span, out)
+    from fastanno.kernels.core import simd, tiles
+
+    if len(matrix) < _LEAST_ROUNDED_DEPTH or not simd.HAS_PAIRED_DOT:
+        return pack(matrix)
+    return _in_groups(tiles.fixed_point(matrix.T.astype(np.float32, copy=False))[0].T, np.int32)
+
+
+def unpack(packed: np.ndarray) -> np.ndarray:
+    """A packed matrix as a new float32 `(depth, columns)` array, with its padding."""
+    matrix = packed.transpose(1, 0, 2).copy().reshape(packed.shape[1], -1)
+    if packed.dtype == np.float32:
+        return matrix
+    pairs = matrix.view(np.int16).reshape(*matrix.shape, 2)
+    return pairs.transpose(0, 2, 1).reshape(2 * len(matrix), -1) / np.float32(UNIT)
 
 
 def product(rows: np.ndarray, packed: np.ndarray) -> np.ndarray:
     """`rows @ matrix` as `(n, groups * GROUP)`; the columns past the matrix's own are 0."""
+    from fastanno.kernels.core import tiles
+
     out = aligned_zeros((len(rows), len(packed) * GROUP))
-    add_product(frozen(rows), packed, out)
+    if packed.dtype == np.float32:
+        tiles.add_product(frozen(rows), packed, out)
+    else:
+        pairs, scales = tiles.fixed_point(rows)
+        tiles.add_product(pairs, packed, out.view(np.int32))
+        tiles.to_floats(out.view(np.int32), scales)
     return out

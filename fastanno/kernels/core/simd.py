@@ -5,7 +5,6 @@ lane by lane; a scalar operand takes the vector's type; a comparison gives a vec
 operations are never reordered. Positions are flat indices into C-contiguous arrays.
 """
 
-import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -13,29 +12,16 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic
 
 from fastanno.kernels.core.jit import bounds_checked
+from fastanno.kernels.core.vectors import INDEX, Vector, common_type, comparison, instruction, lanewise, reorder, spread
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 #: How many float32 values the CPU's widest register holds.
 NATIVE_LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx2" in _FEATURES else 4
-_INDEX = ir.IntType(32)
-
-
-class Vector(types.Type):
-    def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
-        self.is_float = isinstance(dtype, types.Float)
-        self.is_signed = getattr(dtype, "signed", False)
-        super().__init__(f"Vector({dtype}, {lanes})")
-
-
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        lane = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+#: Whether `add_dot` is quicker on pairs of int16 than on floats. On ARM it is slower.
+HAS_PAIRED_DOT = "+avx2" in _FEATURES
 
 
 def _primitive(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -49,37 +35,6 @@ def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     full_name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
     signature = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), args)
-
-
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
-
-
-def _spread(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
-    """`value` itself if it is a vector, else the scalar in every lane."""
-    if isinstance(given, Vector):
-        return value
-    blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
-    first = builder.insert_element(blank, context.cast(builder, value, given, vector.dtype), _INDEX(0))
-    return _shuffle(builder, first, blank, [0] * vector.lanes)
-
-
-def _common(*operands: Any) -> Vector | None:
-    vectors = {operand for operand in operands if isinstance(operand, Vector)}
-    return vectors.pop() if len(vectors) == 1 else None
-
-
-def _lanewise(emit: Callable[..., Any], *operands: Any, boolean: bool = False) -> Any:
-    """The signature and code of `emit(builder, vector type, *values)`, with scalars spread."""
-    if (vector := _common(*operands)) is None:
-        return None
-
-    def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = [_spread(context, builder, *pair, vector) for pair in zip(args, signature.args, strict=True)]
-        return emit(builder, vector, *values)
-
-    result = Vector(types.boolean, vector.lanes) if boolean else vector
-    return result(*map(types.unliteral, operands)), code
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector, by_row: bool) -> Any:
@@ -127,9 +82,9 @@ def prefetch(typing: Any, array: Any, position: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
         data = context.make_array(array)(context, builder, args[0]).data
         address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, INDEX, INDEX, INDEX])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # read, keep, data
+        builder.call(function, [address, INDEX(0), INDEX(3), INDEX(1)])  # read, keep, data
 
     return types.void(array, types.intp), code
 
@@ -140,7 +95,7 @@ def splat(typing: Any, value: Any, lanes: Any) -> Any:
     if not isinstance(lanes, types.IntegerLiteral):
         return None
     vector = Vector(types.unliteral(value), lanes.literal_value)
-    return vector(vector.dtype, lanes), lambda c, builder, _, args: _spread(c, builder, args[0], vector.dtype, vector)
+    return vector(vector.dtype, lanes), lambda c, builder, _, args: spread(c, builder, args[0], vector.dtype, vector)
 
 
 @_primitive
@@ -159,10 +114,10 @@ def shuffle(typing: Any, first: Any, second: Any, order: Any) -> Any:
     """Lanes of `first` followed by `second`, picked by a constant tuple of any length."""
 
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        both = _shuffle(builder, args[0], args[1], list(range(2 * first.lanes)))
+        both = reorder(builder, args[0], args[1], list(range(2 * first.lanes)))
         picked = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
         for place, index in enumerate(cgutils.unpack_tuple(builder, args[2])):
-            picked = builder.insert_element(picked, builder.extract_element(both, index), _INDEX(place))
+            picked = builder.insert_element(picked, builder.extract_element(both, index), INDEX(place))
         return picked
 
     return Vector(first.dtype, len(order))(first, first, types.UniTuple(types.intp, len(order))), code
@@ -174,7 +129,7 @@ def shuffler(order: Iterable[int]) -> Callable[..., Any]:
 
     def define(typing: Any, first: Any, second: Any) -> Any:
         result = Vector(first.dtype, len(lanes))
-        return result(first, first), lambda context, builder, _, args: _shuffle(builder, args[0], args[1], lanes)
+        return result(first, first), lambda context, builder, _, args: reorder(builder, args[0], args[1], lanes)
 
     return _primitive(define)
 
@@ -185,7 +140,7 @@ def slide(typing: Any, first: Any, second: Any, start: Any) -> Any:
     if not isinstance(start, types.IntegerLiteral):
         return None
     order = list(range(start.literal_value, start.literal_value + first.lanes))
-    return first(first, first, start), lambda context, builder, _, args: _shuffle(builder, args[0], args[1], order)
+    return first(first, first, start), lambda context, builder, _, args: reorder(builder, args[0], args[1], order)
 
 
 @_primitive
@@ -218,11 +173,11 @@ def reinterpret(typing: Any, vector: Any, dtype: Any) -> Any:
 @_primitive
 def select(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """`chosen` in the lanes where `mask` holds, `other` elsewhere. One of the two may be a scalar."""
-    if (vector := _common(chosen, other)) is None:
+    if (vector := common_type(chosen, other)) is None:
         return None
 
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sides = [_spread(context, builder, args[side], signature.args[side], vector) for side in (1, 2)]
+        sides = [spread(context, builder, args[side], signature.args[side], vector) for side in (1, 2)]
         return builder.select(args[0], *sides)
 
     return vector(mask, types.unliteral(chosen), types.unliteral(other)), code
@@ -244,32 +199,16 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
     return types.intp(types.uint64), lambda context, builder, _, args: builder.cttz(args[0], cgutils.false_bit)
 
 
-def _compare(symbol: str) -> Callable[..., Any]:
-    def emit(builder: Any, vector: Vector, a: Any, b: Any) -> Any:
-        integers = builder.icmp_signed if vector.is_signed else builder.icmp_unsigned
-        return (builder.fcmp_ordered if vector.is_float else integers)(symbol, a, b)
-
-    return emit
-
-
 def _pick(symbol: str) -> Callable[..., Any]:
-    return lambda builder, vector, a, b: builder.select(_compare(symbol)(builder, vector, a, b), a, b)
-
-
-def _instruction(floats: str, signed: str, unsigned: str = "") -> Callable[..., Any]:
-    def emit(builder: Any, vector: Vector, a: Any, b: Any) -> Any:
-        name = floats if vector.is_float else signed if vector.is_signed else unsigned or signed
-        return getattr(builder, name)(a, b)
-
-    return emit
+    return lambda builder, vector, a, b: builder.select(comparison(symbol)(builder, vector, a, b), a, b)
 
 
 def _binary(emit: Callable[..., Any]) -> Callable[..., Any]:
-    return _primitive(lambda typing, a, b: _lanewise(emit, a, b))
+    return _primitive(lambda typing, a, b: lanewise(emit, a, b))
 
 
 def _unary(name: str) -> Callable[..., Any]:
-    return _primitive(lambda typing, a: _lanewise(lambda builder, _, x: _call(builder, name, x.type, x), a))
+    return _primitive(lambda typing, a: lanewise(lambda builder, _, x: _call(builder, name, x.type, x), a))
 
 
 def _reduction(emit: Callable[..., Any], integers: str = "") -> Callable[..., Any]:
@@ -283,9 +222,9 @@ def _reduction(emit: Callable[..., Any], integers: str = "") -> Callable[..., An
         if integers and not signature.args[0].is_float:
             return _call(builder, integers, value.type.element, value)
         while (half := value.type.count // 2) > 0:
-            halves = [_shuffle(builder, value, value, list(range(at, at + half))) for at in (0, half)]
+            halves = [reorder(builder, value, value, list(range(at, at + half))) for at in (0, half)]
             value = emit(builder, signature.args[0], *halves)
-        return builder.extract_element(value, _INDEX(0))
+        return builder.extract_element(value, INDEX(0))
 
     return _primitive(lambda typing, vector: (vector.dtype(vector), code))
 
@@ -293,42 +232,25 @@ def _reduction(emit: Callable[..., Any], integers: str = "") -> Callable[..., An
 @_primitive
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, in one instruction where the CPU has it."""
-    return _lanewise(lambda builder, _, *values: _call(builder, "fmuladd", values[0].type, *values), a, b, c)
+    return lanewise(lambda builder, _, *values: _call(builder, "fmuladd", values[0].type, *values), a, b, c)
+
+
+@_primitive
+def add_dot(typing: Any, a: Any, b: Any, sums: Any) -> Any:
+    """`sums` plus a dot product in each lane, which holds either one float, or two int16 as an int32."""
+
+    def emit(builder: Any, vector: Vector, a: Any, b: Any, sums: Any) -> Any:
+        if vector.is_float:
+            return _call(builder, "fmuladd", sums.type, a, b, sums)
+        narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * vector.lanes) for bits in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(side, narrow), wide) for side in (a, b)))
+        even, odd = (reorder(builder, products, products, list(range(at, wide.count, 2))) for at in (0, 1))
+        return builder.add(sums, builder.add(even, odd))
+
+    return lanewise(emit, a, b, sums)
 
 
 minimum, maximum = _binary(_pick("<")), _binary(_pick(">"))
 sqrt, absolute, floor, popcount = _unary("sqrt"), _unary("fabs"), _unary("floor"), _unary("ctpop")
-total = _reduction(_instruction("fadd", "add"), integers="vector.reduce.add")
+total = _reduction(instruction("fadd", "add"), integers="vector.reduce.add")
 least, greatest = _reduction(_pick("<")), _reduction(_pick(">"))
-
-
-def _define(name: str, emit: Callable[..., Any], boolean: bool = False) -> None:
-    """Give vectors a binary operator. It is lowered in place: `overload` would compile a function for each."""
-    function = getattr(operator, name)
-
-    @type_callable(function)
-    def typer(context: Any) -> Any:
-        return lambda a, b: (found := _lanewise(emit, a, b, boolean=boolean)) and found[0]
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _lanewise(emit, *signature.args)[1](context, builder, signature, args)
-
-    for operands in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):
-        lower_builtin(function, *operands)(lower)
-
-
-for _name, _instructions in {
-    "add": ("fadd", "add"),
-    "sub": ("fsub", "sub"),
-    "mul": ("fmul", "mul"),
-    "truediv": ("fdiv", ""),
-    "and": ("", "and_"),
-    "or": ("", "or_"),
-    "xor": ("", "xor"),
-    "lshift": ("", "shl"),
-    "rshift": ("", "ashr", "lshr"),
-}.items():
-    _define(f"__{_name}__", _instruction(*_instructions))
-    _define(f"__i{_name}__", _instruction(*_instructions))
-for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
-    _define(_name, _compare(_symbol), boolean=True)

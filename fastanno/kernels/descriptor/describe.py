@@ -8,26 +8,15 @@ from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import strict_kernel, strict_step
 from fastanno.kernels.core.product import aligned_zeros
 from fastanno.kernels.descriptor import edges, patches
-from fastanno.kernels.descriptor.covariance import SIDE, add_products, clear, fill_matrix_power
+from fastanno.kernels.descriptor.covariance import SIDE, add_products, clear, fill_matrix_power, to_fixed_point
 from fastanno.kernels.descriptor.edges import DIRECTIONS, EVEN, ODD, RECTIFIED, edge_features, fill_directions
 from fastanno.kernels.descriptor.feature_maps import LANES, halve, new_maps
-from fastanno.kernels.descriptor.palette import PALETTE, add_colours, finish_palette
+from fastanno.kernels.descriptor.layout import EDGES, PALETTE, PATCHES, WIDTH
+from fastanno.kernels.descriptor.palette import COPIES, add_colours, finish_palette
 from fastanno.kernels.descriptor.patches import ORDERS, count_patches, patch_features
 from fastanno.kernels.image.lab import fill_lab
 
 _PATCH = np.arange(patches.FEATURES)
-_PATCHES, _EVEN, _ODD, _RECTIFIED = (len(s) * (len(s) + 1) // 2 for s in (_PATCH, EVEN, ODD, RECTIFIED))
-_SCALE = _EVEN + _ODD + _RECTIFIED
-#: The widths of the parts of a descriptor, in order.
-PARTS = {
-    "patches": _PATCHES,
-    "fine edges": _EVEN + _ODD,
-    "fine edge magnitudes": _RECTIFIED,
-    "coarse edges": _EVEN + _ODD,
-    "coarse edge magnitudes": _RECTIFIED,
-    "palette": PALETTE + 1,  # and the noisiness
-}
-WIDTH = sum(PARTS.values())
 _LEAST_KEPT_CONTRAST = 0.35  # shrunk to an eighth, hardly any photograph keeps less of its standard deviation
 _MOST_NOISINESS = 4  # far outside the palette's values, which are at most 1
 _FLAT_DEVIATION = 0.02  # added to both deviations, so that a flat photo has a ratio of 1
@@ -46,7 +35,9 @@ class Workspace(NamedTuple):
     directions: np.ndarray
     cells: np.ndarray
     edges: np.ndarray
+    units: np.ndarray  # of the channels of `patches` or `edges`, in fixed point
     matrices: np.ndarray
+    palettes: np.ndarray
 
 
 def new_workspace(pixels: int, width: int) -> Workspace:
@@ -61,7 +52,9 @@ def new_workspace(pixels: int, width: int) -> Workspace:
         directions=new_maps(DIRECTIONS, pixels // 4),
         cells=new_maps(DIRECTIONS + 2, max(pixels // 16, DIRECTIONS * LANES)),
         edges=new_maps(edges.FEATURES, pixels // 16),
+        units=aligned_zeros((max(patches.FEATURES, edges.FEATURES),)),
         matrices=aligned_zeros((4, SIDE, SIDE)),
+        palettes=aligned_zeros((COPIES, PALETTE)),
     )
 
 
@@ -72,18 +65,18 @@ def _describe_patches(
     """Pool the patches' features, and add each patch's central colour to the histogram, with the patch's weight."""
     (rows, columns), sums = count_patches(height, width), work.matrices[0]
     clear(sums)
-    for at in range(PALETTE):
-        palette[at] = 0
+    clear(work.palettes)
     step = max(_STRIP // columns, 1)
     for top in range(0, rows, step):
         bottom = min(top + step, rows)
         patch_features(lab, work.half, height, width, (top, bottom), work.lines, work.terms, work.patches)
-        add_products(work.patches, _PATCH, (bottom - top) * columns, sums)
         for y in range(top, bottom):
             middles = (2 * y + 1) * (width // 2) + 1
-            add_colours(work.half, middles, work.patches, (y - top) * columns, columns, work.terms, palette)
+            add_colours(work.half, middles, work.patches, (y - top) * columns, columns, work.terms, work.palettes)
+        words = to_fixed_point(work.patches, (bottom - top) * columns, work.units)
+        add_products(work.patches, work.units, _PATCH, words, sums)
     fill_matrix_power(sums, len(_PATCH), np.float64(sums[0, 0]), work.matrices[1:], pooled)
-    finish_palette(palette)
+    finish_palette(work.palettes, palette)
 
 
 @strict_step
@@ -92,10 +85,11 @@ def _describe_edges(work: Workspace, lab: np.ndarray, height: int, width: int, o
     rows, columns = height // 2 - 1, width // 2 - 1
     halve(work.directions, rows, columns, work.lines, work.cells)
     count = edge_features(work.cells, rows // 2, columns // 2, work.edges)
+    words = to_fixed_point(work.edges, count, work.units)
     sums, weight, start = work.matrices[0], 0.0, 0
     for channels in (EVEN, ODD, RECTIFIED):
         clear(sums)
-        add_products(work.edges, channels, count, sums)
+        add_products(work.edges, work.units, channels, words, sums)
         if start == 0:
             weight = sums[0, 0]  # the first channel holds the roots of the weights
         fill_matrix_power(sums, len(channels), weight, work.matrices[1:], out[start:])
@@ -132,7 +126,7 @@ def fill_descriptor(work: Workspace, rgb: np.ndarray, out: np.ndarray) -> None:
     halve(lab, height, width, work.lines, work.half)
     _describe_patches(work, lab, height, width, out, out[WIDTH - 1 - PALETTE :])
     for scale in range(2):
-        part = out[_PATCHES + scale * _SCALE :]
+        part = out[PATCHES + scale * EDGES :]
         _describe_edges(work, work.half if scale else lab, height >> scale, width >> scale, part)
     halve(work.half, height // 2, width // 2, work.lines, work.quarter)
     halve(work.quarter, height // 4, width // 4, work.lines, work.half)

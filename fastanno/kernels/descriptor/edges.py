@@ -28,10 +28,17 @@ _HARMONICS = np.array(
     [wave(turns * _ANGLES) / np.linalg.norm(wave(turns * _ANGLES)) for wave, turns in _WAVES], np.float32
 )
 
-# The channels of the features: four basic ones, then each harmonic's six terms, then their magnitudes.
-_BASIC, _TERMS = 4, 6
-_SIGNED, _MAGNITUDES = _BASIC, _BASIC + DIRECTIONS * _TERMS
-FEATURES = _MAGNITUDES + DIRECTIONS * _TERMS
+# The channels of the features: four basic ones, then each harmonic's terms, then the magnitudes of some of those.
+# The last harmonics keep only their first terms: the rest is fine in both direction and place, and mostly noise.
+_BASIC, _TERMS, _WHOLE_HARMONICS, _FIRST_TERMS = 4, 6, 5, 3
+_KEPT = [
+    (harmonic, term)
+    for harmonic in range(DIRECTIONS)
+    for term in range(_TERMS if harmonic < _WHOLE_HARMONICS else _FIRST_TERMS)
+]
+_RECTIFIED_TERMS = _KEPT.index((_WHOLE_HARMONICS + 1, 0))
+_SIGNED, _MAGNITUDES = _BASIC, _BASIC + len(_KEPT)
+FEATURES = _MAGNITUDES + _RECTIFIED_TERMS
 
 # The pooled matrix is not standardised, so these gains and offsets bring each feature near mean 0 and a like spread.
 _ENERGY_GAIN, _ENERGY_OFFSET = 0.7, -1.8  # of log2(1 + mean gradient)
@@ -41,29 +48,28 @@ _MAGNITUDE_GAIN, _MAGNITUDE_OFFSET = 2, 0.8
 _DETAIL_GAIN = 0.5  # from mean gradient to the detail that `root_weight` takes
 _NOISE = 0.02  # added under each root, which is steep at 0
 
-_HARMONIC, _TERM = np.divmod(np.arange(DIRECTIONS * _TERMS), _TERMS)
-_IS_KEPT = (_HARMONIC < 5) | (_TERM < 3)  # the rest is fine in both direction and place, and mostly noise
+_HARMONIC, _TERM = np.transpose(_KEPT)
 _IS_ODD = np.isin(_HARMONIC, (3, 4, 7)) != np.isin(_TERM, (2, 4))
 #: Sets of channels that are pooled together. Over a photo and its mirror image, even times odd sums to 0.
-EVEN = np.r_[:_BASIC, _SIGNED + np.flatnonzero(_IS_KEPT & ~_IS_ODD)]
-ODD = _SIGNED + np.flatnonzero(_IS_KEPT & _IS_ODD)
-RECTIFIED = np.r_[:_BASIC, _SIGNED + _TERMS * np.arange(3), _MAGNITUDES + 1 : _MAGNITUDES + 5 * _TERMS + 3]
+EVEN = np.r_[:_BASIC, _SIGNED + np.flatnonzero(~_IS_ODD)]
+ODD = _SIGNED + np.flatnonzero(_IS_ODD)
+RECTIFIED = np.r_[:_BASIC, _SIGNED + _TERMS * np.arange(3), _MAGNITUDES + 1 : FEATURES]
 
 
 @strict_step
-def _orientation_bins(dx: Any, dy: Any) -> tuple[Any, ...]:
-    """Split a gradient between its two nearest directions. The caller multiplies the diagonal parts by √2."""
-    left, up, across, along = 0 - dx, 0 - dy, simd.absolute(dx), simd.absolute(dy)
-    return (
-        simd.maximum(dx - along, 0),
-        simd.maximum(simd.minimum(dx, dy), 0),
-        simd.maximum(dy - across, 0),
-        simd.maximum(simd.minimum(left, dy), 0),
-        simd.maximum(left - along, 0),
-        simd.maximum(simd.minimum(left, up), 0),
-        simd.maximum(up - across, 0),
-        simd.maximum(simd.minimum(dx, up), 0),
-    )
+def _gradient_parts(dx: Any, dy: Any) -> tuple[Any, ...]:
+    """How far a gradient goes along each axis; and for each diagonal, the lesser of that for its two axes."""
+    right, down = simd.maximum(dx, 0), simd.maximum(dy, 0)
+    left, up = right - dx, down - dy
+    lower_right, lower_left = simd.minimum(right, down), simd.minimum(left, down)
+    upper_left, upper_right = simd.minimum(left, up), simd.minimum(right, up)
+    return right, lower_right, down, lower_left, left, upper_left, up, upper_right
+
+
+@strict_step
+def _part_of_block(block: tuple[Any, ...], direction: int) -> Any:
+    a, b, c, d = block
+    return a[direction] + b[direction] + (c[direction] + d[direction])
 
 
 @strict_step
@@ -75,6 +81,7 @@ def _four_columns(lab: np.ndarray, at: int) -> tuple[Any, ...]:
 def fill_directions(lab: np.ndarray, height: int, width: int, out: np.ndarray) -> None:
     """The mean gradient of lightness along each direction, in each 2×2 block of pixels inside the border.
 
+    A gradient is split between its two nearest directions: an axis keeps what the diagonals beside it leave.
     `out` gets DIRECTIONS channels of `(height // 2 - 1, width // 2 - 1)`.
     """
     columns = width // 2 - 1
@@ -83,12 +90,17 @@ def fill_directions(lab: np.ndarray, height: int, width: int, out: np.ndarray) -
             at = 2 * (y * width + x)
             above, upper = _four_columns(lab, at), _four_columns(lab, at + width)
             lower, below = _four_columns(lab, at + 2 * width), _four_columns(lab, at + 3 * width)
-            a = _orientation_bins(upper[2] - upper[0], lower[1] - above[1])
-            b = _orientation_bins(upper[3] - upper[1], lower[2] - above[2])
-            c = _orientation_bins(lower[2] - lower[0], below[1] - upper[1])
-            d = _orientation_bins(lower[3] - lower[1], below[2] - upper[2])
-            for k in range(DIRECTIONS):
-                store_map(out, k, y * columns + x, (a[k] + b[k] + (c[k] + d[k])) * (2**-1.5 if k % 2 else 0.25))
+            a = _gradient_parts(upper[2] - upper[0], lower[1] - above[1])
+            b = _gradient_parts(upper[3] - upper[1], lower[2] - above[2])
+            c = _gradient_parts(lower[2] - lower[0], below[1] - upper[1])
+            d = _gradient_parts(lower[3] - lower[1], below[2] - upper[2])
+            block = a, b, c, d
+            before = _part_of_block(block, DIRECTIONS - 1)
+            for axis in range(0, DIRECTIONS, 2):
+                after = _part_of_block(block, axis + 1)
+                store_map(out, axis, y * columns + x, (_part_of_block(block, axis) - before - after) * 0.25)
+                store_map(out, axis + 1, y * columns + x, after * 2**-1.5)
+                before = after
 
 
 @strict_step
@@ -105,6 +117,19 @@ def _to_harmonics(cells: np.ndarray, count: int) -> None:
             for k in range(DIRECTIONS):
                 value = simd.fma(load_map(cells, DIRECTIONS + 1, k * LANES), _HARMONICS[harmonic, k], value)
             store_map(cells, harmonic, at, value)
+
+
+@strict_step
+def _store_terms(terms: tuple[Any, ...], first: int, scale: Any, root: Any, out: np.ndarray, at: int) -> None:
+    """One harmonic's terms, which start at `first` among those that are kept."""
+    for term in range(len(terms)):
+        value = terms[term] * scale
+        if term == 0:
+            value = value * _MEAN_GAIN - root * (_MEAN_OFFSET if first == 0 else 0.0)
+        store_map(out, _SIGNED + first + term, at, value)
+        if first < _RECTIFIED_TERMS:
+            magnitude = simd.fma(simd.absolute(value), _MAGNITUDE_GAIN, root * -_MAGNITUDE_OFFSET)
+            store_map(out, _MAGNITUDES + first + term, at, magnitude)
 
 
 @strict_kernel
@@ -126,13 +151,10 @@ def edge_features(cells: np.ndarray, height: int, width: int, out: np.ndarray) -
             store_map(out, 1, at, simd.fma(rough_log2(energy + 1), _ENERGY_GAIN, _ENERGY_OFFSET) * root)
             store_map(out, 2, at, down * root)
             store_map(out, 3, at, simd.fma(off_centre, 2, -1) * root)
-            for harmonic in range(DIRECTIONS):
+            for harmonic in range(_WHOLE_HARMONICS):
                 terms = window_dct(cells, harmonic, corner, width)
-                for term in range(_TERMS):
-                    value = terms[term] * scale
-                    if term == 0:
-                        value = value * _MEAN_GAIN - root * (_MEAN_OFFSET if harmonic == 0 else 0.0)
-                    store_map(out, _SIGNED + _TERMS * harmonic + term, at, value)
-                    magnitude = simd.absolute(value) * _MAGNITUDE_GAIN - root * _MAGNITUDE_OFFSET
-                    store_map(out, _MAGNITUDES + _TERMS * harmonic + term, at, magnitude)
+                _store_terms(terms, _TERMS * harmonic, scale, root, out, at)
+            for later in range(DIRECTIONS - _WHOLE_HARMONICS):
+                first_terms = window_dct(cells, _WHOLE_HARMONICS + later, corner, width)[:_FIRST_TERMS]
+                _store_terms(first_terms, _TERMS * _WHOLE_HARMONICS + _FIRST_TERMS * later, scale, root, out, at)
     return rows * columns

@@ -21,6 +21,7 @@ _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 #: Detail is in units of L. At _HALF_DETAIL a place has half of the full weight, and _LEAST_DETAIL keeps a flat
 #: photo's weights above 0.
 _LEAST_DETAIL, _HALF_DETAIL = 0.02, 4
+_MEAN, _SLOPE, _BEND = 1 / 3, 6**-0.5, 18**-0.5  # scale a DCT of three values so that its first term is their mean
 _CENTRE_WEIGHT = 1.2  # the middle of a photo weighs six times as much as the middle of a side
 
 
@@ -71,8 +72,8 @@ def soften(value: Any, knee: float) -> Any:
 
 @strict_step
 def _dct3(a: Any, b: Any, c: Any) -> tuple[Any, Any, Any]:
-    """The DCT-II of three values, scaled so that its first term is their mean."""
-    return (a + c + b) * (1 / 3), (a - c) * 6**-0.5, (a + c - b - b) * 18**-0.5
+    """The DCT-II of three values, before it is multiplied by _MEAN, _SLOPE and _BEND."""
+    return a + c + b, a - c, simd.fma(b, -2, a + c)
 
 
 @strict_step
@@ -89,27 +90,35 @@ def window_dct(maps: np.ndarray, channel: int, at: int, width: int) -> tuple[Any
     right = _column_dct(maps, channel, at + 2, width)
     mean, x, xx = _dct3(left[0], middle[0], right[0])
     y, xy, _ = _dct3(left[1], middle[1], right[1])
-    return mean, y, x, _dct3(left[2], middle[2], right[2])[0], xy, xx
+    yy = _dct3(left[2], middle[2], right[2])[0]
+    first_terms = mean * _MEAN**2, y * (_MEAN * _SLOPE), x * (_MEAN * _SLOPE)
+    return (*first_terms, yy * (_MEAN * _BEND), xy * _SLOPE**2, xx * (_MEAN * _BEND))
+
+
+@strict_step
+def _blur_down(source: np.ndarray, channel: int, y: int, height: int, width: int, lines: np.ndarray) -> None:
+    """Into line `y % 2`, from its second vector on, with its ends repeated."""
+    above, below, line = max(2 * y - 1, 0) * width, min(2 * y + 2, height - 1) * width, y % 2
+    for x in range(0, width, LANES):
+        inner = load_map(source, channel, 2 * y * width + x) + load_map(source, channel, (2 * y + 1) * width + x)
+        outer = load_map(source, channel, above + x) + load_map(source, channel, below + x)
+        store_map(lines, line, LANES + x, simd.fma(inner, 3, outer))
+    lines[line, LANES - 1], lines[line, LANES + width] = lines[line, LANES], lines[line, LANES + width - 1]
 
 
 @strict_kernel
-def halve(source: np.ndarray, height: int, width: int, line: np.ndarray, out: np.ndarray) -> None:
+def halve(source: np.ndarray, height: int, width: int, lines: np.ndarray, out: np.ndarray) -> None:
     """Blur each channel by (1, 3, 3, 1) / 8 each way, repeating its edges, and keep every second place.
 
-    `out` gets as many channels as both stacks have, of `(height // 2, width // 2)`. `line` has room
-    for one row.
+    `out` gets as many channels as both stacks have, of `(height // 2, width // 2)`. `lines` has room for two
+    rows: one is written a turn ahead, since loads that straddle fresh stores stall.
     """
     for channel in range(min(len(source), len(out))):
+        _blur_down(source, channel, 0, height, width, lines)
         for y in range(height // 2):
-            above, below = max(2 * y - 1, 0) * width, min(2 * y + 2, height - 1) * width
-            for x in range(0, width, LANES):
-                inner = load_map(source, channel, 2 * y * width + x) + load_map(
-                    source, channel, (2 * y + 1) * width + x
-                )
-                outer = load_map(source, channel, above + x) + load_map(source, channel, below + x)
-                store_map(line, 0, LANES + x, simd.fma(inner, 3, outer))
-            line[0, LANES - 1], line[0, LANES + width] = line[0, LANES], line[0, LANES + width - 1]
+            if y + 1 < height // 2:
+                _blur_down(source, channel, y + 1, height, width, lines)
             for x in range(0, width // 2, LANES):
-                a, b = load_even_odd(line, 0, LANES + 2 * x - 1)
-                c, d = load_even_odd(line, 0, LANES + 2 * x + 1)
+                a, b = load_even_odd(lines, y % 2, LANES + 2 * x - 1)
+                c, d = load_even_odd(lines, y % 2, LANES + 2 * x + 1)
                 store_map(out, channel, y * (width // 2) + x, simd.fma(b + c, 3, a + d) * (1 / 64))

@@ -7,9 +7,10 @@ import numpy as np
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import strict_kernel, strict_step
 from fastanno.kernels.descriptor.feature_maps import LANES, load_map, store_map
+from fastanno.kernels.descriptor.layout import HUES, LEVELS, PALETTE
 
-LEVELS, HUES = 8, 10  # bins along L, and along each of a and b
-PALETTE = HUES * HUES * LEVELS
+#: Neighbours mostly fall into the same bins. They take turns among so many histograms, lest each wait for the last.
+COPIES = 4
 _NODES = np.arange(LEVELS, dtype=np.float32)
 #: a and b are companded to bin numbers by _SPAN v / (|v| + _KNEE) + grey's bin: most colours in photos are near
 #: grey. Grey is below the middle, 4.5, to leave room for strong reds and yellows.
@@ -32,7 +33,7 @@ def add_colours(
 ) -> None:
     """Add the colours of `lab` from `start` on, weighted by the squares of `roots` from `first` on.
 
-    `work` is a stack of five channels with room for `count` values.
+    `work` is a stack of six channels with room for `count` values, and `out` is `(COPIES, PALETTE)`.
     """
     for x in range(0, count, LANES):
         a, redder = _chroma_bin(load_map(lab, 1, start + x), _GREY_A)
@@ -42,22 +43,26 @@ def add_colours(
         store_map(work, 1, x, weight * (1 - redder) * yellower)
         store_map(work, 2, x, weight * redder * (1 - yellower))
         store_map(work, 3, x, weight * redder * yellower)
-        store_map(work, 4, x, simd.fma(a, HUES, b) * LEVELS)
-    nodes = simd.load(_NODES, 0, LEVELS)
+        store_map(work, 4, x, simd.reinterpret(simd.convert(simd.fma(a, HUES, b) * LEVELS, np.int32), np.float32))
+        store_map(work, 5, x, load_map(lab, 0, start + x) * ((LEVELS - 1) / 100))
+    nodes, cells = simd.load(_NODES, 0, LEVELS), work[4].view(np.int32)
     for x in range(count):
-        level = lab[0, np.uintp(start + x)] * np.float32((LEVELS - 1) / 100)
-        shares, cell = simd.maximum(1 - simd.absolute(nodes - level), 0), int(work[4, x])
+        shares, cell = simd.maximum(1 - simd.absolute(nodes - work[5, x]), 0), x % COPIES * PALETTE + cells[x]
         for corner in range(4):
             at = cell + _CORNERS[corner]
             simd.store(out, at, simd.fma(shares, work[corner, x], simd.load(out, at, LEVELS)))
 
 
 @strict_step
-def finish_palette(counts: np.ndarray) -> None:
-    """Turn the counts into the fourth roots of their shares."""
+def finish_palette(copies: np.ndarray, out: np.ndarray) -> None:
+    """Write the fourth roots of the bins' shares."""
     sums = simd.splat(np.float32(0), LEVELS)
     for at in range(0, PALETTE, LEVELS):
-        sums += simd.load(counts, at, LEVELS)
+        counts = simd.load(copies, at, LEVELS)
+        for copy in range(1, COPIES):
+            counts += simd.load(copies, copy * PALETTE + at, LEVELS)
+        simd.store(out, at, counts)
+        sums += counts
     for at in range(0, PALETTE, LEVELS):
-        shares = simd.load(counts, at, LEVELS) / simd.total(sums)
-        simd.store(counts, at, simd.sqrt(simd.sqrt(shares + _LEAST_SHARE)))
+        shares = simd.load(out, at, LEVELS) / simd.total(sums)
+        simd.store(out, at, simd.sqrt(simd.sqrt(shares + _LEAST_SHARE)))

@@ -5,7 +5,7 @@ import numpy as np
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.exponential import exp
 from fastanno.kernels.core.jit import kernel, step
-from fastanno.kernels.core.product import TILE_ROWS, add_product
+from fastanno.kernels.core.tiles import TILE_ROWS, add_product
 
 _BATCH = 8 * TILE_ROWS  # points that are widened at once, and then stay in cache
 _LANES = 16

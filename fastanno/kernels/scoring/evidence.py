@@ -4,7 +4,7 @@ Photos lie across the vector lanes, LANES to a tile, so that the landmarks' spar
 operation each. Similarities are dot products of points on a sphere, and −∞ for a pair to leave out.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,27 +12,13 @@ from fastanno.kernels.core import simd
 from fastanno.kernels.core.exponential import exp, log
 from fastanno.kernels.core.jit import strict_kernel, strict_step
 from fastanno.kernels.core.simd import load_row, store_row
+from fastanno.kernels.scoring.voters import LANES, PROFILE_FLOOR, Voters
 
-LANES = 16
 #: A landmark's context vote weighs exp(_CONTEXT × c + _CONTEXT_VISUAL × s), and its visual vote exp(_VISUAL × s).
 #: s is its similarity to the photo, and c the cosine of their profiles. Chosen by held-out mAP.
 _CONTEXT, _CONTEXT_VISUAL, _VISUAL = 11.0, 17.0, 12.0
 #: A share p of the votes becomes log((p + _UNSEEN × frequency) / (1 − p + _UNANIMOUS)), which stays finite.
 _UNSEEN, _UNANIMOUS = 1e-3, 0.01
-PROFILE_FLOOR = 1e-4  # added to a profile's squared length, which may be 0
-
-
-class Voters(NamedTuple):
-    """The landmarks and their keywords. A photo's profile is (keywords or scores − frequencies) × rarity."""
-
-    starts: np.ndarray  # landmark j's words are words[starts[j] : starts[j + 1]]
-    words: np.ndarray
-    profile_scales: np.ndarray  # (landmarks,) 1 / the length of its profile
-    hubness: np.ndarray  # (landmarks,) half its mean similarity to its neighbours, taken off its similarities
-    lengths: np.ndarray  # (landmarks,) of its point, before that was scaled to 1
-    radii: np.ndarray  # (landmarks,) the distance within which a photo is still familiar
-    frequencies: np.ndarray  # (words,) the share of training photos that carry it
-    rarity: np.ndarray  # (words,) a weight that is greater for rarer words
 
 
 @strict_kernel

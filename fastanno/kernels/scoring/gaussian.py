@@ -14,7 +14,8 @@ import numpy as np
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.exponential import LN_2, LOG2_E, log, polynomial
 from fastanno.kernels.core.jit import kernel, step, strict_kernel, strict_step
-from fastanno.kernels.core.product import GROUP, TILE_ROWS, add_product, aligned_zeros
+from fastanno.kernels.core.product import GROUP, aligned_zeros
+from fastanno.kernels.core.tiles import TILE_ROWS, add_product
 from fastanno.kernels.scoring.logsumexp import NEVER
 
 _PHOTOS_A_BLOCK = 2 * TILE_ROWS

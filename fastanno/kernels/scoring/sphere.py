@@ -2,23 +2,10 @@
 
 import numpy as np
 
-from fastanno.kernels.core import simd
-from fastanno.kernels.core.jit import strict_kernel, strict_step
+from fastanno.kernels.core.jit import strict_kernel
+from fastanno.kernels.core.tiles import squared_length
 
-_LANES = 32
 _FARTHEST = 1e6  # of standardised values, so that their squares stay finite
-
-
-@strict_step
-def _squared_length(row: np.ndarray) -> float:
-    whole, sums = len(row) - len(row) % _LANES, simd.splat(np.float32(0), _LANES)
-    for at in range(0, whole, _LANES):
-        values = simd.load(row, at, _LANES)
-        sums = simd.fma(values, values, sums)
-    total = simd.total(sums)
-    for at in range(whole, len(row)):
-        total += row[at] * row[at]
-    return total
 
 
 @strict_kernel
@@ -40,11 +27,11 @@ def to_sphere(rows: np.ndarray, points: np.ndarray, gains: np.ndarray, lift: flo
     """
     for row in range(len(rows)):
         point = points[row]
-        missed = max(_squared_length(rows[row]) - _squared_length(point), 0)
+        missed = max(squared_length(rows[row]) - squared_length(point), 0)
         for axis in range(len(gains)):
             point[axis] *= gains[axis]
         point[-1] = lift
-        lengths[row, 0] = np.sqrt(_squared_length(point) + missed)
+        lengths[row, 0] = np.sqrt(squared_length(point) + missed)
         scale = np.float32(1) / lengths[row, 0]
         for axis in range(len(point)):
             point[axis] *= scale

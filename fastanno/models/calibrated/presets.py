@@ -1,6 +1,6 @@
 """The calibrated model as `fast`, `deep` and `semantic` set it up: how much each part of their rows weighs."""
 
-from fastanno.kernels.descriptor.describe import PARTS, WIDTH
+from fastanno.kernels.descriptor.layout import PARTS, WIDTH
 from fastanno.models.calibrated.model import CalibratedRidge
 from fastanno.models.calibrated.space import Block
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastanno.kernels.core.jit import frozen
-from fastanno.kernels.core.product import GROUP, aligned_zeros, pack, product, unpack
+from fastanno.kernels.core.product import GROUP, aligned_zeros, pack_unit, product, unpack
 from fastanno.kernels.scoring.sphere import standardise, to_sphere
 from fastanno.models.calibrated.algebra import multiply
 from fastanno.models.common.base import Rows, as_rows
@@ -62,7 +62,7 @@ class Space(NamedTuple):
 
     def along(self, weights: np.ndarray) -> np.ndarray:
         """Directions whose product with a point × its length is about that of `weights` with the centred row."""
-        return (weights / self.scales) @ unpack(self.axes) / self.gains
+        return (weights / self.scales) @ unpack(self.axes)[: len(self.scales)] / self.gains
 
 
 def read_batches(
@@ -119,7 +119,7 @@ def fit_space(rows: np.ndarray, blocks: Sequence[Block], dimensions: int, worker
     centre = frozen(rows.mean(axis=0, dtype=np.float64).astype(np.float32))
     scales = _scales(rows, centre, blocks)
     axes, variances = _principal_axes(_standardised(rows, centre, scales), dimensions - 1, workers)
-    packed = pack(np.pad(axes, ((0, 0), (0, 1))))
+    packed = pack_unit(np.pad(axes, ((0, 0), (0, 1))))
     gains, lift = np.ones(len(packed) * GROUP, np.float32), 1.0
     if variances.any():
         # Whiten only the reliable axes, or new photos would be scaled unlike the sample's own.

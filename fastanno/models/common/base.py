@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MAX_WORDS = 20_000
+_MANY_VALUES = 100_000  # fewer are not worth importing Numba for
 _CUT_CELLS = 250_000  # held-out probabilities that place the cut of `predict`
 #: What a fitted model saves: numeric arrays, and numbers. Arrays come back read-only and memory-mapped.
 State = dict[str, Any]
@@ -183,6 +184,10 @@ def as_rows(rows: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:
         array = np.asarray(rows if hasattr(rows, "__array__") else rows[:])
         if array.dtype.kind == "c":
             raise ValueError("Complex data not supported")
+        if array.dtype == np.float16 and array.size >= _MANY_VALUES:
+            from fastanno.kernels.core.half import to_float32
+
+            array = to_float32(array)
         array = np.ascontiguousarray(array, dtype=np.float32)
     except (TypeError, ValueError, IndexError) as error:
         raise InputError(f"rows must be an array of numbers: {error}") from None

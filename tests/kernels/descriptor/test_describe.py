@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
-from fastanno.kernels.descriptor.describe import WIDTH, fill_descriptor, new_workspace
+from fastanno.kernels.descriptor.describe import fill_descriptor, new_workspace
+from fastanno.kernels.descriptor.layout import WIDTH
 from fastanno.kernels.image.lab import to_lab
 from tests.naive import descriptor as naive
 
@@ -27,6 +28,15 @@ def described(photo, leftover=0.0):
 @given(st.integers(32, 90), st.integers(32, 150), st.sampled_from([0, 1, 4]))
 def test_the_descriptor_matches_its_naive_twin(height, width, blur):
     photo = random_photo(height, width, blur=blur)
+    np.testing.assert_allclose(described(photo), naive.describe(to_lab(photo)), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    "colours", [((0, 0, 255), (255, 255, 0)), ((0, 255, 0), (255, 0, 255)), ((9, 9, 9), (10, 9, 9))]
+)
+@pytest.mark.parametrize("stripe", [3, 4, 100])
+def test_the_strongest_and_the_faintest_stripes_match_too(colours, stripe):
+    photo = np.array(colours, np.uint8)[np.tile(np.arange(128)[:, None] // stripe % 2, 192)]
     np.testing.assert_allclose(described(photo), naive.describe(to_lab(photo)), atol=2e-3)
 
 

@@ -113,7 +113,7 @@ def test_the_space_finds_the_principal_axes_and_keeps_the_length_that_they_miss(
     space = fit_space(rows, [(100, 3.0), (200, 1.0)], 64, 1)
     standard = (rows - space.centre) * space.scales
     assert standard[:, :100].var(axis=0).sum() == pytest.approx(0.75, rel=1e-3)
-    axes = space.axes[0]
+    axes = unpack(space.axes)
     assert abs(PCA(10).fit(standard).components_ @ axes).diagonal().min() > 0.999
     projected = standard @ axes
     whole = np.c_[(projected * space.gains)[:, :-1], np.full(600, space.lift), standard - projected @ axes.T]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastanno.kernels.core.jit import frozen
-from fastanno.kernels.core.product import GROUP, pack, product, unpack
+from fastanno.kernels.core.product import GROUP, pack, pack_unit, product, unpack
 from fastanno.kernels.scoring.evidence import fill_kernel
 from fastanno.models.calibrated.algebra import add_gram, invert_factor, solve
 from fastanno.models.calibrated.space import BATCH
@@ -88,7 +88,7 @@ def _kernel_rows(points: np.ndarray, landmarks: np.ndarray, count: int, workers:
 
 def fit_exactly(points: np.ndarray, targets: "csr_array", workers: int | None) -> tuple[Ridge, Inverse]:
     """The regression with every photo as a landmark."""
-    landmarks, count = pack(points.T), len(points)
+    landmarks, count = pack_unit(points.T), len(points)
     matrix = _kernel_rows(points, landmarks, count, workers)
     matrix[np.diag_indices(count)] += PENALTY
     inverse = Inverse(invert_factor(matrix, workers), np.zeros(0, np.float32), np.zeros((0, count), np.float32), count)
@@ -97,7 +97,7 @@ def fit_exactly(points: np.ndarray, targets: "csr_array", workers: int | None) -
 
 def fit_with_landmarks(read: Reader, count: int, anchors: np.ndarray, workers: int | None) -> tuple[Ridge, Inverse]:
     """The regression on `count` photos, with the points `anchors` as landmarks. Memory does not grow with `count`."""
-    size, landmarks = len(anchors), pack(anchors.T)
+    size, landmarks = len(anchors), pack_unit(anchors.T)
     gram = _kernel_rows(anchors, landmarks, size, workers)
     guess = gram.mean(axis=0)  # nearly the mean: float32 could not take it off afterwards
     gram, sums = np.multiply(gram, PENALTY, dtype=np.float64), np.zeros(size)
@@ -147,7 +147,7 @@ def add_photos(inverse: Inverse, points: np.ndarray, similarities: np.ndarray, w
     """The inverse with some more photos, by bordering if it is exact, and else by Woodbury's identity."""
     if inverse.exact:
         rows = kernel(similarities)[:, : inverse.photos]
-        solved, own = inverse.times(rows.T, workers), _kernel_rows(points, pack(points.T), len(points), 1)
+        solved, own = inverse.times(rows.T, workers), _kernel_rows(points, pack_unit(points.T), len(points), 1)
         root = np.linalg.inv(np.linalg.cholesky(own + PENALTY * np.eye(len(points)) - rows @ solved))
         border = np.block([[inverse.border, np.zeros((len(inverse.border), len(points)))], [-root @ solved.T, root]])
     else:

@@ -6,7 +6,7 @@ and the held-out scores stay, as so few keywords hardly move them.
 
 import numpy as np
 
-from fastanno.kernels.core.product import pack, product, unpack
+from fastanno.kernels.core.product import pack_unit, product, unpack
 from fastanno.models.calibrated.names import Names
 from fastanno.models.calibrated.space import Space
 from fastanno.models.calibrated.tags.calibration import count_discounts
@@ -83,7 +83,7 @@ def update_tags(
             inverse = add_photos(inverse, embedded.points[new], similarities[new], workers)
         if (joining := np.isin(photos, chosen) & ~np.isin(photos, landmarks)).any():
             some, count = embedded.take(joining), len(landmarks)
-            packed = pack(np.c_[unpack(ridge.landmarks)[:, :count], some.points.T])
+            packed = pack_unit(np.c_[unpack(ridge.landmarks)[:, :count], some.points.T])
             ridge, landmarks = Ridge.of(packed, coefficients[:count], intercepts), np.r_[landmarks, photos[joining]]
             more = survey(some, packed, np.r_[around.lengths, some.lengths[:, 0]], groups[landmarks], workers)
             around = Neighbourhoods(*map(np.concatenate, zip(around, more, strict=True)))
