@@ -69,7 +69,7 @@ def fit_voters(labels: "csr_array", landmarks: np.ndarray, around: Neighbourhood
     squares = carried @ (rarity**2 * (1 - 2 * frequencies)) + np.square(rarity * frequencies).sum()
     scales, radii = (squares.clip(0) + PROFILE_FLOOR) ** -0.5, _radii(around, groups)
     whole = (frozen(array.astype(np.int32)) for array in (carried.indptr, carried.indices))
-    real = scales, np.zeros(len(scales)), around.lengths, radii, frequencies, rarity
+    real = scales, around.lengths, radii, frequencies, rarity
     return Voters(*whole, *(frozen(array.astype(np.float32)) for array in real))
 
 
