@@ -38,11 +38,11 @@ class Cells(NamedTuple):
         return np.bincount(self.words, self.weights * (odds * ~self.truth - log_sigmoid(odds)), len(parameters))
 
 
-def sample_cells(log_odds: np.ndarray, needed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The photos, words and weights of all `needed` or likely cells, and of a regular sample of the others."""
+def sample_cells(log_odds: np.ndarray, needed: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The photos, words and weights of all `needed` or likely cells, and of some others, by the photos' `keys`."""
     always = needed | (log_odds > np.log(_UNLIKELY))
     stride = min(_ONE_IN, -(-len(log_odds) // 64))
-    photos, words = np.nonzero(always | (np.arange(len(log_odds)) % stride == 0)[:, None])
+    photos, words = np.nonzero(always | ((keys % stride)[:, None] == np.arange(log_odds.shape[1]) % stride))
     return photos, words, np.where(always[photos, words], 1.0, stride)
 
 

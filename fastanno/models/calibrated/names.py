@@ -127,12 +127,12 @@ def read_names(text: Text, columns: int, known: Names | None, places: np.ndarray
     return Names(reader, pack(vectors.T), columns, Lines.untrained(len(places)))
 
 
-def fit_lines(scores: Scores, truth: np.ndarray, photo_weights: np.ndarray) -> Lines:
+def fit_lines(scores: Scores, truth: np.ndarray, photo_weights: np.ndarray, keys: np.ndarray) -> Lines:
     """The most probable lines, given some tagged photos."""
     start = Lines.untrained(truth.shape[1])
     prior, pivots = start.log_odds(scores), scores.blend.mean(axis=0) + _PIVOT * scores.blend.std(axis=0)
     considered = np.where(truth.any(axis=0), 1, 1 / (1 + (photo_weights @ sigmoid(prior) / _UNUSED) ** 3))
-    photos, words, weights = sample_cells(prior, truth)
+    photos, words, weights = sample_cells(prior, truth, keys)
     weights *= photo_weights[photos] * considered[words]
     blend, ones, offsets = scores.blend[photos, words], np.ones(len(words)), prior[photos, words]
     features = np.array([ones, blend - pivots[words], scores.region_gain[photos, words]])

@@ -209,7 +209,7 @@ def fit_circumstance(
     shares, presence = _held_out_shares(known, kind, photos, words)
     odds, truth = log_odds[np.ix_(having, words)], known.yes[photos][:, words].astype(bool).toarray()
     told = known.answered[photos][:, words].astype(bool).toarray() | known.tagged[photos, None]
-    rows, columns, weights = sample_cells(odds, truth | (shares > 0.1))
+    rows, columns, weights = sample_cells(odds, truth | (shares > 0.1), np.arange(len(odds)))
     weights *= told[rows, columns] * presence[rows, columns] / np.bincount(known.groups)[known.groups[photos[rows]]]
     features = np.array([np.ones(len(rows)), odds[rows, columns].clip(-_SURE, _SURE), np.sqrt(shares[rows, columns])])
     cells = Cells(columns, odds[rows, columns], features, truth[rows, columns], weights)

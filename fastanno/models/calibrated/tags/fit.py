@@ -87,7 +87,7 @@ def _fit_names(names: Names, tagged: Examples, photos: np.ndarray, groups: np.nd
     parts = read_batches(tagged.rows, names.scores, workers, photos)
     scores = Scores(*map(np.concatenate, zip(*parts, strict=True)))
     truth = tagged.labels[photos].astype(bool).toarray()
-    return names._replace(lines=fit_lines(scores, truth, 1 / np.bincount(groups)[groups]))
+    return names._replace(lines=fit_lines(scores, truth, 1 / np.bincount(groups)[groups], tagged.keys[photos]))
 
 
 def targets_of(labels: "csr_array", words: np.ndarray, names: Names | None, rows: np.ndarray) -> "csr_array":
