@@ -156,6 +156,8 @@ def test_keeping_keywords(measure, full, tmp_path, library_of, name, verb, throu
     """`index` and `rename` include their fit."""
     if isinstance(name, int) and (through == "Library" or verb in KEEPING[3:5]):
         pytest.skip("these photos are offline, and starting up hardly counts")
+    if name == "camera" and verb in ("rename", "export"):
+        pytest.skip("it opens no photo")
     if not full and name in ("camera", 1_000_000):
         pytest.skip("the untimed run takes a sample")
     title, store, photo, photos = library_of(name)

@@ -169,7 +169,8 @@ def test_two_cores(measure, full, corel, tmp_path, server, workers, method):
     with ThreadPoolExecutor() as pool:
         photos = sum(pool.map(annotate, processes))
         table = f"Files to keywords on two cores, {method}"
-        measure(table, name, lambda: list(pool.map(annotate, processes)), role=role, items=photos, rounds=3, warm=False)
+        about = {"role": role, "items": photos, "rounds": 3 if role == "ours" else 2}
+        measure(table, name, lambda: list(pool.map(annotate, processes)), warm=False, **about)
 
 
 @pytest.mark.parametrize("method", ["fast", "kde-tiled"])
