@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pkgutil import resolve_name
 
 import numpy as np
 
 from fastanno.errors import StoreError
 from fastanno.photos.sizes import WORKING_AREA
+
+_resolved: Callable[[str], Callable[..., np.ndarray]] = cache(resolve_name)
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Feature:
 
     def extract(self, photos: Sequence[np.ndarray]) -> np.ndarray:
         """One row for each `(height, width, 3)` uint8 sRGB photo."""
-        function: Callable[..., np.ndarray] = resolve_name(self.function)
+        function = _resolved(self.function)
         if not self.variant:
             return function(photos)
         self.require_revision()

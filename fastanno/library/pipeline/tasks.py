@@ -29,8 +29,9 @@ _TASK_PHOTOS = 64
 _LONG_RUN = 2048  # photos, after which tasks are three times as large: each has a fixed cost under the GIL
 _PRETRAINED_TASK_PHOTOS = 16  # seconds of work: the progress bar moves, and stopping loses little
 _TASK_BYTES = 6 << 20
-#: Photos whose pixels are held at once. They stay in the cache, and their memory is not returned to the system.
-_DECODED_AT_ONCE = 32
+#: Photos whose pixels are held at once. With more, glibc returns their memory to the system after each task,
+#: and the page faults take a tenth of a small JPEG's time.
+_DECODED_AT_ONCE = 8
 
 
 @dataclass
@@ -77,7 +78,7 @@ def _decode(photos: Sequence["Photo"], lacking: dict[Feature, np.ndarray]) -> tu
     needed = [at for at, lacks in enumerate(map(any, zip(*masks.values(), strict=True))) if lacks]
     areas, reasons = {feature.area for feature in masks}, {}
     rows = defaultdict[Feature, list[np.ndarray]](list)
-    for span in spans(len(needed), _DECODED_AT_ONCE):
+    for span in spans(len(needed), _PRETRAINED_TASK_PHOTOS if any(one.variant for one in masks) else _DECODED_AT_ONCE):
         pixels = {}
         for at in needed[span]:
             try:
