@@ -11,7 +11,7 @@ class Ledger:
     is_read_only = False
 
     def __init__(self, store: Snapshot) -> None:
-        self._store, self._histories = store, dict[int, History]()
+        self._store, self._histories = store, dict[int, History | None]()  # None: there is none yet
         self.renames = store.renames()
         #: The pictures whose histories have been saved.
         self.touched: set[int] = set()
@@ -19,13 +19,18 @@ class Ledger:
     def load(self, digests: Iterable[int]) -> None:
         """Read many with one query, ahead of their use."""
         if wanted := {digest for digest in digests if digest not in self._histories}:
-            saved = self._store.histories(wanted)
-            self._histories.update({digest: saved.get(digest) or History() for digest in wanted})
+            self._histories |= dict.fromkeys(wanted) | self._store.histories(wanted)
 
     def __getitem__(self, digest: int) -> History:
         if digest not in self._histories:
             self.load([digest])
-        return self._histories[digest]
+        if (history := self._histories[digest]) is None:
+            history = self._histories[digest] = History()
+        return history
+
+    def has_history(self, digest: int) -> bool:
+        """Most pictures have none, and are then not given an empty one."""
+        return bool(self._histories.get(digest, True) and self[digest])
 
     def save(self, label_rows: Mapping[str, bytes] | None = None) -> None:
         """All in one transaction. They are then forgotten, and read again if need be."""

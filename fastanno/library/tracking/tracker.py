@@ -105,21 +105,22 @@ class Tracker:
         thumbnails = dict(zip(np.flatnonzero(decoded).tolist(), rows, strict=True))
         for at, ((found, _), digest) in enumerate(zip(reading.entries, digests, strict=True)):
             assert isinstance(found, Found)
-            path, history, thumbnail = found.path, self.ledger[digest], thumbnails.get(at)
+            path, has_history, thumbnail = found.path, self.ledger.has_history(digest), thumbnails.get(at)
             record, occupant = Record(path, digest, found.stamp, captures[at]), self.picture_at(path)
             self.now[path] = digest
             lookalikes = (
                 [] if occupant == digest else self.edits.originals(path, digest, thumbnail, is_new=not stored[at])
             )
             twins = tuple(twin for twin in found.twins if self.picture_at(twin) is not None)
-            is_new = occupant is None and not (stored[at] or history or lookalikes)
+            is_new = occupant is None and not (stored[at] or has_history or lookalikes)
             is_new = is_new and not (found.sidecars and path in self._former)
-            # A store that has moved with its photos has their readings under their old paths.
-            stays = occupant == digest and (is_read(history, path) or not history.files)
+            stays = occupant == digest
+            if stays and has_history:  # a store that has moved with its photos has their readings under their old paths
+                stays = is_read(history := self.ledger[digest], path) or not history.files
             if (stays or is_new) and not twins:
-                if history or reading.places[at]:
+                if has_history or reading.places[at]:
                     files = reading.files(at)._replace(stripped=self._lost_capture(record))
-                    self._read_files(history, files, known=not is_new, foreign={})
+                    self._read_files(self.ledger[digest], files, known=not is_new, foreign={})
                 yield Outcome(record, is_new)
             else:
                 self._lookalikes[path] = lookalikes
