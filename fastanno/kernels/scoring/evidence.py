@@ -12,6 +12,7 @@ from fastanno.kernels.core import simd
 from fastanno.kernels.core.exponential import exp, log
 from fastanno.kernels.core.jit import strict_kernel, strict_step
 from fastanno.kernels.core.simd import load_row, store_row
+from fastanno.kernels.core.transpose import load_columns
 from fastanno.kernels.scoring.voters import LANES, PROFILE_FLOOR, Voters
 
 #: A landmark's context vote weighs exp(_CONTEXT × c + _CONTEXT_VISUAL × s), and its visual vote exp(_VISUAL × s).
@@ -31,11 +32,15 @@ def fill_kernel(similarities: np.ndarray, sharpness: float, out: np.ndarray) -> 
 @strict_step
 def _to_lanes(rows: np.ndarray, first: int, out: np.ndarray) -> None:
     """Transpose a tile of rows. A short tile repeats its last row."""
-    for start in range(0, len(out), 256):
+    by_fours = len(out) // 4 * 4 if first + LANES <= len(rows) else 0
+    for lane in range(0, LANES, simd.NATIVE_LANES):
+        for column in range(0, by_fours, 4):
+            four = load_columns(rows, (first + lane) * rows.shape[1] + column, rows.shape[1])
+            for k in range(4):
+                simd.store(out, (column + k) * LANES + lane, four[k])
+    for column in range(by_fours, len(out)):
         for lane in range(LANES):
-            row = np.uintp(min(first + lane, len(rows) - 1))
-            for column in range(start, min(start + 256, len(out))):
-                out[np.uintp(column), lane] = rows[row, np.uintp(column)]
+            out[column, lane] = rows[np.uintp(min(first + lane, len(rows) - 1)), column]
 
 
 @strict_step
