@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fastanno.kernels.core import simd
 from fastanno.kernels.core.product import pack, pack_unit, product, unpack
 
 
@@ -39,3 +41,12 @@ def test_packing_again_loses_nothing_and_points_are_rounded_alike_on_both_sides(
     assert np.array_equal(pack_unit(unpack(packed)), packed)
     similarities = product(points, packed)[:, :70]
     assert np.array_equal(similarities, similarities.T)
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_a_matrix_that_any_cpu_packed_works_here(monkeypatch, paired):
+    monkeypatch.setattr(simd, "HAS_PAIRED_DOT", paired)
+    matrix = np.random.default_rng(0).uniform(-0.05, 0.05, (300, 9)).astype(np.float32)
+    packed = pack_unit(matrix)
+    assert packed.dtype == (np.int32 if paired else np.float32)
+    np.testing.assert_allclose(product(matrix.T, packed)[:, :9], matrix.T @ matrix, atol=1e-4)
