@@ -92,11 +92,10 @@ def _levels(total: Any) -> Any:
 def _put_block(out: np.ndarray, y: int, x: int, a: Any, b: Any, c: Any, d: Any) -> None:
     """Store 4×4 pixels, given column by column."""
     packed = reinterpret(_levels(a) | _levels(b) << 8 | _levels(c) << 16 | _levels(d) << 24, np.uint8)
-    corner, stride = 3 * (y * out.shape[1] + x), 3 * out.shape[1]
-    store(out, corner, shuffle(packed, packed, _ROW_0))
-    store(out, corner + stride, shuffle(packed, packed, _ROW_1))
-    store(out, corner + 2 * stride, shuffle(packed, packed, _ROW_2))
-    store(out, corner + 3 * stride, shuffle(packed, packed, _ROW_3))
+    upper = shuffle(packed, packed, _ROW_0), shuffle(packed, packed, _ROW_1)
+    rows = (*upper, shuffle(packed, packed, _ROW_2), shuffle(packed, packed, _ROW_3))
+    for row in range(BAND):
+        store(out, 3 * ((y + row) * out.shape[1] + x), rows[row])
 
 
 @strict_step
