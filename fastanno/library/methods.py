@@ -56,7 +56,9 @@ class Method:
 METHODS = {
     "fast": Method((DESCRIPTOR,), _CALIBRATED, make=f"{_PRESETS}:fast", version=3),
     "deep": Method((DESCRIPTOR, EMBEDDING), _CALIBRATED, ("embedding",), make=f"{_PRESETS}:deep", version=3),
-    "semantic": Method((SEMANTIC, REGIONS), _CALIBRATED, ("embedding",), make=f"{_PRESETS}:semantic", version=3),
+    "semantic": Method(
+        (SEMANTIC, DESCRIPTOR, REGIONS), _CALIBRATED, ("embedding",), make=f"{_PRESETS}:semantic", version=3
+    ),
     "kde-tamura": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 12)),
     "kde-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (12, 24)),
     "kde-tamura-cie": Method((MOMENTS,), "fastanno.models.kde:GaussianKDE", _BANDWIDTHS, (0, 24)),

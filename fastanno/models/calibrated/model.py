@@ -43,7 +43,8 @@ class CalibratedRidge(Model):
     rows' width to that list; each block gets its weight's share of the variance. `dimensions` principal axes
     are kept. Up to `landmarks` photos the fit is exact; past that, a query's cost stops growing. Up to
     `burst` rows that are much closer to each other than to the rest are held out together. With `regions`, a
-    row is two vectors of the whole photo and one of each region, at which only the words' names look.
+    row is two vectors of the whole photo, `others` more columns, and a vector of each region, at which only the
+    words' names look.
 
     >>> random = np.random.default_rng(0)
     >>> rows = random.normal(size=(300, 8))
@@ -62,22 +63,28 @@ class CalibratedRidge(Model):
         landmarks: int = 5120,
         burst: int = BURST,
         regions: int = 0,
+        others: int = 0,
     ) -> None:
         self.blocks, self.dimensions, self.landmarks = blocks, dimensions, landmarks
-        self.burst, self.regions = burst, regions
+        self.burst, self.regions, self.others = burst, regions, others
 
     def check_settings(self) -> Self:
         whole_number("dimensions", self.dimensions, GROUP, MAX_DIMENSIONS)
         whole_number("landmarks", self.landmarks, 2, MAX_LANDMARKS)
         whole_number("burst", self.burst, 1, 128)
         whole_number("regions", self.regions, 0, 64)
+        whole_number("others", self.others, 0, MAX_COLUMNS)
         return self
 
     def _whole_columns(self, columns: int) -> int:
         """Those that describe the whole photo."""
-        if self.regions and columns % (2 + self.regions):
-            raise InputError(f"with {self.regions} regions, a row must be {2 + self.regions} vectors of one width")
-        return 2 * columns // (2 + self.regions)
+        width, rest = divmod(columns - self.others, 2 + self.regions)
+        if self.regions and (rest or width < 1):
+            beside = f", and {self.others} other columns" if self.others else ""
+            raise InputError(
+                f"with {self.regions} regions, a row must be {2 + self.regions} vectors of one width{beside}"
+            )
+        return columns - self.regions * width
 
     def _blocks(self, columns: int) -> Sequence[Block]:
         given = self.blocks(columns) if callable(self.blocks) else self.blocks

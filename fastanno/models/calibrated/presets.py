@@ -14,6 +14,7 @@ _WEIGHTS = {
 }
 _DESCRIPTOR = [(width, _WEIGHTS[part]) for part, width in PARTS.items()]
 _EMBEDDING_WEIGHT = 2.2
+_TEXT_IMAGE_WEIGHT = 1.7  # of each of the two vectors
 _BURST = 64  # frames: a few seconds of a sports camera
 
 
@@ -21,8 +22,8 @@ def _with_embedding(columns: int) -> list[Block]:
     return [*_DESCRIPTOR, (columns - WIDTH, _EMBEDDING_WEIGHT)]
 
 
-def _halves(columns: int) -> list[Block]:
-    return [(columns // 2, 1.0)] * 2
+def _with_two_vectors(columns: int) -> list[Block]:
+    return [*[((columns - WIDTH) // 2, _TEXT_IMAGE_WEIGHT)] * 2, *_DESCRIPTOR]
 
 
 def fast() -> CalibratedRidge:
@@ -36,5 +37,5 @@ def deep() -> CalibratedRidge:
 
 
 def semantic() -> CalibratedRidge:
-    """The model for a text-image model's pooled vector, its max-pooled one, and those of nine regions."""
-    return CalibratedRidge(blocks=_halves, dimensions=768, burst=_BURST, regions=9)
+    """The model for a text-image model's pooled vector, its max-pooled one, a descriptor, and nine regions."""
+    return CalibratedRidge(blocks=_with_two_vectors, dimensions=1024, burst=_BURST, regions=9, others=WIDTH)
