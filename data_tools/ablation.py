@@ -86,6 +86,7 @@ def _stages(named: bool) -> dict[str, Changes]:
     of_names: dict[str, Changes] = {
         "regions": {"names._REGION_SHARE": 0, "names._OWN_SPREADS": np.array([1.5, 0.035, 1e-6])},
         "shrinking what names share": {"names._COMMON_AXES": 0},
+        "feedback": {"names._FEEDBACK": 0},
         "each word's own line": {"names._OWN_SPREADS": np.full(3, 1e-6)},
     }
     return of_names if named else of_tags

@@ -58,6 +58,11 @@ def unpack(packed: np.ndarray) -> np.ndarray:
     return pairs.transpose(0, 2, 1).reshape(2 * len(matrix), -1) / np.float32(UNIT)
 
 
+def columns_of(packed: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`(columns, depth)`: some columns of a matrix from `pack`."""
+    return packed[columns // GROUP, :, columns % GROUP]
+
+
 def product(rows: np.ndarray, packed: np.ndarray) -> np.ndarray:
     """`rows @ matrix` as `(n, groups * GROUP)`; the columns past the matrix's own are 0."""
     from fastanno.kernels.core import tiles

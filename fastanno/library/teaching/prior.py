@@ -19,6 +19,7 @@ from fastanno.models.calibrated.space import read_batches
 from fastanno.models.calibrated.tags.fit import UNKNOWN
 from fastanno.models.calibrated.training import Text
 
+_SAMPLE = 2048  # random photos, among which a new name finds its best matches
 _READ, _READ_AT_RANDOM = 2048, 256  # photos on whose rows a name is read: the likeliest, and some others
 _SUREST = 30.0  # log-odds
 
@@ -39,9 +40,10 @@ class _Name:
         order = store.catalogue.digest_order
         self._points, self._space, self._workers = points, fitted.space, run.workers
         self._rows = partial(MethodRows, store, predictor.inputs)
-        self._sample = order[points.place[order] >= 0][:_READ_AT_RANDOM]
+        self._sample = order[points.place[order] >= 0][:_SAMPLE]
         text = Text(lambda _: word_vectors(store, feature, [word], run), partial(background, store, feature, run))
-        names = read_names(text, len(fitted.space.centre), fitted.names, np.array([number]))
+        sample = self._rows(np.sort(self._sample))
+        names = read_names(text, fitted.space, sample, fitted.names, np.array([number]), run.workers)
         shared = (fitted.names or names).lines.shared
         self._names = names._replace(lines=names.lines._replace(shared=shared))
 
@@ -58,7 +60,7 @@ class _Name:
             return np.hstack([self._names.lines.log_odds(scores), scores.region_gain])
 
         best = best_first(np.where(self._points.place >= 0, estimates, -np.inf), _READ)
-        known, design = np.union1d(best, self._sample), np.c_[estimates, np.ones(len(estimates))]
+        known, design = np.union1d(best, self._sample[:_READ_AT_RANDOM]), np.c_[estimates, np.ones(len(estimates))]
         exact = np.concatenate(read_batches(self._rows(known), read_batch, self._workers))
         values = design @ np.linalg.lstsq(design[known], exact, rcond=None)[0]
         values[known] = exact

@@ -29,11 +29,11 @@ def _learn_tags(
     space, tagged = fitted.space, training.tagged
     places = positions_of(training.word_keys, previous.word_keys if previous else training.word_keys[:0])
     known = previous and previous.names
-    names = training.text and read_names(training.text, len(space.centre), known, places)
+    names = training.text and read_names(training.text, space, training.sample, known, places, workers)
     if tagged is None:
         return fitted._replace(names=names)
     if previous and previous.tags and previous.memory and previous.basis:
-        trained = names._replace(lines=known.lines.take(places)) if names and known else None
+        trained = names._replace(lines=known.lines.take(places), trust=known.trust) if names and known else None
         earlier = previous.tags, previous.memory, previous.basis
         if updated := update_tags(space, trained, tagged, earlier, places, landmarks, workers):
             return fitted._replace(names=trained, tags=updated[0], memory=updated[1], basis=previous.basis)

@@ -9,9 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastanno.kernels.core.product import GROUP, pack, product
+from fastanno.kernels.core.product import columns_of, pack, product
+from fastanno.models.calibrated.algebra import multiply
 from fastanno.models.calibrated.logistic import Cells, newton_step, sample_cells, sigmoid
+from fastanno.models.calibrated.space import Space, read_batches
 from fastanno.models.calibrated.training import Text
+from fastanno.models.common.base import Rows
+from fastanno.parallel import spans
 
 # All were chosen on training photos of Corel5k and coco5k.
 _REGION_SHARE = 0.4  # of the score: small objects show only in a region
@@ -19,12 +23,16 @@ _SLOPE = 0.33
 #: The intercept is this, less _PER_LOG_WORD × log(words): each word of a long list is on fewer photos.
 _INTERCEPT, _PER_LOG_WORD, _FEWEST_WORDS = -5.4, 0.4, 20
 _COMMON_AXES = 60  # directions that many names share say little about any, and are shrunk to the size of this one
+#: Pseudo-relevance feedback: this share of the score comes from likeness to the collection's best matches,
+#: which are those _MATCH standard deviations above its mean. Half of it with _FEEDBACK_PHOTOS photos.
+_FEEDBACK, _FEEDBACK_PHOTOS, _MATCH, _MATCH_SHARPNESS = 0.35, 500, 3.0, 2.5
+_HALF_REPLACED = 500  # tagged photos, beside which half of the feedback is left
 #: Standard deviations of the shared intercept and slope; and of a word's own intercept, slope and region weight.
 _SHARED_SPREADS, _OWN_SPREADS = np.array([2, 0.05]), np.array([1.5, 0.035, 0.04])
 _TAILS = 2  # degrees of freedom of the own slope's Student prior: some names say nothing at all
 _PIVOT = 2.0  # a word's line turns about the score this many standard deviations above its mean
 _UNUSED = 8.0  # a word that should be on far more tagged photos than this, but is on none, was never considered
-_ROUNDS = 12
+_ROUNDS, _WORDS_AT_ONCE = 12, 1024
 
 
 class Reader(NamedTuple):
@@ -91,40 +99,68 @@ class Lines(NamedTuple):
 class Names(NamedTuple):
     reader: Reader
     vectors: np.ndarray  # packed (width, words), prepared
-    columns: int  # of a row, before those of the regions
+    feedback: np.ndarray  # packed (the space's columns, words): what it adds to them
+    biases: np.ndarray  # (words,) of the feedback
+    trust: float  # in the feedback, from 0 to 1
     lines: Lines
 
-    def of_words(self, words: np.ndarray) -> np.ndarray:
-        return self.vectors[words // GROUP, :, words % GROUP]
-
     def among(self, words: np.ndarray) -> "Names":
-        return self._replace(vectors=pack(self.of_words(words).T), lines=self.lines.take(words))
+        vectors, feedback = (pack(columns_of(part, words).T) for part in (self.vectors, self.feedback))
+        return Names(self.reader, vectors, feedback, self.biases[words], self.trust, self.lines.take(words))
+
+    def beside(self, tagged: int) -> "Names":
+        """With the trust that is left when so many photos are tagged: their keywords teach the same, and better."""
+        return self._replace(trust=1 / (1 + (tagged / _HALF_REPLACED) ** 2))
 
     def scores(self, rows: np.ndarray) -> Scores:
-        words, width = len(self.lines.pivots), self.vectors.shape[1]
-        whole = product(rows[:, :width], self.vectors)[:, :words]
+        words, columns, width = len(self.biases), self.feedback.shape[1], self.vectors.shape[1]
+        whole = np.float32(self.trust) * (product(rows[:, :columns], self.feedback)[:, :words] + self.biases)
+        whole += product(rows[:, :width], self.vectors)[:, :words]
         gain = np.zeros_like(whole)
-        if regions := (rows.shape[1] - self.columns) // width:
-            vectors = rows[:, self.columns :].reshape(-1, width)
+        if regions := (rows.shape[1] - columns) // width:
+            vectors = rows[:, columns:].reshape(-1, width)
             cosines = product(vectors, self.vectors)[:, :words]
             cosines /= np.sqrt(np.square(vectors).sum(axis=1, keepdims=True)) + np.float32(1e-12)
             gain = cosines.reshape(len(rows), regions, words).max(axis=1) - whole
         return Scores(whole + _REGION_SHARE * gain, gain)
 
     def weights(self, words: np.ndarray) -> np.ndarray:
-        """`(words, columns)`: what a row's start is multiplied with, to score the whole photo."""
-        return np.pad(self.of_words(words), ((0, 0), (0, self.columns - self.vectors.shape[1])))
+        """`(words, the space's columns)`: what scores the whole photo."""
+        out = np.float32(self.trust) * columns_of(self.feedback, words)
+        out[:, : self.vectors.shape[1]] += columns_of(self.vectors, words)
+        return out
 
 
-def read_names(text: Text, columns: int, known: Names | None, places: np.ndarray) -> Names:
-    """The names, with untrained lines. `places` are the words' numbers in `known`, or -1."""
+def _feedback(vectors: np.ndarray, space: Space, rows: np.ndarray, workers: int | None) -> np.ndarray:
+    """`(words, columns)`: what moves prepared vectors towards the centred rows that match best (Rocchio 1971)."""
+    width = vectors.shape[1]
+    scores = multiply(rows[:, :width], vectors.T, workers)
+    spreads = scores.std(axis=0) + 1e-6
+    matches = sigmoid(_MATCH_SHARPNESS * (scores / spreads - _MATCH))
+    directions = space.decorrelate(multiply(matches.T, rows, workers))
+    directions *= (spreads / (multiply(rows, directions.T, workers).std(axis=0) + 1e-20))[:, None]
+    directions[:, :width] -= vectors
+    return directions * np.float32(_FEEDBACK * len(rows) / (len(rows) + _FEEDBACK_PHOTOS))
+
+
+def read_names(
+    text: Text, space: Space, sample: Rows, known: Names | None, places: np.ndarray, workers: int | None
+) -> Names:
+    """The names, with untrained lines. `places` are the words' numbers in `known`, of the same space, or -1."""
+    lines, columns = Lines.untrained(len(places)), len(space.centre)
+    if known and np.array_equal(places, np.arange(len(known.biases))):
+        return known._replace(trust=1.0, lines=lines)
     reader = known.reader if known else Reader.fit(np.asarray(text.background(), np.float32))
-    vectors = np.zeros((len(places), len(reader.centre)), np.float32)
+    vectors, feedback = (np.zeros((len(places), size), np.float32) for size in (len(reader.centre), columns))
     if known and (old := places >= 0).any():
-        vectors[old] = known.of_words(places[old])
+        vectors[old], feedback[old] = (columns_of(part, places[old]) for part in (known.vectors, known.feedback))
     if len(new := np.flatnonzero(places < 0)):
         vectors[new] = reader.prepare(np.asarray(text.vectors(new), np.float32))
-    return Names(reader, pack(vectors.T), columns, Lines.untrained(len(places)))
+        rows = np.concatenate(read_batches(sample, lambda batch: batch[:, :columns] - space.centre, workers))
+        for span in spans(len(new), _WORDS_AT_ONCE):
+            feedback[new[span]] = _feedback(vectors[new[span]], space, rows, workers)
+    biases = -np.einsum("wc,c->w", feedback, space.centre)  # so that the collection's mean score stays as it was
+    return Names(reader, pack(vectors.T), pack(feedback.T), biases, 1.0, lines)
 
 
 def fit_lines(scores: Scores, truth: np.ndarray, photo_weights: np.ndarray, keys: np.ndarray) -> Lines:

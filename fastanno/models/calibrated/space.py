@@ -11,7 +11,6 @@ import numpy as np
 
 from fastanno.kernels.core.jit import frozen
 from fastanno.kernels.core.product import GROUP, aligned_zeros, pack_unit, product, unpack
-from fastanno.kernels.scoring.sphere import standardise, to_sphere
 from fastanno.models.calibrated.algebra import multiply
 from fastanno.models.common.base import Rows, as_rows
 from fastanno.parallel import Result, run_blocks, spans
@@ -45,6 +44,8 @@ class Space(NamedTuple):
 
     def embed(self, rows: np.ndarray) -> Embedded:
         """Of float32 rows. Any columns after the space's own are ignored."""
+        from fastanno.kernels.scoring.sphere import to_sphere
+
         standard, lengths = _standardised(rows, self.centre, self.scales), np.empty((len(rows), 1), np.float32)
         points = product(standard, self.axes)
         to_sphere(standard, points, self.gains, self.lift, lengths)
@@ -60,6 +61,12 @@ class Space(NamedTuple):
         run_blocks(fill, len(photos), BATCH, workers)
         return out
 
+    def decorrelate(self, differences: np.ndarray) -> np.ndarray:
+        """Differences of rows times about the inverse covariance: the directions of linear discriminants."""
+        axes, standard = unpack(self.axes)[: len(self.scales)], differences * self.scales
+        # A gain is a variance to the power −_WHITENING, or 1 for the weak axes.
+        return (standard - (standard @ axes * (1 - self.gains ** (1 / _WHITENING))) @ axes.T) * self.scales
+
     def along(self, weights: np.ndarray) -> np.ndarray:
         """Directions whose product with a point × its length is about that of `weights` with the centred row."""
         return (weights / self.scales) @ unpack(self.axes)[: len(self.scales)] / self.gains
@@ -74,6 +81,8 @@ def read_batches(
 
 
 def _standardised(rows: np.ndarray, centre: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    from fastanno.kernels.scoring.sphere import standardise
+
     out = aligned_zeros((len(rows), len(centre)))
     standardise(frozen(rows), centre, scales, out)
     return out

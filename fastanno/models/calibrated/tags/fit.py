@@ -184,7 +184,7 @@ def fit_tags(
         for some in (landmarks, withheld)
     )
 
-    names = names and _fit_names(names, tagged, photos[landmarks], groups[landmarks], workers)
+    names = names and _fit_names(names.beside(count), tagged, photos[landmarks], groups[landmarks], workers)
     ridge, inverse = _regress(space, names, tagged, photos, words, anchors.points, bool(everyone), workers)
     around = survey(anchors, ridge.landmarks, anchors.lengths[:, 0], groups[landmarks], workers)
     learned = Learned(keys, groups, labels.indptr, labels.indices, landmarks, count_discounts(labels, groups))

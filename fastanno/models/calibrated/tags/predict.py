@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastanno.kernels.core.product import product, unpack
-from fastanno.kernels.scoring.evidence import Voters
+from fastanno.kernels.core.product import columns_of, product, unpack
+from fastanno.kernels.scoring.voters import Voters
 from fastanno.models.calibrated.logistic import sigmoid
 from fastanno.models.calibrated.names import Names
 from fastanno.models.calibrated.space import Embedded
@@ -85,7 +85,7 @@ class Tags(NamedTuple):
 
     def directions(self, columns: np.ndarray) -> np.ndarray:
         """`(len(columns), dimensions)`: the linear part of some words' ridge scores."""
-        return (unpack(self.ridge.landmarks) @ unpack(self.ridge.coefficients)[:, columns]).T
+        return columns_of(self.ridge.coefficients, columns) @ unpack(self.ridge.landmarks).T
 
 
 def held_out_names(names: Names, rows: np.ndarray, words: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, ...]:

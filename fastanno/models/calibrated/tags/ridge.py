@@ -13,7 +13,6 @@ import numpy as np
 
 from fastanno.kernels.core.jit import frozen
 from fastanno.kernels.core.product import GROUP, pack, pack_unit, product, unpack
-from fastanno.kernels.scoring.evidence import fill_kernel
 from fastanno.models.calibrated.algebra import add_gram, invert_factor, solve
 from fastanno.models.calibrated.space import BATCH
 from fastanno.models.calibrated.tags.sampling import members
@@ -70,6 +69,8 @@ class Inverse(NamedTuple):
 
 
 def kernel(similarities: np.ndarray) -> np.ndarray:
+    from fastanno.kernels.scoring.evidence import fill_kernel
+
     out = np.empty_like(similarities)
     fill_kernel(frozen(similarities), SHARPNESS, out)
     return out

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastanno.kernels.core.jit import frozen
 from fastanno.kernels.core.product import aligned_zeros, product
-from fastanno.kernels.scoring.evidence import LANES, PROFILE_FLOOR, Voters, fill_votes
+from fastanno.kernels.scoring.voters import LANES, PROFILE_FLOOR, Voters
 from fastanno.models.calibrated.logistic import SUREST
 from fastanno.models.calibrated.space import BATCH, Embedded
 from fastanno.parallel import run_blocks
@@ -77,6 +77,8 @@ def count_votes(
     similarities: np.ndarray, scores: np.ndarray, lengths: np.ndarray, voters: Voters
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `(2, photos, words)` log-odds of the context votes and the visual votes, and each photo's novelty."""
+    from fastanno.kernels.scoring.evidence import fill_votes
+
     tiles, words = -(-len(scores) // LANES), len(voters.frequencies)
     votes, novelty = aligned_zeros((tiles, words, 2, LANES)), aligned_zeros((tiles, LANES))
     work = aligned_zeros((len(voters.lengths) + 2 * words + 1, LANES))
