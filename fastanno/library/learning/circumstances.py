@@ -26,5 +26,5 @@ def circumstances_of(captures: np.ndarray, paths: Iterable[str] | None) -> np.nd
 
 
 def stored_circumstances(catalogue: Catalogue, photos: np.ndarray, folders: bool = True) -> np.ndarray:
-    paths = map(catalogue.paths.__getitem__, photos.tolist()) if folders else None
+    paths = catalogue.paths.pick(photos) if folders else None
     return circumstances_of(catalogue.captures[photos], paths)

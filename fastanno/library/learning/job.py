@@ -149,6 +149,14 @@ class Job:
             keeps_basis,
         )
 
+    def keeps_scores(self, saved: Saved) -> bool:
+        """Whether the held-out predictions are those of the fit before, as they are after a small change."""
+        if not (saved.keeps_basis and self.before and self.before.held_out):
+            return False
+        return np.array_equal(
+            self.store.content(self.before.held_out)["log_relevance"], saved.held_out["log_relevance"]
+        )
+
     def _previous(self) -> "Fitted | None":
         """The saved model, if its space is to be kept."""
         if not self.before or self._overlap(self.before) < (_OVERLAP if len(self._sample) >= _QUICK_SAMPLE else 1):

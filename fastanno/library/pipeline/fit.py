@@ -52,7 +52,7 @@ def fit_method(writer: Writer, name: str, run: Run) -> bool:
     kept = job.before.basis if job.before and saved.keeps_basis else None
     writer.manifest.fits[name] = Fit(
         writer.write("model", saved.model),
-        writer.write("held-out", saved.held_out),
+        job.before.held_out if job.before and job.keeps_scores(saved) else writer.write("held-out", saved.held_out),
         job.fingerprint(saved.model.get("uses_folders", False)),
         job.recipe,
         saved.tuned,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastanno.kernels.core.product import pack, product, unpack
+from fastanno.kernels.core.product import columns_of, pack, product, unpack
 from fastanno.models.calibrated.logistic import sigmoid
 from fastanno.models.calibrated.training import positions_of
 from fastanno.parallel import map_threads
@@ -77,7 +77,7 @@ class Answers(NamedTuple):
 
     def directions(self, columns: np.ndarray) -> np.ndarray:
         """`(len(columns), dimensions)`: the linear part of some words' corrections."""
-        return (unpack(self.points) @ unpack(self.coefficients)[:, columns]).T
+        return columns_of(self.coefficients, columns) @ unpack(self.points).T
 
 
 def laplace(kernel: np.ndarray, offsets: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -26,9 +26,11 @@ def choose_words(scores: np.ndarray, top: int | None, floor: float = -np.inf) ->
 
 
 def top_words(scores: np.ndarray, top: int = WORDS_A_PHOTO) -> np.ndarray:
-    """Which words each photo is given: its `top` best."""
-    given = np.zeros(scores.shape, bool)
-    np.put_along_axis(given, choose_words(scores, top)[0], True, axis=1)
+    """Which words each photo is given: its `top` best, and the earlier of equals. This loads no kernel."""
+    given, left = np.zeros(scores.shape, bool), np.maximum(scores, np.finfo(np.float32).min, dtype=np.float32)
+    for _ in range(min(top, scores.shape[1])):
+        best = np.arange(len(scores)), left.argmax(axis=1)
+        given[best], left[best] = True, -np.inf
     return given
 
 

@@ -98,9 +98,11 @@ def test_adding_photos_and_changing_labels_is_fitting_again(task, anchors):
         similarities = product(points[photos], ridge.landmarks)
         changes = labels[photos] - np.r_[earlier[changed], scores(ridge, points[new])]
         inverse = add_photos(inverse, points[new], similarities[len(changed) :], 1)
-        if anchors is None:
-            ridge = Ridge.of(pack(points[: new[-1] + 1].T), unpack(ridge.coefficients)[:, :3], ridge.intercepts)
-        ridge = change_targets(ridge, inverse, photos, similarities, changes, 1)
+        step, shift = change_targets(inverse, photos, similarities, changes, 1)
+        before = unpack(ridge.coefficients)[: len(step), :3]
+        step[: len(before)] += before
+        landmarks = pack(points[: new[-1] + 1].T) if anchors is None else ridge.landmarks
+        ridge = Ridge.of(landmarks, step, ridge.intercepts + shift)
     np.testing.assert_allclose(scores(ridge, queries), expected(points, labels, anchors, queries), atol=tolerance)
     fresh = held_out(*fit(points, labels, anchors), points, labels)
     np.testing.assert_allclose(held_out(ridge, inverse, points, labels), fresh, atol=3 * tolerance)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastanno.kernels.core.jit import frozen
-from fastanno.kernels.core.product import GROUP, pack, pack_unit, product, unpack
+from fastanno.kernels.core.product import GROUP, pack, pack_unit, product
 from fastanno.models.calibrated.algebra import add_gram, invert_factor, solve
 from fastanno.models.calibrated.space import BATCH
 from fastanno.models.calibrated.tags.sampling import members
@@ -159,20 +159,14 @@ def add_photos(inverse: Inverse, points: np.ndarray, similarities: np.ndarray, w
 
 
 def change_targets(
-    ridge: Ridge,
-    inverse: Inverse,
-    photos: np.ndarray,
-    similarities: np.ndarray,
-    changes: np.ndarray,
-    workers: int | None,
-) -> Ridge:
-    """The regression after `changes` to the targets of some photos. That of an added photo is its residual."""
-    if inverse.exact:
+    inverse: Inverse, photos: np.ndarray, similarities: np.ndarray | None, changes: np.ndarray, workers: int | None
+) -> tuple[np.ndarray, np.ndarray | float]:
+    """What `changes` to some photos' targets add to the coefficients and the intercepts.
+
+    The change of an added photo is its residual. An exact inverse needs no `similarities`.
+    """
+    if inverse.exact or similarities is None:
         design = (photos[:, None] == np.arange(inverse.photos)).astype(np.float32)
-    else:
-        design = inverse.design(similarities)
-    step = inverse.times(design.T, workers) @ changes
-    coefficients = unpack(ridge.coefficients)[:, : changes.shape[1]]
-    coefficients[: len(step)] += step
-    shift = 0 if inverse.exact else changes.sum(axis=0) / inverse.photos - inverse.mean @ step
-    return Ridge.of(ridge.landmarks, coefficients, ridge.intercepts + shift)
+        return inverse.times(design.T, workers) @ changes, 0.0
+    step = inverse.times(inverse.design(similarities).T, workers) @ changes
+    return step, changes.sum(axis=0) / inverse.photos - inverse.mean @ step

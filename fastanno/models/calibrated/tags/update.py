@@ -27,7 +27,9 @@ _FEW, _WORD_SHARE = 2, 0.25
 
 def _padded(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """`values[..., places]`, with 0 where a place is -1."""
-    return np.where(places >= 0, values[..., places], 0)
+    out = values.take(places, axis=-1)
+    out[..., places < 0] = 0
+    return out
 
 
 def update_tags(
@@ -66,32 +68,34 @@ def update_tags(
     ):
         return None
 
-    coefficients, intercepts = (
-        _padded(unpack(tags.ridge.coefficients), columns),
-        _padded(tags.ridge.intercepts, columns),
-    )
-    ridge, inverse = Ridge.of(tags.ridge.landmarks, coefficients, intercepts), memory.inverse(basis)
-    groups = np.r_[before.groups, tags.group_count + np.arange(len(added))]
-    landmarks, around = before.landmarks, memory.around
-    if len(photos):
+    ridge, inverse, similarities = tags.ridge, memory.inverse(basis), None
+    groups, steps = np.r_[before.groups, tags.group_count + np.arange(len(added))], differences[photos].toarray()
+    packed, landmarks, around = ridge.landmarks, before.landmarks, memory.around
+    if len(added) or (len(photos) and not inverse.exact):  # or else no row is read, and no kernel loaded
         rows, new = as_rows(tagged.rows[order[photos]]), photos >= len(kept)
-        embedded, steps = space.embed(rows), differences[photos].toarray()
-        similarities = product(embedded.points, ridge.landmarks)
-        chosen = photos if inverse.exact else choose_landmarks(labels, groups, tagged.keys[order], most_landmarks)
+        similarities = product((embedded := space.embed(rows)).points, packed)
         if len(added):
-            steps[new] = targets_of(labels[added], words, names, rows[new]).toarray() - ridge.scores(similarities[new])
+            expected = _padded(ridge.scores(similarities[new]), columns)
+            steps[new] = targets_of(labels[added], words, names, rows[new]).toarray() - expected
             inverse = add_photos(inverse, embedded.points[new], similarities[new], workers)
+        chosen = photos if inverse.exact else choose_landmarks(labels, groups, tagged.keys[order], most_landmarks)
         if (joining := np.isin(photos, chosen) & ~np.isin(photos, landmarks)).any():
-            some, count = embedded.take(joining), len(landmarks)
-            packed = pack_unit(np.c_[unpack(ridge.landmarks)[:, :count], some.points.T])
-            ridge, landmarks = Ridge.of(packed, coefficients[:count], intercepts), np.r_[landmarks, photos[joining]]
+            some = embedded.take(joining)
+            packed = pack_unit(np.c_[unpack(packed)[: some.points.shape[1], : len(landmarks)], some.points.T])
+            landmarks = np.r_[landmarks, photos[joining]]
             more = survey(some, packed, np.r_[around.lengths, some.lengths[:, 0]], groups[landmarks], workers)
             around = Neighbourhoods(*map(np.concatenate, zip(around, more, strict=True)))
-        ridge = change_targets(ridge, inverse, photos, similarities, steps, workers)
+    coefficients = np.zeros((len(landmarks), len(words)), np.float32)
+    coefficients[: len(before.landmarks)] = _padded(unpack(ridge.coefficients)[: len(before.landmarks)], columns)
+    intercepts = _padded(ridge.intercepts, columns)
+    if len(photos):
+        step, shift = change_targets(inverse, photos, similarities, steps, workers)
+        coefficients[: len(step)] += step
+        intercepts += shift
     group_count = tags.group_count + len(added)
     learned = Learned(
         tagged.keys[order], groups, labels.indptr, labels.indices, landmarks, count_discounts(labels, groups)
     )
     voters = fit_voters(labels, landmarks, around, group_count)
     memory = Memory(learned, around, inverse.border, changes, changed, circumstances)
-    return Tags(words, ridge, voters, tags.weights, group_count), memory
+    return Tags(words, Ridge.of(packed, coefficients, intercepts), voters, tags.weights, group_count), memory
