@@ -27,7 +27,7 @@ from fastanno.store.columns import Texts
 from fastanno.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from fastanno.library.points import Points
+    from fastanno.library.ranking.points import Points
     from fastanno.models.calibrated.fitted import Fitted
 
 _log = logging.getLogger(__name__)
@@ -156,6 +156,12 @@ class Predictor:
         """The parts of a calibrated model."""
         with self._loading:
             return self._model.fitted
+
+    @property
+    def whole_fitted(self) -> "Fitted":
+        """With its basis."""
+        with self._loading:
+            return self._whole_model.fitted
 
     def circumstance(self, word: int) -> str | None:
         """Whichever of "time", "place" and "folder" helps most to give a word, if any does."""

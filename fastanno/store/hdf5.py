@@ -22,6 +22,7 @@ from fastanno.store.manifest import Entry
 FILE_NAME = re.compile(r"[a-z-]+-[0-9a-f]{16}\.h5")
 #: A file up to this size is verified whenever it is read; a larger one, only if its date has changed.
 ALWAYS_VERIFIED = 96 << 20
+_WORTH_VERIFYING = 1 / 16  # of a shard; or a search of a large store would read every shard whole, for a few rows
 
 
 def write_file(folder: Path, kind: str, content: Mapping[str, Any]) -> Entry:
@@ -74,7 +75,7 @@ class MappedFile:
         self.path, self.entry = folder / entry.name, entry
         self._lock = threading.Lock()
         self._content: dict[str, Any] | None = None
-        self._verified = False
+        self._verified, self._used = False, 0.0
         try:
             self._memory, self._status = map_file(self.path)
             self.missing = False
@@ -118,20 +119,26 @@ class MappedFile:
 
     def peek(self, name: str) -> np.ndarray:
         """A copy of one small array. The rest of the file is not verified, unless its date has changed."""
-        self.check(thorough=False)
-        with suppress(OSError, ValueError, LookupError, RuntimeError, TypeError):  # h5py, on a damaged file
+        return self.array(name, 0).copy()
+
+    def array(self, name: str, share: float) -> np.ndarray:
+        """One array, of which this share will be used. The file is verified once the shares add up to enough."""
+        self._used += share
+        if self._used < _WORTH_VERIFYING:
+            with suppress(OSError, ValueError, LookupError, RuntimeError, TypeError):  # h5py, on a damaged file
+                return self._parsed(thorough=False)[name]
+        return self.content[name]
+
+    def _parsed(self, *, thorough: bool) -> dict[str, Any]:
+        with self._lock:
+            self.check(thorough=thorough)
             assert self._memory is not None
-            return parse(self._memory)[name].copy()
-        return self.content[name].copy()
+            self._content = self._content or parse(self._memory)
+        return self._content
 
     @property
     def content(self) -> dict[str, Any]:
-        with self._lock:
-            if self._content is None:
-                self.check(thorough=self.entry.size <= ALWAYS_VERIFIED)
-                assert self._memory is not None
-                self._content = parse(self._memory)
-        return self._content
+        return self._parsed(thorough=self.entry.size <= ALWAYS_VERIFIED)
 
 
 class Resident:

@@ -22,6 +22,7 @@ from fastanno.store.statements.recovery import histories_from
 
 #: Only so much of the shards with wide rows stays in memory. Narrow rows are too cheap to be worth mapping again.
 _RESIDENT_BYTES, _WIDE_ROW = 192 << 20, 2048
+ALWAYS_VERIFIED_STORE = 256 << 20  # bytes
 _LISTED_FOR_ONE_ASKED = 10  # pictures that the statements' file lists in the time that it takes to look one up
 
 
@@ -227,8 +228,13 @@ class Snapshot:
         bounds = offsets_of([len(shards) for shards in self.manifest.features.values()])
         return {key: offsets_of(counts[bounds[n] : bounds[n + 1]]) for n, key in enumerate(self.manifest.features)}
 
-    def _shard_rows(self, shard: Entry) -> np.ndarray:
-        rows = self.content(shard)["rows"]
+    @cached_property
+    def _is_large(self) -> bool:
+        return self.size > ALWAYS_VERIFIED_STORE
+
+    def _shard_rows(self, shard: Entry, share: float) -> np.ndarray:
+        """`share` is that of its rows that will be used."""
+        rows = self.files[shard.name].array("rows", share if self._is_large else 1)
         if rows[:1].nbytes >= _WIDE_ROW:
             self._resident.use(self.files[shard.name])
         return rows
@@ -241,7 +247,8 @@ class Snapshot:
             return self.content(shards[0])["rows"][:0]
         first, last = np.searchsorted(starts, [positions.min(), positions.max()], side="right") - 1
         assert first >= 0
-        rows = self._shard_rows(shards[first])
+        counts = np.diff(starts)
+        rows = self._shard_rows(shards[first], 0 if first < last else len(positions) / counts[first])
         if first == last:
             within = positions - starts[first]
             return rows[within[0] : within[-1] + 1] if (np.diff(within) == 1).all() else rows[within]
@@ -249,7 +256,7 @@ class Snapshot:
         homes = np.searchsorted(starts, positions, side="right") - 1
         for home in np.flatnonzero(np.bincount(homes)):
             here = np.flatnonzero(homes == home)
-            gathered[here] = self._shard_rows(shards[home])[positions[here] - starts[home]]
+            gathered[here] = self._shard_rows(shards[home], len(here) / counts[home])[positions[here] - starts[home]]
         return gathered
 
 

@@ -30,13 +30,12 @@ from fastanno.store.manifest import (
     write_manifest,
 )
 from fastanno.store.shards import ShardSeries
-from fastanno.store.snapshot import Snapshot
+from fastanno.store.snapshot import ALWAYS_VERIFIED_STORE, Snapshot
 from fastanno.store.statements.database import PICTURES_AT_ONCE, Database
 from fastanno.store.statements.recovery import mend_statements
 
 MAX_PHOTOS = 10_000_000
 _LOCK = "fastanno.lock"
-_ALWAYS_VERIFIED_BYTES = 256 << 20  # of a whole store
 _log = logging.getLogger(__name__)
 
 
@@ -60,7 +59,7 @@ class Writer:
                 write_manifest(self.folder, Manifest())
             self.snapshot, self.statements = Snapshot(self.folder, mend_manifest(self.folder)), Database(self.folder)
             self.manifest = deepcopy(self.snapshot.manifest)
-            self._mend(thorough=self._verify or self.snapshot.size <= _ALWAYS_VERIFIED_BYTES)
+            self._mend(thorough=self._verify or self.snapshot.size <= ALWAYS_VERIFIED_STORE)
         except BaseException as error:
             self._held.close()
             self._explain(error)

@@ -11,7 +11,7 @@ from PIL import Image
 
 from fastanno import Library
 from fastanno.errors import FastannoError
-from fastanno.library import scores
+from fastanno.library.ranking import estimates, scores
 from fastanno.library.results import Decision
 
 
@@ -185,8 +185,10 @@ def test_a_large_stores_shortlist_gives_the_exact_ranking(library, monkeypatch):
     word, photo = library.info().per_word[3].word, "test/" + min(os.listdir("test"))
     exact, nearest = library.search(word, top=40), library.similar(photo, top=71)[:3]
     shutil.rmtree("photos.fastanno/cache")
-    for name, value in {"ALL_EXACT": 10, "_SHORTLIST": 50, "_SHORTLIST_A_RESULT": 1, "_RANDOM": 20, "_BEST": 8}.items():
+    for name, value in {"ALL_EXACT": 10, "_SHORTLIST": 50, "_SHORTLIST_A_RESULT": 1}.items():
         monkeypatch.setattr(scores, name, value)
+    monkeypatch.setattr(estimates, "_RANDOM", 20)
+    monkeypatch.setattr(estimates, "_BEST", 8)
     found = Library("photos.fastanno").search(word, top=40)
     assert [match.path for match in found] == [match.path for match in exact]
     assert [match.score for match in found] == pytest.approx([match.score for match in exact], abs=1e-5)

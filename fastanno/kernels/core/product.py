@@ -59,8 +59,9 @@ def unpack(packed: np.ndarray) -> np.ndarray:
 
 
 def columns_of(packed: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """`(columns, depth)`: some columns of a matrix from `pack`."""
-    return packed[columns // GROUP, :, columns % GROUP]
+    """`(columns, depth)`: some columns of a packed matrix, as float32."""
+    taken = packed[columns // GROUP, :, columns % GROUP]
+    return taken if packed.dtype == np.float32 else taken.view(np.int16) / np.float32(UNIT)
 
 
 def product(rows: np.ndarray, packed: np.ndarray) -> np.ndarray:

@@ -22,8 +22,8 @@ from fastanno.library.pipeline.merge import merge_store
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.scan import Scan
 from fastanno.library.pipeline.sources import FileSource
-from fastanno.library.points import stored_points
 from fastanno.library.predictor import Predictor
+from fastanno.library.ranking.points import stored_points
 from fastanno.library.results import IndexReport
 from fastanno.library.vocabulary import collection_words
 from fastanno.library.words.vectors import background, text_features

@@ -15,8 +15,9 @@ from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.query.keywords import Keywords
 from fastanno.library.query.parse import MAX_TERMS, Query, parse_query
 from fastanno.library.query.phrases import Phrases
+from fastanno.library.ranking.points import best_first
+from fastanno.library.ranking.scores import log_relevance, shortlist
 from fastanno.library.results import Match, Ranking
-from fastanno.library.scores import best_first, log_relevance, shortlist
 from fastanno.store.snapshot import Snapshot
 
 #: For a word with answers that the model has not learned yet: what gives some photos' log-probabilities.

@@ -12,8 +12,8 @@ from fastanno.library.pipeline.rows import MethodRows, having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import ScanEntry, Source, all_shown
 from fastanno.library.predictor import Predictor, choose_method
+from fastanno.library.ranking.points import best_first, stored_points
 from fastanno.library.results import Neighbour, Ranking, Review
-from fastanno.library.scores import best_first, stored_points
 from fastanno.models.common.base import Model, as_rows
 from fastanno.parallel import run_blocks
 from fastanno.photos.find import find_listed

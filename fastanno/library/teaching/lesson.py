@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastanno.library.scores import best_first
+from fastanno.library.ranking.points import best_first
 from fastanno.library.teaching.answered import Answered, originals
 from fastanno.library.teaching.checks import Checks
 from fastanno.library.teaching.prior import Prior

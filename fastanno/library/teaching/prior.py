@@ -10,9 +10,9 @@ from fastanno.keywords.renames import is_under
 from fastanno.keywords.words import word_key
 from fastanno.library.pipeline.rows import MethodRows
 from fastanno.library.pipeline.run import Run
-from fastanno.library.points import Points
 from fastanno.library.predictor import Predictor
-from fastanno.library.scores import best_first, log_relevance, stored_points
+from fastanno.library.ranking.points import Points, best_first, stored_points
+from fastanno.library.ranking.scores import log_relevance
 from fastanno.library.words.vectors import background, word_vectors
 from fastanno.models.calibrated.names import read_names
 from fastanno.models.calibrated.space import read_batches

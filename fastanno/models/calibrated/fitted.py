@@ -102,6 +102,20 @@ class Fitted(NamedTuple):
             own[np.ix_(old, self.tags.words)] += 2 * self.memory.learned.truth(places[old], len(self.tags.words))
         return apply_circumstances(self.circumstances, odds, circumstances, own)
 
+    def examples(self, word: int, most: int) -> np.ndarray:
+        """`(photos, dimensions)`: the points of some tagged photos that carry a word."""
+        if self.tags and (column := positions_of(np.array([word]), self.tags.words)[0]) >= 0:
+            return self.tags.examples(column, most)
+        return np.zeros((0, len(self.space.gains)), np.float32)
+
+    def withheld_odds(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The keys of the withheld photos, and their `(words, photos)` log-odds as of the last fresh fit."""
+        if not (self.memory and self.basis):
+            return self.word_keys[:0], np.zeros((len(words), 0), np.float32)
+        places = positions_of(self.word_keys[words], self.basis.word_keys)
+        odds = np.where(places[:, None] >= 0, self.basis.log_odds[0].T[places], -np.inf)
+        return self.memory.learned.keys[self.basis.withheld], odds
+
     def directions(self, words: np.ndarray) -> np.ndarray:
         """`(words, 3, dimensions)`: where in the space the name, the tags and the answers point for each word."""
         out = np.zeros((len(words), 3, len(self.space.gains)), np.float32)

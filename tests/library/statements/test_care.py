@@ -80,7 +80,7 @@ def test_decisions_from_other_threads_and_during_an_index_all_stay(library):
 
 
 def test_a_changed_keyword_checksums_no_shard_of_a_large_store(library, monkeypatch):
-    monkeypatch.setattr("fastanno.store.writer._ALWAYS_VERIFIED_BYTES", 0)
+    monkeypatch.setattr("fastanno.store.writer.ALWAYS_VERIFIED_STORE", 0)
     library.index(min_count=99)
     sizes, digest = [], hdf5.xxh3_64_hexdigest
     monkeypatch.setattr(hdf5, "xxh3_64_hexdigest", lambda data: sizes.append(len(data)) or digest(data))

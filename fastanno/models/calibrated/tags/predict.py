@@ -83,6 +83,12 @@ class Tags(NamedTuple):
         )
         return self.calibrated(evidence, named is not None)
 
+    def examples(self, column: int, most: int) -> np.ndarray:
+        """The points of the landmarks that carry a word: those with the greatest coefficients first."""
+        carriers = self.voters.starts.searchsorted(np.flatnonzero(self.voters.words == column), "right") - 1
+        weights = columns_of(self.ridge.coefficients, np.array([column]))[0, carriers]
+        return columns_of(self.ridge.landmarks, carriers[np.argsort(-weights, kind="stable")[:most]])
+
     def directions(self, columns: np.ndarray) -> np.ndarray:
         """`(len(columns), dimensions)`: the linear part of some words' ridge scores."""
         return columns_of(self.ridge.coefficients, columns) @ unpack(self.ridge.landmarks).T

@@ -1,7 +1,7 @@
 """Word probabilities of a store's own photos, for ranking them.
 
 Scoring a photo exactly compares it with every landmark, which is too slow for a whole large store after each
-change. So a word's log-odds are first estimated as a linear function of the photos' points, and only the best
+change. So a word's log-odds are first estimated from the photos' points, and only the best
 are scored exactly. Both are kept for the next command, which then needs no kernel.
 """
 
@@ -9,33 +9,25 @@ import logging
 from collections.abc import Sequence
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from fastanno.library.learning.circumstances import stored_circumstances
 from fastanno.library.pipeline.rows import MethodRows, having
 from fastanno.library.pipeline.run import Run
-from fastanno.library.points import Points, places_in
-from fastanno.library.points import stored_points as stored_points
 from fastanno.library.predictor import Predictor
-from fastanno.models.calibrated.logistic import log_sigmoid
+from fastanno.library.ranking.estimates import estimate
+from fastanno.library.ranking.points import best_first, places_in, stored_points
+from fastanno.models.calibrated.logistic import SUREST, log_sigmoid
 from fastanno.parallel import spans
 from fastanno.store.cache import Cache, Part
 
 ALL_EXACT = 2048  # photos in a store that needs no estimate
 #: Photos that are scored exactly: this many for each term of a query, or for each result, or this share of all up
-#: to a limit. Among 80,000, that found 19 of the best 20 on average, and none that it missed scored 0.005 more.
-_SHORTLIST, _SHORTLIST_A_RESULT, _SHORTLIST_SHARE, _LONGEST_SHARE = 384, 8, 1 / 32, 2560
-_REFINED = 1024  # for a caller that does not ask again
-#: An estimate is fitted to the exact log-odds of so many random photos, and of the best along each direction.
-_RANDOM, _BEST = 48, 48
+#: to a limit.
+_SHORTLIST, _SHORTLIST_A_RESULT, _SHORTLIST_SHARE, _LONGEST_SHARE = 256, 8, 0.01, 2560
+_REFINED, _FEWEST_REFINED = 1024, 48  # for a caller that does not ask again: in all, and for each word
 _TASK_PHOTOS, _FILE_CELLS = 96, 8_000_000
 _log = logging.getLogger(__name__)
-
-
-def best_first(scores: np.ndarray, top: int) -> np.ndarray:
-    """The positions of the `top` greatest finite scores; the earlier wins a tie."""
-    bar = np.partition(scores, -top)[-top] if top < len(scores) else -np.inf
-    candidates = np.flatnonzero((scores >= bar) & np.isfinite(scores))
-    return candidates[np.argsort(-scores[candidates], kind="stable")[:top]]
 
 
 def shortlist(estimates: np.ndarray, top: int, terms: int) -> np.ndarray:
@@ -88,36 +80,23 @@ class _Scorer:
         nowhere = np.full((len(self._words), 1), -np.inf, np.float32)
         return np.hstack([*(part.arrays for part in self._parts), nowhere]).take(places[photos], axis=1)
 
-    def _fit_estimates(self, points: Points, rows: list[int]) -> np.ndarray:
-        """`(rows, dimensions + 1)`: for some of the words, the weights of a point and the intercept."""
-        directions = self._predictor.fitted.directions(np.array(self._words)[rows])
-        directions[:, -1] *= self._answers
-        order, most = self._catalogue.digest_order, max(_BEST // len(rows), 16)
-        random, samples = order[self.usable[order]][:_RANDOM], []
-        for own in directions:
-            along = np.where(self.usable, points.dot(own[own.any(axis=1)]), -np.inf)
-            samples.append(np.unique(np.concatenate([random, *(best_first(values, most) for values in along)])))
-        everyone, out = np.unique(np.concatenate(samples)), []
-        for own, photos, scores in zip(directions, samples, self.exact(everyone)[rows], strict=True):
-            design = np.c_[points.take(photos) @ own.T, np.ones(len(photos))]
-            weights = np.linalg.lstsq(design, scores[everyone.searchsorted(photos)], rcond=1e-6)[0]
-            out.append(np.r_[weights[:-1] @ own, weights[-1]])
-        return np.array(out, np.float32)
-
     def estimated(self, refine: bool) -> np.ndarray:
         """`(words, all photos)`."""
-        points, cache = stored_points(self._predictor, self._run), self._cache("estimates")
-        known = {
-            word: row for part in cache.load([0]) for word, row in zip(part.keys.tolist(), part.arrays[0], strict=True)
-        }
-        if rows := [row for row, word in enumerate(self._words) if word not in known]:
-            words, fitted = np.array(self._words)[rows], self._fit_estimates(points, rows)
-            known |= zip(words.tolist(), fitted, strict=True)
-            cache.save(Part(words, [fitted]))
-        weights = np.array([known[word] for word in self._words])
-        out = np.where(self.usable, points.dot(weights[:, :-1]) + weights[:, -1:], -np.inf)
+        cache, photos = self._cache("estimates"), xxh3_64_intdigest(self._catalogue.digests[self.usable].data)
+        keys = [xxh3_64_intdigest(str(word).encode(), photos) for word in self._words]  # for just these photos
+        known = dict(pair for part in cache.load([0]) for pair in zip(part.keys.tolist(), part.arrays[0], strict=True))
+        if rows := [row for row, key in enumerate(keys) if key not in known]:
+            points, words = stored_points(self._predictor, self._run), np.array(self._words)[rows]
+            made = estimate(self._predictor, points, words, self._answers, lambda some: self.exact(some)[rows])
+            made = made.compress(self.usable, axis=1).clip(-SUREST, SUREST).astype(np.float16)
+            known |= zip((keys[row] for row in rows), made, strict=True)
+            cache.save(Part(np.array(keys, np.uint64)[rows], [made]))
+        out = np.full((len(keys), len(self.usable)), -np.inf, np.float32)
+        for row, key in zip(out, keys, strict=True):
+            row[self.usable] = known[key]
         if refine:
-            best = np.unique(np.concatenate([best_first(row, max(_REFINED // len(out), _BEST)) for row in out]))
+            most = max(_REFINED // len(out), _FEWEST_REFINED)
+            best = np.unique(np.concatenate([best_first(row, most) for row in out]))
             out[:, best] = self.exact(best)
         return out
 

@@ -1,5 +1,6 @@
 """Every stored photo's point in a calibrated model's space. They depend on no keyword, so they are kept."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +17,13 @@ from fastanno.store.columns import offsets_of
 
 _FILE_PHOTOS, _TASK_PHOTOS = 65_536, 96
 _SCAN_PHOTOS, _CACHED_PHOTOS = 16_384, 256  # a thread's share of a scan; and those that fit the processor's cache
+
+
+def best_first(scores: np.ndarray, top: int) -> np.ndarray:
+    """The positions of the `top` greatest finite scores; the earlier wins a tie."""
+    bar = np.partition(scores, -top)[-top] if top < len(scores) else -np.inf
+    candidates = np.flatnonzero((scores >= bar) & np.isfinite(scores))
+    return candidates[np.argsort(-scores[candidates], kind="stable")[:top]]
 
 
 def places_in(catalogue: Catalogue, parts: list[Part]) -> np.ndarray:
@@ -57,25 +65,29 @@ class Points:
             out[owners == owner] = self.blocks[owner][own] * self.scales[owner][own, None]
         return out
 
-    def dot(self, vectors: np.ndarray) -> np.ndarray:
-        """`(vectors, photos)`: the products of `(vectors, dimensions)` with every point."""
+    def dot(self, vectors: np.ndarray, pooled: Callable[[np.ndarray], np.ndarray] = np.asarray) -> np.ndarray:
+        """`(vectors, photos)`: the products of `(vectors, dimensions)` with every point.
+
+        `pooled` makes fewer values of the `(photos, vectors)` products of some photos.
+        """
         from threadpoolctl import threadpool_limits
 
         right = np.ascontiguousarray(vectors.T, np.float32)
-        out = np.zeros((self._starts[-1] + 1, len(vectors)), np.float32)
+        out = np.zeros((self._starts[-1] + 1, pooled(0 * right[:1]).shape[1]), np.float32)
 
         def scan(task: tuple[int, slice]) -> None:
             owner, span = task
             block, start = self.blocks[owner][span], self._starts[owner] + span.start
-            own = out[start : start + len(block)]
+            own = np.empty((len(block), len(vectors)), np.float32)
             for some in spans(len(block), _CACHED_PHOTOS):
                 np.matmul(block[some].astype(np.float32), right, out=own[some])
             own *= self.scales[owner][span, None]
+            out[start : start + len(block)] = pooled(own)
 
         tasks = [(owner, span) for owner, block in enumerate(self.blocks) for span in spans(len(block), _SCAN_PHOTOS)]
         with threadpool_limits(1, "blas"):
             list(map_threads(scan, tasks, self.workers))
-        return out[self.place].T
+        return out.T.take(self.place, axis=1)
 
 
 def _embedded(predictor: Predictor, photos: np.ndarray, run: Run) -> Part:

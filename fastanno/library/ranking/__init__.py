@@ -1,0 +1,1 @@
+"""Ranking a store's own photos: their points, estimates from those, and exact scores."""
