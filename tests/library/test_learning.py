@@ -185,7 +185,7 @@ def test_a_large_stores_shortlist_gives_the_exact_ranking(library, monkeypatch):
     word, photo = library.info().per_word[3].word, "test/" + min(os.listdir("test"))
     exact, nearest = library.search(word, top=40), library.similar(photo, top=71)[:3]
     shutil.rmtree("photos.fastanno/cache")
-    for name, value in {"ALL_EXACT": 10, "_SHORTLIST": 50, "_SHORTLIST_A_RESULT": 1}.items():
+    for name, value in {"ALL_EXACT": 10, "_SHORTLIST": 50, "_SHORTLIST_A_RESULT": 1, "_UNTAGGED": 1}.items():
         monkeypatch.setattr(scores, name, value)
     monkeypatch.setattr(estimates, "_RANDOM", 20)
     monkeypatch.setattr(estimates, "_BEST", 8)

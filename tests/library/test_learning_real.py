@@ -77,6 +77,18 @@ def test_a_few_changes_give_nearly_the_probabilities_of_a_fresh_fit(library, unt
     assert [*library.store.glob("basis-*")] == basis and np.abs(changed - anew).max() < 0.02
 
 
+@pytest.mark.parametrize("tagged", [1500, 4500])
+def test_a_search_misses_no_likely_photo(library, truth, tagged):
+    paths = np.random.default_rng(0).permutation([*truth[0]])[:tagged].tolist()
+    library.index({path: sorted(truth[0][path]) for path in paths})
+    words = [word.word for word in library.info().per_word if word.learned_from <= 10][::8]
+    found = {word: {match.path: match.score for match in library.search(word)} for word in words}
+    exact = library.probabilities()
+    for word, shown in found.items():
+        others = exact.values[~np.isin(exact.paths, [*shown]), exact.words.index(word)]
+        assert others.max() < min(shown.values()) + 0.02
+
+
 def test_reviewing_a_word_harms_no_other_and_flatters_no_score(library, truth):
     train, test = truth
     library.index(sample(train))

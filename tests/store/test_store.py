@@ -138,6 +138,16 @@ def test_a_damaged_shard_is_named(tmp_path, harm, word):
         assert_whole(Snapshot.open(tmp_path))
 
 
+def test_a_large_stores_shard_is_verified_once_enough_of_it_is_used(tmp_path, monkeypatch):
+    monkeypatch.setattr("fastanno.store.snapshot.ALWAYS_VERIFIED_STORE", 0)
+    add(tmp_path, range(100))
+    flip_a_byte(next(tmp_path.glob("shard-*")))
+    store = Snapshot.open(tmp_path)
+    assert np.array_equal(store.rows("f/1", np.arange(4)), rows_of(range(4)))
+    with pytest.raises(StoreError, match="is altered"):
+        store.rows("f/1", np.arange(4))
+
+
 def test_a_newer_or_garbled_manifest_is_refused_and_kept(tmp_path):
     for text, message in (json.dumps({"format": 3}), "newer"), ("{", "damaged"), ("[]", "damaged"):
         (tmp_path / "fastanno.json").write_text(text)

@@ -32,6 +32,7 @@ class _Scorer:
         self, store: Snapshot, predictor: Predictor | None, taught: Taught, keywords: Keywords, query: Query, run: Run
     ) -> None:
         self._predictor, self._keywords, self._run = predictor, keywords, run
+        self._tagged = store.catalogue.listed
         self.wanted, self._unwanted = list(query.wanted), query.unwanted
         self._taught = {term: scores for term in query.wanted + query.unwanted if (scores := taught(term))}
         untaught = [term for term in query.wanted + query.unwanted if term not in self._taught]
@@ -85,7 +86,8 @@ class _Scorer:
         estimates = self._total(photos, exact=False)
         certain = estimates == 0  # by people's keywords
         total[photos[certain]] = 0
-        photos = photos[shortlist(np.where(certain, -np.inf, estimates), top, len(self.wanted + self._unwanted))]
+        terms = len(self.wanted + self._unwanted)
+        photos = photos[shortlist(np.where(certain, -np.inf, estimates), self._tagged[photos], top, terms)]
         total[photos] = self._total(photos, exact=True)
         return total
 

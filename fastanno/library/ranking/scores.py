@@ -25,15 +25,17 @@ ALL_EXACT = 2048  # photos in a store that needs no estimate
 #: Photos that are scored exactly: this many for each term of a query, or for each result, or this share of all up
 #: to a limit.
 _SHORTLIST, _SHORTLIST_A_RESULT, _SHORTLIST_SHARE, _LONGEST_SHARE = 256, 8, 0.01, 2560
+_UNTAGGED = 1024  # and so many untagged ones, whose estimates are worse and whose exact scores cost less
 _REFINED, _FEWEST_REFINED = 1024, 48  # for a caller that does not ask again: in all, and for each word
 _TASK_PHOTOS, _FILE_CELLS = 96, 8_000_000
 _log = logging.getLogger(__name__)
 
 
-def shortlist(estimates: np.ndarray, top: int, terms: int) -> np.ndarray:
+def shortlist(estimates: np.ndarray, tagged: np.ndarray, top: int, terms: int) -> np.ndarray:
     """The sorted photos that must be scored exactly, to find the `top` best of all."""
     share = min(int(_SHORTLIST_SHARE * len(estimates)), _LONGEST_SHARE)
-    return np.sort(best_first(estimates, max(_SHORTLIST * terms, _SHORTLIST_A_RESULT * top, share)))
+    best = best_first(estimates, max(_SHORTLIST * terms, _SHORTLIST_A_RESULT * top, share))
+    return np.union1d(best, best_first(np.where(tagged, -np.inf, estimates), _UNTAGGED))
 
 
 class _Scorer:

@@ -43,16 +43,21 @@ class Fitted(NamedTuple):
 
     def before_answers(self, rows: np.ndarray, embedded: Embedded, recall: Recall | None = None) -> np.ndarray:
         """`(photos, words)` log-odds from names and tags."""
-        odds = np.full((len(rows), len(self.word_keys)), UNKNOWN, np.float32)
         places = self._places(recall, len(rows))
+        if not recall or not len(old := np.flatnonzero(places >= 0)):
+            return self._of_new_photos(rows, embedded)
+        odds = np.empty((len(rows), len(self.word_keys)), np.float32)
+        odds[old] = self._held_out(places[old], rows[old], recall)
         if len(new := np.flatnonzero(places < 0)):
-            if self.names:
-                odds[new] = self.names.lines.log_odds(self.names.scores(rows[new] if len(new) < len(rows) else rows))
-            if self.tags:
-                cells = np.ix_(new, self.tags.words)
-                odds[cells] = self.tags.log_odds(embedded.take(new), odds[cells] if self.names else None)
-        if recall and len(old := np.flatnonzero(places >= 0)):
-            odds[old] = self._held_out(places[old], rows[old], recall)
+            odds[new] = self._of_new_photos(rows[new], embedded.take(new))
+        return odds
+
+    def _of_new_photos(self, rows: np.ndarray, embedded: Embedded) -> np.ndarray:
+        shape = len(rows), len(self.word_keys)
+        odds = self.names.lines.log_odds(self.names.scores(rows)) if self.names else np.full(shape, UNKNOWN, np.float32)
+        if self.tags:
+            words = self.tags.words if len(self.tags.words) < shape[1] else slice(None)  # which copies quicker
+            odds[:, words] = self.tags.log_odds(embedded, odds[:, words] if self.names else None)
         return odds
 
     def _held_out(self, places: np.ndarray, own_rows: np.ndarray, recall: Recall) -> np.ndarray:

@@ -95,6 +95,7 @@ def test_a_name_describes_the_photos_that_it_ranks_first(library):
 def test_a_shortlist_changes_no_score(library, monkeypatch):
     exact = scores(library, "a red fox")
     monkeypatch.setattr("fastanno.library.ranking.scores._SHORTLIST", 40)
+    monkeypatch.setattr("fastanno.library.ranking.scores._UNTAGGED", 1)
     assert library.search("a red fox", top=3) == list(exact.items())[:3]
 
 
