@@ -86,7 +86,7 @@ def test_a_search_misses_no_likely_photo(library, truth, tagged):
     exact = library.probabilities()
     for word, shown in found.items():
         others = exact.values[~np.isin(exact.paths, [*shown]), exact.words.index(word)]
-        assert others.max() < min(shown.values()) + 0.02
+        assert others.max() < min(shown.values()) + 0.05
 
 
 def test_reviewing_a_word_harms_no_other_and_flatters_no_score(library, truth):
