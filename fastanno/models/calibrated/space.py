@@ -23,7 +23,7 @@ _SCALING = 0.5  # a column is divided by this power of its standard deviation
 _WHITENING = 0.15  # a strong axis is divided by this power of its variance
 _DEVIATION_FLOOR = 0.1  # of a block's mean deviation, so that nearly constant columns are not magnified
 _PHOTOS_AN_AXIS = 10  # a sample estimates one principal axis reliably for this many photos
-_ROUNDS = 2  # of subspace iteration
+_AXES_A_ROUND = 768  # subspace iteration takes one round for so many axes, as weaker ones converge more slowly
 
 
 class Embedded(NamedTuple):
@@ -80,10 +80,10 @@ def read_batches(
     return run_blocks(lambda span: work(as_rows(rows[some[span]])), len(some), BATCH, workers)
 
 
-def _standardised(rows: np.ndarray, centre: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def _standardised(rows: np.ndarray, centre: np.ndarray, scales: np.ndarray, *, in_place: bool = False) -> np.ndarray:
     from fastanno.kernels.scoring.sphere import standardise
 
-    out = aligned_zeros((len(rows), len(centre)))
+    out = rows if in_place else aligned_zeros((len(rows), len(centre)))
     standardise(frozen(rows), centre, scales, out)
     return out
 
@@ -117,17 +117,17 @@ def _principal_axes(rows: np.ndarray, most: int, workers: int | None) -> tuple[n
         variances, axes = np.linalg.eigh(multiply(rows.T, rows, workers).astype(np.float64) / count)
         return axes[:, ::-1].astype(np.float32), variances[::-1].clip(0)
     axes, squares = _orthonormal(rows[:: max(count // (most + GROUP), 1)][: most + GROUP].T, workers)
-    for _ in range(_ROUNDS if count > most + GROUP and len(squares) else 0):
+    for _ in range(-(-most // _AXES_A_ROUND) if count > most + GROUP and len(squares) else 0):
         scores = _orthonormal(multiply(rows, axes, workers), workers)[0]
         axes, squares = _orthonormal(multiply(rows.T, scores, workers), workers)
     return axes[:, :most], squares[:most] / count
 
 
 def fit_space(rows: np.ndarray, blocks: Sequence[Block], dimensions: int, workers: int | None) -> Space:
-    """Learn a space of up to `dimensions`, a multiple of GROUP, from a few thousand float32 rows."""
+    """Learn a space of up to `dimensions`, a multiple of GROUP, from a few thousand float32 rows, which it spoils."""
     centre = frozen(rows.mean(axis=0, dtype=np.float64).astype(np.float32))
     scales = _scales(rows, centre, blocks)
-    axes, variances = _principal_axes(_standardised(rows, centre, scales), dimensions - 1, workers)
+    axes, variances = _principal_axes(_standardised(rows, centre, scales, in_place=True), dimensions - 1, workers)
     packed = pack_unit(np.pad(axes, ((0, 0), (0, 1))))
     gains, lift = np.ones(len(packed) * GROUP, np.float32), 1.0
     if variances.any():
