@@ -246,9 +246,7 @@ class Library:
 
     def export(self, folder: Source, *, method: str | None = None) -> Exported:
         """Write one method's model to a new folder, as a store that lists no photo and cannot be changed."""
-        from fastanno.library.export import export
-
-        return export(self._predictor(method), Path(os.path.expanduser(as_path(folder, "the folder"))))
+        return commands.export.export(self._predictor(method), Path(os.path.expanduser(as_path(folder, "the folder"))))
 
     def write_xmp(
         self,

@@ -18,7 +18,7 @@ from fastanno.library.pipeline.batches import Batch, require_state
 from fastanno.library.pipeline.rows import MethodRows
 from fastanno.library.pipeline.run import Run
 from fastanno.library.progress import Progress
-from fastanno.library.vocabulary import Vocabulary, collection_words
+from fastanno.library.words.vocabulary import Vocabulary, collection_words
 from fastanno.models.calibrated.logistic import log_sigmoid
 from fastanno.models.common.base import Model, as_rows
 from fastanno.parallel import count_workers, spans

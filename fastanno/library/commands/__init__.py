@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fastanno.library.commands import audit as audit
     from fastanno.library.commands import decide as decide
     from fastanno.library.commands import evaluate as evaluate
+    from fastanno.library.commands import export as export
     from fastanno.library.commands import index as index
     from fastanno.library.commands import info as info
     from fastanno.library.commands import keywords as keywords

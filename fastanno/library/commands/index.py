@@ -25,8 +25,8 @@ from fastanno.library.pipeline.sources import FileSource
 from fastanno.library.predictor import Predictor
 from fastanno.library.ranking.points import stored_points
 from fastanno.library.results import IndexReport
-from fastanno.library.vocabulary import collection_words
 from fastanno.library.words.vectors import background, text_features
+from fastanno.library.words.vocabulary import collection_words
 from fastanno.settings import Options
 from fastanno.store.catalogue import Catalogue
 from fastanno.store.manifest import Manifest, is_store, read_manifest, require_store

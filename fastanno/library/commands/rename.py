@@ -12,8 +12,8 @@ from fastanno.keywords.words import checked_word
 from fastanno.library.pipeline.fit import fit_method
 from fastanno.library.pipeline.run import Run
 from fastanno.library.results import Renamed
-from fastanno.library.vocabulary import Vocabulary
 from fastanno.library.words.listed import listed_words
+from fastanno.library.words.vocabulary import Vocabulary
 from fastanno.store.catalogue import Catalogue
 from fastanno.store.manifest import require_store
 from fastanno.store.writer import Writer

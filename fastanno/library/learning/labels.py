@@ -8,8 +8,8 @@ import numpy as np
 from fastanno.errors import InputError
 from fastanno.keywords.words import word_key
 from fastanno.library.methods import Method
-from fastanno.library.vocabulary import Vocabulary, collection_words
 from fastanno.library.words.listed import listed_words
+from fastanno.library.words.vocabulary import Vocabulary, collection_words
 from fastanno.models.common.base import MAX_WORDS
 from fastanno.store.columns import Ragged
 from fastanno.store.snapshot import Snapshot

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastanno.errors import InputError
 from fastanno.library.predictor import Predictor
-from fastanno.library.vocabulary import Vocabulary, collection_words
+from fastanno.library.words.vocabulary import Vocabulary, collection_words
 from fastanno.store.snapshot import Snapshot
 
 _ALMOST_CERTAIN = -1e-7  # so that a person's keyword ranks above the surest guess

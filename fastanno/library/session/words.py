@@ -7,8 +7,8 @@ import numpy as np
 
 from fastanno.keywords.words import word_key
 from fastanno.library.results import WordScores
-from fastanno.library.vocabulary import collection_words
 from fastanno.library.words.listed import listed_words
+from fastanno.library.words.vocabulary import collection_words
 from fastanno.store.snapshot import Snapshot
 
 _FEWEST_TRIALS = 5  # a share of fewer says nothing

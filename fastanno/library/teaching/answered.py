@@ -6,7 +6,7 @@ import numpy as np
 
 from fastanno.keywords.renames import is_under
 from fastanno.keywords.words import word_key
-from fastanno.library.vocabulary import collection_words
+from fastanno.library.words.vocabulary import collection_words
 from fastanno.store.catalogue import Catalogue
 from fastanno.store.columns import Ragged
 

@@ -1,1 +1,1 @@
-"""Words that are known by name: lists of them, their vectors, and phrases."""
+"""A store's vocabulary, lists of words that are known by name, and their vectors."""

@@ -10,8 +10,8 @@ from importlib.resources import files
 from fastanno.errors import InputError
 from fastanno.keywords.renames import name_now
 from fastanno.keywords.words import LEVEL, leaf, word_key
-from fastanno.library.vocabulary import Vocabulary, collection_words
 from fastanno.library.words.lists import Entry, parse_list
+from fastanno.library.words.vocabulary import Vocabulary, collection_words
 from fastanno.models.common.base import MAX_WORDS
 from fastanno.settings import Options
 from fastanno.store.snapshot import Snapshot
