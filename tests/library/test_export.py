@@ -12,7 +12,7 @@ from PIL import Image
 from fastanno import Library
 from fastanno.errors import InputError, StoreError
 from fastanno.features.table import THUMBNAIL
-from fastanno.library import export
+from fastanno.library.commands import export
 from fastanno.library.methods import METHODS
 from fastanno.library.session.session import Session
 from fastanno.store.snapshot import Snapshot
