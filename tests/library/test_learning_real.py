@@ -1,6 +1,8 @@
 """`fast` on Corel5k, tagged and reviewed as people do it."""
 
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -75,6 +77,14 @@ def test_a_few_changes_give_nearly_the_probabilities_of_a_fresh_fit(library, unt
         one.index(labels)
     changed, anew = (one.probabilities([*truth[1]]).values for one in (library, fresh))
     assert [*library.store.glob("basis-*")] == basis and np.abs(changed - anew).max() < 0.02
+
+
+def test_a_changed_keyword_loads_no_kernel(library, truth):
+    labels = dict(list(truth[0].items())[:1200])
+    library.index({path: sorted(words) for path, words in labels.items()})
+    change = {path: sorted(words ^ {"sky"}) for path, words in list(labels.items())[:1]}
+    code = f"import sys, fastanno; assert fastanno.Library({str(library.store)!r}).index({change}).fitted;"
+    assert subprocess.run([sys.executable, "-c", code + "sys.exit('numba' in sys.modules)"]).returncode == 0
 
 
 @pytest.mark.parametrize("tagged", [1500, 4500])

@@ -16,6 +16,7 @@ from fastanno.store.catalogue import Catalogue, locate
 from fastanno.store.columns import offsets_of
 
 _FILE_PHOTOS, _TASK_PHOTOS = 65_536, 96
+_SORTED_FOR_ONE = 8  # digests that are looked up in order, in the time of one at random
 _SCAN_PHOTOS, _CACHED_PHOTOS = 16_384, 256  # a thread's share of a scan; and those that fit the processor's cache
 
 
@@ -26,12 +27,15 @@ def best_first(scores: np.ndarray, top: int) -> np.ndarray:
     return candidates[np.argsort(-scores[candidates], kind="stable")[:top]]
 
 
-def places_in(catalogue: Catalogue, parts: list[Part]) -> np.ndarray:
-    """Where each photo is in the parts laid end to end, or -1."""
-    digests = np.concatenate([catalogue.digests[:0], *(part.keys for part in parts)])
-    order, places = np.argsort(digests, kind="stable"), np.empty(len(catalogue), np.int64)
+def places_in(catalogue: Catalogue, parts: list[Part], photos: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Where some photos are in the parts laid end to end, or -1."""
+    digests, sought = np.concatenate([catalogue.digests[:0], *(part.keys for part in parts)]), catalogue.digests[photos]
+    order = np.argsort(digests, kind="stable")
+    if len(sought) < len(catalogue) / _SORTED_FOR_ONE:
+        return locate(digests[order], order, sought)
+    places = np.empty(len(catalogue), np.int64)
     places[catalogue.digest_order] = locate(digests[order], order, catalogue.sorted_digests)
-    return places
+    return places[photos]
 
 
 @dataclass(frozen=True)

@@ -69,18 +69,17 @@ class _Scorer:
 
     def exact(self, photos: np.ndarray) -> np.ndarray:
         """`(words, photos)`; −∞ without rows."""
-        places, order = places_in(self._catalogue, self._parts), self._catalogue.digest_order
-        lacking = np.zeros(len(places), bool)
-        lacking[photos] = (places[photos] < 0) & self.usable[photos]
-        if len(new := order[lacking[order]]):
-            # Holding out a batch costs much the same however few of its photos need it, so keep those together.
-            new = new[np.argsort(self._predictor.learned_from(self._catalogue.digests[new]), kind="stable")]
+        places = places_in(self._catalogue, self._parts, photos)
+        if len(new := photos[(places < 0) & self.usable[photos]]):
+            # As they lie on the disk; but the learned ones together, as holding out few costs as much as many.
+            rows = self._store.positions(self._predictor.inputs.features[0].key)[new]
+            new = new[np.lexsort([rows, self._predictor.learned_from(self._catalogue.digests[new])])]
             self._run.progress.stage("Scoring", len(new))
             size = max(_FILE_CELLS // len(self._predictor.vocabulary), 2048)
             self._parts += [self._computed(new[span]) for span in spans(len(new), size)]
-            places = places_in(self._catalogue, self._parts)
+            places = places_in(self._catalogue, self._parts, photos)
         nowhere = np.full((len(self._words), 1), -np.inf, np.float32)
-        return np.hstack([*(part.arrays for part in self._parts), nowhere]).take(places[photos], axis=1)
+        return np.hstack([*(part.arrays for part in self._parts), nowhere]).take(places, axis=1)
 
     def estimated(self, refine: bool) -> np.ndarray:
         """`(words, all photos)`."""

@@ -112,7 +112,7 @@ def test_the_space_finds_the_principal_axes_and_keeps_the_length_that_they_miss(
     random = np.random.default_rng(0)
     rows = (random.normal(size=(600, 300)) / np.arange(1, 301)) @ random.normal(size=(300, 300))
     rows = rows.astype(np.float32)
-    space = fit_space(rows, [(100, 3.0), (200, 1.0)], 64, 1)
+    space = fit_space(rows.copy(), [(100, 3.0), (200, 1.0)], 64, 1)
     standard = (rows - space.centre) * space.scales
     assert standard[:, :100].var(axis=0).sum() == pytest.approx(0.75, rel=1e-3)
     axes = unpack(space.axes)

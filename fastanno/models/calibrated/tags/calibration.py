@@ -54,8 +54,8 @@ def count_discounts(labels: "csr_array", groups: np.ndarray) -> np.ndarray:
     discount is (words with one group fewer) / (words with this many groups), and at most 1.
     """
     words = labels.shape[1]
-    pairs = np.unique(groups.astype(np.int64).repeat(np.diff(labels.indptr)) * words + labels.indices)
-    counts = np.bincount(pairs % words, minlength=words)
+    pairs = np.sort(groups.astype(np.int64).repeat(np.diff(labels.indptr)) * words + labels.indices)
+    counts = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % words, minlength=words)  # `unique` is far slower
     words_with = np.bincount(counts, minlength=2)
     words_with[0] = words_with[1]  # a lone keyword is not calibrated on, so its count leaks nothing
     return np.minimum(words_with[np.maximum(counts - 1, 0)] / words_with[counts], 1).astype(np.float32)
