@@ -74,10 +74,11 @@ class PhotoKeywords(NamedTuple):
 
 
 class PictureKeywords(PhotoKeywords):
-    """With what makes it a safe backup: which picture it is, and when its words last changed."""
+    """With all else that a backup needs."""
 
     picture: str  # the digest, in hexadecimal
-    decided: str  # ISO 8601
+    decided: str  # when its words last changed, in ISO 8601
+    bulk: list[str]  # those of `accepted` that nobody has looked at
 
     def __repr__(self) -> str:
         return repr(PhotoKeywords(*self))

@@ -12,7 +12,7 @@ from fastanno.cli.terminal import counted, finish, say, terminal
 from fastanno.library.results import Origin, PhotoKeywords
 from fastanno.photos.labels.cells import join_cell
 
-_COLUMNS = "path", "keywords", "rejected", "accepted", "picture", "decided"
+_COLUMNS = "path", "keywords", "rejected", "accepted", "picture", "decided", "bulk"
 
 
 def _told(origin: Origin) -> str:

@@ -41,7 +41,7 @@ def _just_after(time: int) -> str:
 
 def _listed(path: str, digest: int, verdict: Verdict, latest: int, origins: list[Origin]) -> PictureKeywords:
     photo = _photo((path, list(verdict.keywords), list(verdict.rejected), list(verdict.accepted), origins))
-    photo.picture, photo.decided = f"{digest:016x}", _just_after(latest)
+    photo.picture, photo.decided, photo.bulk = f"{digest:016x}", _just_after(latest), list(verdict.bulk)
     return photo
 
 

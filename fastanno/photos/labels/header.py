@@ -34,7 +34,8 @@ class Columns(NamedTuple):
     one_word: bool = False  # whether a cell is exactly one keyword, as in the output of `annotate`
     has_copies: bool = False  # whether its columns are a photo's fields, which repeat each other
     unknown: tuple[str, ...] = ()  # the other columns' names
-    basis: int | None = None  # says "bulk" where words were accepted without looking at the photo
+    basis: int | None = None  # says "bulk" where all of a row's words were accepted without looking at the photo
+    bulk: int | None = None  # lists such words, as a backup does
 
     @property
     def has_words(self) -> bool:
@@ -59,11 +60,11 @@ def find_columns(header: Sequence[str]) -> Columns | None:
     decisions = tuple((at, verdict) for first, verdict in decisions for at in _with_unnamed([first], names))
     known = {path, *keywords, *dict(decisions)}
     unknown = [header[at] for at, name in enumerate(names) if at not in known and name not in {"", *_RESULT_NAMES}]
-    decided, picture, basis = [
-        names.index(name) if decisions and name in names else None for name in ("decided", "picture", "basis")
+    decided, picture, basis, bulk = [
+        names.index(name) if decisions and name in names else None for name in ("decided", "picture", "basis", "bulk")
     ]
     one_word = "keyword" in names and "probability" in names
-    return Columns(path, keywords, decisions, decided, picture, one_word, is_exiftool, tuple(unknown), basis)
+    return Columns(path, keywords, decisions, decided, picture, one_word, is_exiftool, tuple(unknown), basis, bulk)
 
 
 def _with_unnamed(columns: Sequence[int], names: Sequence[str]) -> list[int]:

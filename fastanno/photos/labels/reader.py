@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any
 
 from fastanno.errors import InputError, PhotoError
-from fastanno.keywords.words import LEVEL, clean, leaf, word_key
+from fastanno.keywords.words import LEVEL, clean, keys_of, leaf, word_key
 from fastanno.photos.disk import file_text, read_file
 from fastanno.photos.find import photo_paths
 from fastanno.photos.labels.cells import CELLS_REMEMBERED, MISSING, TICKS
@@ -28,7 +28,7 @@ _LATEST = datetime(2200, 1, 1, tzinfo=UTC)  # well before nanoseconds outgrow 64
 _new_label, _NO_DECISIONS = maker(Label), tuple(Label._field_defaults.values())
 
 #: By each word's key: its verdict and its spelling.
-Decisions = dict[str, tuple[str, str]]
+_Decided = dict[str, tuple[str, str]]
 
 
 def is_label_name(name: str) -> bool:
@@ -89,15 +89,18 @@ def _merged_label(photo: str, rows: list[Row]) -> Label:
     rejected, accepted, cleared = [tuple([word for said, word in latest.values() if said == one]) for one in VERDICTS]
     time = max(times, default=None)
     bulk: tuple[str, ...] = ()
-    if any(map(_is_bulk, rows)):
-        seen = {key for row in rows if not _is_bulk(row) for key in _decisions(row)}
+    if any(map(_unseen, rows)):
+        seen = {key for row in rows for key in _decisions(row).keys() - _unseen(row)}
         bulk = tuple(word for word in accepted if word_key(word) not in seen)
     return Label(photo, rows[0][0], keywords, rejected, accepted, cleared, bool(lists), time, _picture(rows[0]), bulk)
 
 
-def _is_bulk(row: Row) -> bool:
-    _, _, _, columns, values = row
-    return columns.basis is not None and values[columns.basis] == "bulk"
+def _unseen(row: Row) -> frozenset[str]:
+    """The keys of a row's words that were accepted in bulk, without looking at the photo."""
+    line, _, _, columns, values = row
+    if columns.basis is not None and values[columns.basis] == "bulk":
+        return frozenset(_decisions(row))
+    return keys_of(() if columns.bulk is None else words_in(values[columns.bulk], line))
 
 
 @lru_cache(maxsize=CELLS_REMEMBERED)
@@ -111,9 +114,9 @@ def _tidy_keywords(keywords: tuple[str, ...], has_copies: bool) -> tuple[str, ..
     return (*reversed(flat.values()), *kept)
 
 
-def _decisions(row: Row) -> Decisions:
+def _decisions(row: Row) -> _Decided:
     line, _, _, columns, values = row
-    decisions: Decisions = {}
+    decisions: _Decided = {}
     for at, verdict in columns.decisions:
         if not (value := values[at]):
             continue

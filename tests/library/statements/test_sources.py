@@ -318,3 +318,14 @@ def test_a_download_says_which_words_nobody_looked_at(library):
     library.index(label_file("review.jsonl", *rows))
     verdict = Snapshot.open(library.store).catalogue.verdict(0)
     assert (verdict.accepted, verdict.bulk) == (("cat", "dog"), ("dog",))
+
+
+@pytest.mark.parametrize("backup", ["backup.csv", "backup.jsonl"])
+@pytest.mark.parametrize("store", ["store", "again"])
+def test_a_backup_keeps_which_words_nobody_looked_at(library, cli, backup, store):
+    library.decide(A, accept="cat")
+    library.decide_all([Decision(A, ["Dog", "a;b"])], bulk=True)
+    cli(f"keywords --store store --output {backup}")
+    Library(store).index("lib", backup, methods="knn")
+    verdict = Snapshot.open(Path(store)).catalogue.verdict(0)
+    assert (verdict.accepted, verdict.bulk) == (("a;b", "cat", "Dog"), ("a;b", "Dog"))
