@@ -149,6 +149,15 @@ def test_a_photo_that_cannot_be_looked_at_is_not_pruned(library, monkeypatch):
     assert library.index(prune=True).photos == 72
 
 
+def test_an_audit_of_one_folder_knows_the_keyword_that_its_name_gave(here):
+    os.mkdir("all"), os.rename("train", "all/birds"), os.rename("test", "all/cats")
+    library = Library("store")
+    library.index("all", folder_keywords=True)
+    library.decide("all/birds/0000.jpg", accept="owl")
+    assert "missing" not in {finding.kind for finding in library.audit("all/birds")}
+    assert "birds" in library.annotate("all/birds/0001.jpg", review=True).review().cards[0].known
+
+
 def test_folder_keywords_survive_a_narrower_source(here):
     os.mkdir("all"), os.rename("train", "all/birds"), os.rename("test", "all/cats")
     library = Library("store")

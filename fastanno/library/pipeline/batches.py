@@ -19,6 +19,7 @@ from fastanno.library.pipeline.rows import MethodRows, having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import FileSource, ScanEntry
 from fastanno.library.pipeline.tasks import Reading, in_tasks, read_photos
+from fastanno.library.tracking.folders import with_wider_folders
 from fastanno.parallel import Result, spans
 from fastanno.photos.records import Failure
 from fastanno.store.catalogue import Catalogue
@@ -138,6 +139,8 @@ def _verdicts(store: Snapshot, reading: Reading) -> list[Verdict]:
     histories = store.histories(digests)
     for at, (digest, (_, label)) in enumerate(zip(digests, reading.entries, strict=True)):
         history, files = histories.pop(digest, None) or History(), reading.files(at)
+        if store.manifest.options.folder_keywords:
+            files = with_wider_folders(history, files)
         read_files(history, files, renames, known=files.path in history.files, foreign={})
         if label:
             row = RowReading(

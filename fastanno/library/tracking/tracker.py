@@ -20,15 +20,14 @@ from fastanno.keywords.file_changes import (
     retire_folders,
 )
 from fastanno.keywords.places import Place
-from fastanno.keywords.statements import EARLIER, History, PlaceReading
-from fastanno.keywords.words import word_key
+from fastanno.keywords.statements import History, PlaceReading
 from fastanno.library.pipeline.sources import find_named
 from fastanno.library.pipeline.tasks import Reading
 from fastanno.library.tracking.aliases import is_same_file
 from fastanno.library.tracking.edits import Edits
+from fastanno.library.tracking.folders import with_wider_folders
 from fastanno.library.tracking.ledger import Ledger
 from fastanno.library.tracking.vacancies import Vacancies, is_gone
-from fastanno.photos.disk import legacy_text
 from fastanno.photos.names import JPEG, extension
 from fastanno.photos.records import Found
 from fastanno.settings import Options
@@ -128,7 +127,7 @@ class Tracker:
 
     def _read_files(self, history: History, files: Files, *, known: bool, foreign: dict[str, PlaceReading]) -> None:
         if self._options.folder_keywords:
-            files = _with_wider_folders(history, files)
+            files = with_wider_folders(history, files)
         read_files(history, files, self.ledger.renames, known=known, foreign=foreign)
 
     def _look_up_old_paths(self) -> None:
@@ -269,16 +268,3 @@ class Tracker:
         for seen in everyone:
             if seen.occupant not in (None, seen.record.digest) and seen.occupant in self._arrivals:
                 retire_folders(self.ledger[seen.occupant], seen.files.path)
-
-
-def _with_wider_folders(history: History, files: Files) -> Files:
-    """A narrower source shows fewer folders. The photo keeps those of a wider one that are still on its path."""
-    before, folder = last_places(history, files.path), os.path.dirname(files.path)
-    earlier = [word for name in ("folder", EARLIER) if name in before for word in before[name].keywords]
-    on_path = set(map(word_key, legacy_text(os.fsencode(folder)).split(os.sep)))
-    shown = [word for place in files.places if place.kind == "folder" for word in place.keywords]
-    words = {word_key(word): word for word in (*earlier, *shown) if word in shown or word_key(word) in on_path}
-    if not words:
-        return files
-    place = Place("folder", folder, tuple(words[key] for key in sorted(words)), {"folder": frozenset(words)})
-    return files._replace(places=[*(other for other in files.places if other.kind != "folder"), place])
