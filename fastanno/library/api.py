@@ -36,7 +36,7 @@ from fastanno.library.results import (
     SidecarReport,
 )
 from fastanno.library.teaching.teacher import Teacher, has_new_answers, teaching_method
-from fastanno.library.words.lists import parse_words, read_list
+from fastanno.library.words.lists import parse_words, read_lines, read_list
 from fastanno.parallel import count_workers
 from fastanno.photos.disk import check_encoding
 from fastanno.settings import Options, Settings
@@ -53,17 +53,21 @@ Names = str | Iterable[str]
 
 
 def _names(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    given = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    for name in given:
+        if not isinstance(name, str):
+            raise InputError(f"a keyword or a method's name is text, not {name!r:.60}")
+    return given
 
 
 def _paths(paths: Sources) -> list[str]:
     return [as_path(path, "a folder or a word list") for path in each_source([paths])]
 
 
-def _require_counts(**counts: int | None) -> None:
+def _require_counts(**counts: int) -> None:
     for name, count in counts.items():
-        if count is not None and count < 1:
-            raise InputError(f"{name} must be at least 1, not {count}")
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise InputError(f"{name} must be at least 1, and a whole number, not {count!r}")
 
 
 class Library:
@@ -72,7 +76,7 @@ class Library:
     A source is a photo, a folder, a label file, a mapping from paths to keywords, or another store; a
     list of sources serves as well.
     `workers` is the number of threads (default: the usable cores). With the address of a Dask `scheduler`,
-    `index`, `annotate` and `evaluate` run their tasks on that cluster.
+    `index`, `annotate`, `evaluate`, `features` and `probabilities` run their tasks on that cluster.
 
     >>> library = Library("photos.fastanno")
     >>> library.index("~/Pictures")  # doctest: +SKIP
@@ -155,6 +159,7 @@ class Library:
         min_count: int | None = None,
         max_share: float | None = None,
         leave_out: Names | None = None,
+        leave_out_from: Sources = (),
         words: Names = (),
         words_from: Sources = (),
         starter_words: bool | None = None,
@@ -173,6 +178,8 @@ class Library:
         """
         leave_out = None if leave_out is None else _names(leave_out)
         encoding = encoding and check_encoding(encoding)
+        for path in _paths(leave_out_from):
+            leave_out = [*(leave_out or ()), *read_lines(path, self._encoding(encoding))]
         settings, options = Settings.among(locals()), Options.among(locals())
         entries = [entry for path in _paths(words_from) for entry in read_list(path, self._encoding(encoding))]
         entries += [entry for text in _names(words) for entry in parse_words(text)]
@@ -188,9 +195,8 @@ class Library:
 
         Photos with neither are left out. `origins` adds where each word came from.
         """
-        return commands.keywords.keywords(
-            self._snapshot() if sources else self._collection(), self._open(sources), origins, self._run()
-        )
+        store = self._snapshot() if sources else self._collection()
+        return commands.keywords.keywords(store, self._open(sources) if sources else [store], origins, self._run())
 
     def decide(self, path: Source, accept: Names = (), reject: Names = (), clear: Names = ()) -> None:
         """Say yes or no to some words on a photo, or take that back. It is on the disk when this returns."""
@@ -228,7 +234,8 @@ class Library:
         With neither `top` nor `min_probability`, a calibrated method uses its tuned threshold, and the others
         give five words. `review` keeps what `Annotations.review` needs, so memory then grows with the photos.
         """
-        _require_counts(top=top)
+        if top is not None:
+            _require_counts(top=top)
         if min_probability is not None and not 0 <= min_probability <= 1:
             raise InputError(f"the least probability must be from 0 to 1, not {min_probability}")
         opened = self._photos(sources, images=not review)

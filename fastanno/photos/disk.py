@@ -96,3 +96,11 @@ def file_text(data: bytes, encoding: str | None = None, name: str | os.PathLike[
         legacy_text(example[:60]),
     )
     return "".join(map(legacy_text, data.splitlines(keepends=True)))
+
+
+def read_text(path: str | os.PathLike[str], limit: int, encoding: str | None) -> str:
+    """The `file_text` of a file that a person has named. Raises `InputError`."""
+    try:
+        return file_text(read_file(path, limit), encoding, path)
+    except PhotoError as error:
+        raise InputError(f"{path}: {error}") from error

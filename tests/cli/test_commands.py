@@ -166,3 +166,11 @@ def test_the_demo_runs_twice_and_spares_other_folders(tmp_path, cli, monkeypatch
     assert "synthetic" in first.err and "fastanno review ~/Pictures" in first.err
     assert cli("demo").out == first.out and Path("fastanno-demo/review.html").exists()
     assert "holds other files" in cli("demo .", status=1).err
+
+
+def test_words_to_leave_out_are_read_in_the_stores_encoding(here, cli):
+    Path("labels.csv").write_text("path,keywords\ntrain/0000.jpg,небо;Аня\ntrain/0001.jpg,небо\n", "cp1251")
+    Path("private.txt").write_text("Аня\n", "cp1251")
+    for more in "labels.csv --method knn --encoding cp1251", "--reset":
+        cli(f"index --leave-out-from private.txt {more}")
+        assert [word["word"] for word in cli("info --format jsonl").records[0]["per_word"]] == ["небо"]

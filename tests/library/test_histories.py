@@ -10,7 +10,7 @@ import pytest
 
 from fastanno import Library
 from fastanno.demo.scenes import draw_scene
-from fastanno.errors import StoreError
+from fastanno.errors import InputError, StoreError
 from fastanno.library.pipeline import scan, tasks
 from fastanno.library.progress import Progress
 from fastanno.store.catalogue import Catalogue, Record
@@ -207,3 +207,26 @@ def test_limits_are_shown_and_blamed(library, cli):
     assert "min_count 1000" in cli("info --store store").out
     assert "--reset" in cli("annotate --store store", status=1).err
     assert "Nothing is left out" in cli("index --store store --reset --leave-out skyy").err
+
+
+def test_arguments_of_the_wrong_type_are_refused_and_never_stored(here):
+    library = Library("store")
+    library.index("train.csv", methods="knn")
+    for call in (
+        lambda: library.index(leave_out=[2024]),
+        lambda: library.search(2024),
+        lambda: library.search("sky", top=None),
+        lambda: library.annotate(top=2.5),
+        lambda: library.annotate("test").review(),
+    ):
+        with pytest.raises(InputError):
+            call()
+    assert library.info().options == {}
+    assert library.keywords([]) == []
+
+
+def test_a_models_folder_may_begin_with_a_tilde(here, tiny_siglip, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, os.path.dirname(tiny_siglip))
+    Library("store").index("test/0060.jpg", methods="deep", embedding="~/" + os.path.basename(tiny_siglip))
+    assert Library("store").info().details[0].settings["embedding"] == tiny_siglip

@@ -10,7 +10,6 @@ from fastanno.cli.options import DEFAULT_STORE, Scheduler, Sources, Store, Worke
 from fastanno.cli.terminal import counted, finish, say, terminal
 from fastanno.library.methods import DEFAULT_METHOD, METHODS, TEXT_METHOD
 from fastanno.library.results import Evaluation, IndexReport
-from fastanno.photos.disk import file_text
 from fastanno.settings import Options, Settings
 
 _FEW_TAGGED = 150  # photos: with so many, "fast" still ranks far worse than a word's name alone
@@ -174,12 +173,11 @@ def index(
       fastanno index ~/Pictures --method semantic --starter-words
       fastanno index train.csv --store corel.fastanno --method kde-tiled --method mq
     """
-    if leave_out_from:
-        leave_out = [*(leave_out or ()), *filter(str.strip, file_text(leave_out_from.read_bytes()).splitlines())]
     report = open_library(store, workers, scheduler).index(
         *sources or (),
         methods=method or (),
         drop=drop or (),
+        leave_out_from=leave_out_from or (),
         words=word or (),
         words_from=words_from or (),
         forget_words=forget_words,

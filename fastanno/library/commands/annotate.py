@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastanno.errors import InputError
 from fastanno.library.commands.review import require_reviewable, review_words
 from fastanno.library.notebook.frames import frame
 from fastanno.library.pipeline.batches import Batch, Task, map_batches, stored_tasks, tasks_of
@@ -111,7 +112,7 @@ class Annotations(Iterator[Annotation]):
     def review(self) -> Review:
         """The photos as cards for the review page. Needs `annotate(..., review=True)`."""
         if self._kept is None:
-            raise ValueError("call annotate with review=True")
+            raise InputError("these annotations were not kept for a review. Call annotate with review=True")
         for _ in self:
             pass
         return review_words(self._predictor, self._kept, self._run, self._top, self._floor, self.of_the_store)

@@ -90,7 +90,7 @@ def _of_files(store: Snapshot, sources: list[FileSource], origins: bool, run: Ru
 def keywords(
     store: Snapshot, sources: Sequence[FileSource | Snapshot], origins: bool, run: Run
 ) -> Listing[PhotoKeywords]:
-    stores = [source for source in sources or [store] if isinstance(source, Snapshot)]
+    stores = [source for source in sources if isinstance(source, Snapshot)]
     listed = [photo for other in stores for photo in _of_store(other, origins)]
     if files := [source for source in sources if isinstance(source, FileSource)]:
         listed += _of_files(store, files, origins, run)

@@ -18,8 +18,8 @@ from fastanno.store.manifest import Manifest
 
 def _pinned(name: str, settings: Settings, before: Settings, progress: Progress) -> Settings:
     """Record which weights make the rows. If they are not at hand, the rows already stored still serve."""
-    if settings.embedding and os.path.isdir(settings.embedding):
-        settings = replace(settings, embedding=os.path.abspath(settings.embedding))
+    if settings.embedding and os.path.isdir(folder := os.path.expanduser(settings.embedding)):
+        settings = replace(settings, embedding=os.path.abspath(folder))
     method = method_named(name)
     for feature, earlier in zip(method.inputs(settings).features, method.inputs(before).features, strict=True):
         if feature.variant:

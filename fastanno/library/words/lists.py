@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from fastanno.errors import InputError, PhotoError
+from fastanno.errors import InputError
 from fastanno.keywords.words import LEVEL, LONGEST, checked_word, clean, is_suggestion
-from fastanno.photos.disk import file_text, read_file
+from fastanno.photos.disk import read_text
 from fastanno.photos.labels.cells import MISSING
 
 MAX_BYTES = 10_000_000
@@ -138,12 +138,14 @@ def parse_list(text: str, name: str, is_csv: bool = False) -> list[Entry]:
         raise InputError(f"{name}{f', line {number}' if number else ''}: {error}") from None
 
 
+def read_lines(path: str, encoding: str | None = None) -> list[str]:
+    """The words of a file that has exactly one a line."""
+    return list(filter(str.strip, read_text(os.path.expanduser(path), MAX_BYTES, encoding).splitlines()))
+
+
 def read_list(path: str | os.PathLike[str], encoding: str | None = None) -> list[Entry]:
     path = Path(os.path.expanduser(path))
-    try:
-        text = file_text(read_file(path, MAX_BYTES), encoding, path)
-    except PhotoError as error:
-        raise InputError(f"{path}: {error}") from None
+    text = read_text(path, MAX_BYTES, encoding)
     if "\0" in text or _OTHER_FORMAT.match(text):
         raise InputError(f"{path} is not a list of words. Save it as plain text or CSV, with one word a line")
     if not (entries := parse_list(text, str(path), path.suffix.lower() in (".csv", ".tsv"))):

@@ -9,9 +9,9 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from fastanno.errors import InputError, PhotoError
+from fastanno.errors import InputError
 from fastanno.keywords.words import LEVEL, clean, keys_of, leaf, word_key
-from fastanno.photos.disk import file_text, read_file
+from fastanno.photos.disk import read_text
 from fastanno.photos.find import photo_paths
 from fastanno.photos.labels.cells import CELLS_REMEMBERED, MISSING, TICKS
 from fastanno.photos.labels.header import VERDICTS
@@ -41,12 +41,7 @@ def read_labels(path: str | os.PathLike[str], encoding: str | None = None) -> li
 
     `encoding` is that of a file that is not Unicode.
     """
-    path = os.fspath(path)
-    try:
-        text = file_text(read_file(path, MAX_LABEL_BYTES), encoding, path)
-    except PhotoError as error:
-        raise InputError(f"{path}: {error}") from error
-    return parse_labels(text, path)
+    return parse_labels(read_text(path, MAX_LABEL_BYTES, encoding), os.fspath(path))
 
 
 def parse_labels(text: str, path: str) -> list[Label]:
