@@ -1,4 +1,4 @@
-"""Replacing a file so that a crash leaves either the old one or the new one."""
+"""Replacing a file so that a crash leaves the old one or the new one; and telling a store from other folders."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 
 STORE_MANIFEST, SPARE_MANIFEST = "fastanno.json", "fastanno.spare.json"
 STORE_MANIFESTS = frozenset((STORE_MANIFEST, SPARE_MANIFEST))
-_STORE_FILE = re.compile(r"[a-z-]+-[0-9a-f]{16}\.h5|fastanno\.lock")
+STORE_LOCK, STORE_FILE = "fastanno.lock", re.compile(r"[a-z-]+-[0-9a-f]{16}\.h5")
 _MANIFEST_START = re.compile(rb'\{\s*"format": \d+,\s*"catalogue":')
 TEMPORARY_SUFFIX = ".fastanno-tmp"
 _unfinished: set[str] = set()
@@ -44,7 +44,7 @@ def is_store(folder: Path) -> bool:
         if not manifests:
             return False
         others = set(os.listdir(folder)) - STORE_MANIFESTS
-        return not others or any(map(_STORE_FILE.fullmatch, others))
+        return not others or STORE_LOCK in others or any(map(STORE_FILE.fullmatch, others))
     except OSError:
         return True  # opening it as a store then says what is wrong
 
@@ -62,7 +62,7 @@ def _status(path: str | Path, ask: Callable[[str | Path], os.stat_result]) -> os
 
 
 def _begin(temporary: str, model: os.stat_result) -> int:
-    """Make the temporary file, no more readable than its model. Returns its mode, which the umask has narrowed."""
+    """Make the temporary file, no more readable than the file `model`. Returns its mode, which the umask has narrowed."""
     descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, model.st_mode & 0o066 | 0o600)
     try:
         return stat.S_IMODE(os.fstat(descriptor).st_mode)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastanno.errors import InputError
+from fastanno.files import is_store
 from fastanno.library import commands
 from fastanno.library.notebook import matrices
 from fastanno.library.notebook.matrices import Matrix
@@ -40,7 +41,7 @@ from fastanno.library.words.lists import parse_words, read_lines, read_list
 from fastanno.parallel import count_workers
 from fastanno.photos.disk import check_encoding
 from fastanno.settings import Options, Settings
-from fastanno.store.manifest import is_store, read_manifest
+from fastanno.store.manifest import read_manifest
 from fastanno.store.snapshot import Snapshot
 
 if TYPE_CHECKING:

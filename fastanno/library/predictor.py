@@ -23,6 +23,7 @@ from fastanno.models.calibrated.logistic import log_sigmoid
 from fastanno.models.common.base import Model, as_rows
 from fastanno.parallel import count_workers, spans
 from fastanno.settings import Settings
+from fastanno.store.catalogue import is_among
 from fastanno.store.columns import Texts
 from fastanno.store.snapshot import Snapshot
 
@@ -211,7 +212,7 @@ class Predictor:
         from fastanno.models.calibrated.space import BATCH
 
         with self._loading:
-            model = self._whole_model if _among(digests, self._saved["digests"]).any() else self._model
+            model = self._whole_model if is_among(digests, self._saved["digests"]).any() else self._model
         fitted = model.fitted if answers else model.fitted._replace(answers=None)
 
         def predict(span: slice) -> np.ndarray:
@@ -237,11 +238,7 @@ class Predictor:
         return probabilities
 
     def learned_from(self, digests: np.ndarray) -> np.ndarray:
-        return _among(digests, self._saved["digests"]) | _among(digests, self._saved.get("answered", digests[:0]))
-
-
-def _among(values: np.ndarray, sorted_values: np.ndarray) -> np.ndarray:
-    return np.searchsorted(sorted_values, values, "right") > np.searchsorted(sorted_values, values, "left")
+        return is_among(digests, self._saved["digests"]) | is_among(digests, self._saved.get("answered", digests[:0]))
 
 
 @lru_cache(maxsize=4)

@@ -36,7 +36,7 @@ class WordLearner:
     def __init__(self, known: Sample, answers: np.ndarray, tags: int) -> None:
         from scipy.sparse import csr_array
 
-        self._answered, self._tags = Sample(*(part[: len(answers)] for part in known)), tags
+        self._answered = Sample(*(part[: len(answers)] for part in known))
         keys, signs = np.arange(len(answers), dtype=np.uint64), csr_array(np.where(answers, 1, -1)[:, None])
         offsets, gains = known.offsets[:, None], known.gains[:, None]
         self._fit: Answers = fit_answers(

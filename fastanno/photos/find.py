@@ -15,12 +15,10 @@ from fastanno.files import STORE_MANIFESTS, is_store
 from fastanno.photos.companions import ALONE, Companions, match, probe_namesakes
 from fastanno.photos.disk import legacy_text, reason
 from fastanno.photos.folders import is_clutter, is_date, is_library
-from fastanno.photos.names import RANK, RAW, extension, is_photo_name
+from fastanno.photos.names import RANK, RAW, extension
 from fastanno.photos.records import Failure, Found
 from fastanno.photos.tidy import tidy
 from fastanno.tuples import maker
-
-__all__ = ["find_listed", "find_photos", "is_photo_name", "photo_paths"]
 
 _log = logging.getLogger(__name__)
 _RAW, _RAW_ENDINGS = frozenset(RAW), frozenset(f".{ending}" for ending in RAW)  # each has three letters

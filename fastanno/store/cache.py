@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from fastanno.store.hdf5 import map_file, parse, write_file
+from fastanno.store.hdf5 import DAMAGE_ERRORS, map_file, parse, write_file
 from fastanno.store.manifest import Fit
 
-_FOLDER = "cache"
+CACHE_FOLDER = "cache"
 _MOST_SMALL_FILES = 16
 _SMALL = 1024  # keys
 
@@ -47,11 +47,11 @@ class Cache(NamedTuple):
 
     @classmethod
     def of_model(cls, store: Path, fit: Fit | None, kind: str) -> "Cache":
-        return cls(store / _FOLDER / _of_model(fit) if fit else None, kind)
+        return cls(store / CACHE_FOLDER / _of_model(fit) if fit else None, kind)
 
     @classmethod
     def of_space(cls, store: Path, fit: Fit | None, kind: str) -> "Cache":
-        return cls(store / _FOLDER / _of_space(fit) if fit else None, kind)
+        return cls(store / CACHE_FOLDER / _of_space(fit) if fit else None, kind)
 
     def save(self, part: Part) -> Part:
         """Keep it, unless the store is read-only or the disk is full. Returns it, mapped if it was kept.
@@ -82,7 +82,7 @@ class Cache(NamedTuple):
 
 
 def _read(path: Path, wanted: Sequence[int]) -> Part | None:
-    with suppress(OSError, ValueError, LookupError, RuntimeError, TypeError):  # h5py, on a damaged file
+    with suppress(*DAMAGE_ERRORS):
         if memory := map_file(path)[0]:
             content = parse(memory)
             arrays = [content["matrix"][at] if "matrix" in content else content[str(at)] for at in wanted]
@@ -93,6 +93,6 @@ def _read(path: Path, wanted: Sequence[int]) -> Part | None:
 
 def discard_stale(store: Path, fits: Iterable[Fit]) -> None:
     current = {name for fit in fits for name in (_of_model(fit), _of_space(fit))}
-    for folder in (*(store / _FOLDER).glob("model-*"), *(store / _FOLDER).glob("space-*")):
+    for folder in (*(store / CACHE_FOLDER).glob("model-*"), *(store / CACHE_FOLDER).glob("space-*")):
         if folder.name not in current:
             shutil.rmtree(folder, ignore_errors=True)

@@ -41,6 +41,11 @@ def locate(sorted_values: np.ndarray, order: np.ndarray, wanted: np.ndarray) -> 
     return np.where(sorted_values[places] == wanted, order[places], -1)
 
 
+def is_among(values: np.ndarray, sorted_values: np.ndarray) -> np.ndarray:
+    """`np.isin`, without sorting again."""
+    return sorted_values.searchsorted(values, "right") > sorted_values.searchsorted(values, "left")
+
+
 @dataclass(frozen=True)
 class Catalogue:
     paths: Texts
@@ -88,6 +93,11 @@ class Catalogue:
     def tagged(self) -> np.ndarray:
         """Which photos have a keyword."""
         return self.keywords.lengths > 0
+
+    @property
+    def worded(self) -> np.ndarray:
+        """Which photos have a keyword or a rejection."""
+        return self.tagged | (self.rejected.lengths > 0)
 
     @property
     def listed(self) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import mmap
 import os
-import re
 import secrets
 import threading
 from collections.abc import Mapping, Sequence
@@ -19,10 +18,11 @@ from fastanno.files import replacing
 from fastanno.store.layout import lay_out
 from fastanno.store.manifest import Entry
 
-FILE_NAME = re.compile(r"[a-z-]+-[0-9a-f]{16}\.h5")
+#: What h5py may raise on a damaged file.
+DAMAGE_ERRORS = OSError, ValueError, LookupError, RuntimeError, TypeError
 #: A file up to this size is verified whenever it is read; a larger one, only if its date has changed.
 ALWAYS_VERIFIED = 96 << 20
-_WORTH_VERIFYING = 1 / 16  # of a shard; or a search of a large store would read every shard whole, for a few rows
+_WORTH_VERIFYING = 1 / 16  # of a shard's rows. Or a search would read every shard whole, for a few rows of each
 
 
 def write_file(folder: Path, kind: str, content: Mapping[str, Any]) -> Entry:
@@ -125,7 +125,7 @@ class MappedFile:
         """One array, of which this share will be used. The file is verified once the shares add up to enough."""
         self._used += share
         if self._used < _WORTH_VERIFYING:
-            with suppress(OSError, ValueError, LookupError, RuntimeError, TypeError):  # h5py, on a damaged file
+            with suppress(*DAMAGE_ERRORS):
                 return self._parsed(thorough=False)[name]
         return self.content[name]
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastanno.errors import PhotoError
+from fastanno.files import is_store
 from fastanno.store.catalogue import Catalogue
-from fastanno.store.manifest import is_store
 
 _SAMPLES = 16
 _ABSENT_SHARE = 0.1  # of the photos, which may have been deleted since the last `index`; a backup lacks more

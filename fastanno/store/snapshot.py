@@ -12,7 +12,7 @@ import numpy as np
 from fastanno.keywords.renames import Rename
 from fastanno.keywords.resolve import Verdict
 from fastanno.keywords.statements import History
-from fastanno.store.catalogue import Catalogue, locate
+from fastanno.store.catalogue import Catalogue, is_among, locate
 from fastanno.store.columns import Ragged, offsets_of
 from fastanno.store.hdf5 import MappedFile, Resident
 from fastanno.store.manifest import Entry, Manifest, read_manifest
@@ -162,8 +162,7 @@ class Snapshot:
         strangers = digests[self.photos.with_digests(digests) < 0]
         self._asked += len(strangers)
         if self._asked * _LISTED_FOR_ONE_ASKED >= len(self.photos):  # by now, one list of them all is cheaper
-            known = self.spoken_without_photo
-            strangers = strangers[known.searchsorted(strangers, "right") > known.searchsorted(strangers)]
+            strangers = strangers[is_among(strangers, self.spoken_without_photo)]
         if not len(strangers) or not self.manifest.has_statements:
             return {}
         return self.statements.verdicts(None, strangers.tolist())[1]

@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from fastanno.store.hdf5 import map_file, parse, write_file
+from fastanno.store.cache import CACHE_FOLDER
+from fastanno.store.hdf5 import DAMAGE_ERRORS, map_file, parse, write_file
 
 _MOST_FILES = 16  # then they are merged
 
 
 def _folder(store: Path, revision: str) -> Path:
-    return store / "cache" / f"texts-{xxh3_64_intdigest(revision.encode()):016x}"
+    return store / CACHE_FOLDER / f"texts-{xxh3_64_intdigest(revision.encode()):016x}"
 
 
 def _checksum(key: int, vector: np.ndarray) -> int:
@@ -26,7 +27,7 @@ def _checksum(key: int, vector: np.ndarray) -> int:
 def _read(paths: Iterable[Path], wanted: np.ndarray | None = None) -> dict[int, np.ndarray]:
     found = {}
     for path in paths:
-        with suppress(OSError, ValueError, LookupError, RuntimeError, TypeError):  # h5py, on a damaged file
+        with suppress(*DAMAGE_ERRORS):
             if memory := map_file(path)[0]:
                 content = parse(memory)
                 which = slice(None) if wanted is None else np.isin(content["keys"], wanted)

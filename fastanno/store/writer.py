@@ -13,29 +13,19 @@ import numpy as np
 from filelock import Timeout
 
 from fastanno.errors import StoreError
-from fastanno.files import TEMPORARY_SUFFIX
+from fastanno.files import STORE_FILE, STORE_LOCK, TEMPORARY_SUFFIX, is_store
 from fastanno.parallel import spans
 from fastanno.store.cache import discard_stale
 from fastanno.store.catalogue import Catalogue, Record
-from fastanno.store.hdf5 import FILE_NAME, write_copies, write_file
+from fastanno.store.hdf5 import write_copies, write_file
 from fastanno.store.locks import file_lock, has_locks
-from fastanno.store.manifest import (
-    FORMAT,
-    NAME,
-    Entry,
-    Manifest,
-    is_store,
-    mend_manifest,
-    read_manifest,
-    write_manifest,
-)
+from fastanno.store.manifest import FORMAT, NAME, Entry, Manifest, mend_manifest, read_manifest, write_manifest
 from fastanno.store.shards import ShardSeries
 from fastanno.store.snapshot import ALWAYS_VERIFIED_STORE, Snapshot
 from fastanno.store.statements.database import PICTURES_AT_ONCE, Database
 from fastanno.store.statements.recovery import mend_statements
 
 MAX_PHOTOS = 10_000_000
-_LOCK = "fastanno.lock"
 _log = logging.getLogger(__name__)
 
 
@@ -54,7 +44,7 @@ class Writer:
     def __enter__(self) -> Self:
         try:
             self._claim_folder()
-            self._held.enter_context(file_lock(self.folder / _LOCK, 0, native=has_locks(self.folder)))
+            self._held.enter_context(file_lock(self.folder / STORE_LOCK, 0, native=has_locks(self.folder)))
             if not is_store(self.folder):
                 write_manifest(self.folder, Manifest())
             self.snapshot, self.statements = Snapshot(self.folder, mend_manifest(self.folder)), Database(self.folder)
@@ -80,7 +70,7 @@ class Writer:
             read_manifest(self.folder, or_spare=True).require_collection(self.folder)
         elif self.folder.exists() and (
             not self.folder.is_dir()
-            or any(not f.name.startswith(_LOCK) and f.suffix != TEMPORARY_SUFFIX for f in self.folder.iterdir())
+            or any(not f.name.startswith(STORE_LOCK) and f.suffix != TEMPORARY_SUFFIX for f in self.folder.iterdir())
         ):
             raise StoreError(
                 f"{self.folder} is not a store (it has no {NAME}) and is not an empty folder. "
@@ -99,7 +89,7 @@ class Writer:
         """Readers keep their maps of these files. Windows refuses meanwhile, and a later run tries again."""
         used = {entry.name for entry in manifest.entries()}
         for file in self.folder.iterdir():
-            if file.name not in used and (FILE_NAME.fullmatch(file.name) or file.suffix == TEMPORARY_SUFFIX):
+            if file.name not in used and (STORE_FILE.fullmatch(file.name) or file.suffix == TEMPORARY_SUFFIX):
                 with suppress(OSError):
                     file.unlink()
         discard_stale(self.folder, manifest.fits.values())

@@ -7,9 +7,10 @@ import pytest
 
 from fastanno.errors import PhotoError
 from fastanno.photos import find
-from fastanno.photos.find import find_listed, find_photos, is_photo_name
+from fastanno.photos.find import find_listed, find_photos
 from fastanno.photos.folders import enclosing_library, is_date
 from fastanno.photos.metadata.sidecars import plan_sidecars
+from fastanno.photos.names import is_photo_name
 from fastanno.photos.records import Failure
 from tests.photos.makers import put
 

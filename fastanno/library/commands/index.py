@@ -11,6 +11,7 @@ import numpy as np
 
 from fastanno.errors import InputError
 from fastanno.features.table import THUMBNAIL
+from fastanno.files import is_store
 from fastanno.keywords.confusable import confusable
 from fastanno.keywords.words import word_key
 from fastanno.library.commands.evaluate import cross_validated, is_checked
@@ -29,7 +30,7 @@ from fastanno.library.words.vectors import background, text_features
 from fastanno.library.words.vocabulary import collection_words
 from fastanno.settings import Options
 from fastanno.store.catalogue import Catalogue
-from fastanno.store.manifest import Manifest, is_store, read_manifest, require_store
+from fastanno.store.manifest import Manifest, read_manifest, require_store
 from fastanno.store.snapshot import Snapshot
 from fastanno.store.writer import Writer
 

@@ -59,7 +59,7 @@ def _from_histories(
 
 def _of_store(store: Snapshot, origins: bool) -> Iterator[PhotoKeywords]:
     catalogue, renames = store.catalogue, store.renames()
-    worded = np.flatnonzero(catalogue.tagged | (catalogue.rejected.lengths > 0))
+    worded = np.flatnonzero(catalogue.worded)
     for photos in (worded[span] for span in spans(len(worded), _PHOTOS_AT_ONCE)):
         paths, digests = catalogue.paths.pick(photos), catalogue.digests[photos].tolist()
         if origins or not store.manifest.has_statements:

@@ -11,7 +11,7 @@ from fastanno.features.table import Feature
 from fastanno.library.methods import DEFAULT_METHOD, METHODS, TEXT_METHOD, method_named
 from fastanno.library.progress import Progress
 from fastanno.library.words.listed import with_words
-from fastanno.library.words.lists import Entry
+from fastanno.library.words.lists import ListedWord
 from fastanno.settings import Options, Settings
 from fastanno.store.manifest import Manifest
 
@@ -37,7 +37,7 @@ def configure(
     settings: Settings,
     options: Options,
     reset: bool,
-    words: Sequence[Entry] = (),
+    words: Sequence[ListedWord] = (),
     forget_words: bool = False,
     progress: Progress | None = None,
 ) -> None:

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastanno.errors import InputError
+from fastanno.files import is_store
 from fastanno.library.pipeline.objects import MAPPING, each_source, is_path, is_pixels, labels_of, pictures_in
-from fastanno.photos.find import find_listed, find_photos, is_photo_name
+from fastanno.photos.find import find_listed, find_photos
 from fastanno.photos.labels.reader import is_label_name, read_labels
+from fastanno.photos.names import is_photo_name
 from fastanno.photos.records import Failure, Found, Label
 from fastanno.settings import Options
-from fastanno.store.manifest import is_store
 from fastanno.store.snapshot import Snapshot
 from fastanno.tuples import maker
 

@@ -96,7 +96,8 @@ def read_photos(
 ) -> Reading:
     """With `thumbnails`, each photo that has to be decoded gets one too, unless the store has it."""
     from fastanno.photos.decode import open_photo
-    from fastanno.photos.metadata.keywords import read_capture, read_places
+    from fastanno.photos.metadata.capture import read_capture
+    from fastanno.photos.metadata.keywords import read_places
 
     began, failures, opened = time.time_ns(), [], []
     for entry in entries:

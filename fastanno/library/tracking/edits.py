@@ -37,8 +37,7 @@ class Edits:
 
     @cached_property
     def _worded(self) -> np.ndarray:
-        catalogue = self._store.catalogue
-        return np.flatnonzero((catalogue.tagged | (catalogue.rejected.lengths > 0)) & ~self._unchanged)
+        return np.flatnonzero(self._store.catalogue.worded & ~self._unchanged)
 
     @cached_property
     def _index(self) -> dict[str | int, list[int]]:

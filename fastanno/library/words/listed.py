@@ -10,7 +10,7 @@ from importlib.resources import files
 from fastanno.errors import InputError
 from fastanno.keywords.renames import name_now
 from fastanno.keywords.words import LEVEL, leaf, word_key
-from fastanno.library.words.lists import Entry, parse_list
+from fastanno.library.words.lists import ListedWord, parse_list
 from fastanno.library.words.vocabulary import Vocabulary, collection_words
 from fastanno.models.common.base import MAX_WORDS
 from fastanno.settings import Options
@@ -18,13 +18,13 @@ from fastanno.store.snapshot import Snapshot
 
 
 @cache
-def starter_words() -> list[Entry]:
+def starter_words() -> list[ListedWord]:
     """Each is described, by its own name if that is clear enough: its headings would only blur it."""
     entries = parse_list(files(__package__).joinpath("starter.txt").read_text("utf-8"), "the starter words")
-    return [Entry(word, description or leaf(word)) for word, description in entries]
+    return [ListedWord(word, description or leaf(word)) for word, description in entries]
 
 
-def with_words(options: Options, entries: Iterable[Entry]) -> Options:
+def with_words(options: Options, entries: Iterable[ListedWord]) -> Options:
     """The options with more listed words. Each has the time when it was first listed, so that it follows renames."""
     words = {word_key(word): [word, description, when] for word, description, when in options.listed or ()}
     now = time.time_ns()
@@ -47,7 +47,7 @@ def listed_words(store: Snapshot) -> dict[str, str]:
         return {}
     collection, renames = collection_words(store.catalogue)[0], store.renames()
     spelled = {word_key(word): word for word in collection.words}
-    given = [Entry(name_now(word, when, renames), description) for word, description, when in options.listed or ()]
+    given = [ListedWord(name_now(word, when, renames), description) for word, description, when in options.listed or ()]
     leaves = Counter(map(leaf, {word_key(word) for word, _ in given}))
     listed: dict[str, str] = {}
     for word, description in given:
@@ -60,7 +60,7 @@ def listed_words(store: Snapshot) -> dict[str, str]:
         listed[word] = description or listed.get(word, "")
 
     if options.starter_words:
-        starters = {word_key(w := name_now(word, 0, renames)): Entry(w, text) for word, text in starter_words()}
+        starters = {word_key(w := name_now(word, 0, renames)): ListedWord(w, text) for word, text in starter_words()}
         taken = {_singular(word) for key, word in spelled.items() if key not in starters}
         for key, (word, description) in starters.items():
             if key in spelled or _singular(word) not in taken:  # a person's own word for the thing comes first

@@ -23,15 +23,15 @@ _BULLET = re.compile(r"([-*•]|\d{1,4}[.)])\s+")
 _ENTRY = re.compile(r'(?:"(?P<quoted>[^"]*)"\s*|(?P<plain>[^=\t]*))(?:[=\t](?P<description>.*))?', re.DOTALL)
 
 
-class Entry(NamedTuple):
+class ListedWord(NamedTuple):
     word: str
     description: str = ""
 
 
-def _entry(word: str, description: str = "") -> Entry:
+def _entry(word: str, description: str = "") -> ListedWord:
     if len(description) > LONGEST:
         raise InputError(f"a description has at most {LONGEST:,} characters")
-    return Entry(checked_word(word), " ".join(description.split()))
+    return ListedWord(checked_word(word), " ".join(description.split()))
 
 
 def _split(line: str) -> tuple[list[str], str]:
@@ -49,7 +49,7 @@ def _split(line: str) -> tuple[list[str], str]:
     return list(filter(clean, plain.split(";"))) or [plain], description
 
 
-def parse_words(text: str) -> list[Entry]:
+def parse_words(text: str) -> list[ListedWord]:
     """What a person has typed: `Birds|Crane`, `cat; dog` or `Crane = a tall wading bird`."""
     words, description = _split(text) if isinstance(text, str) else ([text], "")
     return [_entry(word, description) for word in words]
@@ -59,7 +59,7 @@ class _Outline:
     """Reads the lines of an indented list, in order."""
 
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[ListedWord] = []
         self._parents: list[tuple[int, str]] = []  # the indentation and name of each level above
 
     def read(self, line: str) -> None:
@@ -107,7 +107,7 @@ def _table_layout(lines: list[str], is_csv: bool) -> _Layout | None:
     return _Layout(0, delimiter, 0, 1)
 
 
-def _table_entries(rows: Iterator[list[str]], layout: _Layout) -> Iterator[Entry]:
+def _table_entries(rows: Iterator[list[str]], layout: _Layout) -> Iterator[ListedWord]:
     for row in rows:
         cells = {at: cell for at, cell in enumerate(row) if cell.strip() not in MISSING}
         word = cells.get(layout.word, "")
@@ -117,7 +117,7 @@ def _table_entries(rows: Iterator[list[str]], layout: _Layout) -> Iterator[Entry
             yield _entry(word, description)
 
 
-def parse_list(text: str, name: str, is_csv: bool = False) -> list[Entry]:
+def parse_list(text: str, name: str, is_csv: bool = False) -> list[ListedWord]:
     """`name` is for messages."""
     lines = ["\n" if line.startswith("```") else line for line in io.StringIO(text.rstrip("\x1a"), newline=None)]
     number = 0
@@ -143,7 +143,7 @@ def read_lines(path: str, encoding: str | None = None) -> list[str]:
     return list(filter(str.strip, read_text(os.path.expanduser(path), MAX_BYTES, encoding).splitlines()))
 
 
-def read_list(path: str | os.PathLike[str], encoding: str | None = None) -> list[Entry]:
+def read_list(path: str | os.PathLike[str], encoding: str | None = None) -> list[ListedWord]:
     path = Path(os.path.expanduser(path))
     text = read_text(path, MAX_BYTES, encoding)
     if "\0" in text or _OTHER_FORMAT.match(text):

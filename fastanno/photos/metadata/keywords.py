@@ -12,7 +12,6 @@ from fastanno.keywords.words import is_suggestion, word_key
 from fastanno.photos.decode import Photo, blaming_the_file, open_photo
 from fastanno.photos.disk import file_text, read_file
 from fastanno.photos.formats.containers import JPEG_START, NO_METADATA, Metadata, raw_metadata
-from fastanno.photos.metadata.capture import Capture, read_capture
 from fastanno.photos.metadata.exif import FileSlices
 from fastanno.photos.metadata.iptc import KEYWORDS, read_iptc
 from fastanno.photos.metadata.junk import without_junk
@@ -24,7 +23,6 @@ from fastanno.photos.tidy import tidy
 if TYPE_CHECKING:
     from fastanno.photos.metadata.xmp.properties import Field
 
-__all__ = ["Capture", "read_capture", "read_places"]
 
 MAX_CAPTION_BYTES = 1_000_000
 _JPEG_HEAD_BYTES = 1 << 17  # EXIF takes at most half of this
@@ -36,11 +34,13 @@ def read_places(found: Found, photo: Photo | None = None) -> tuple[Place, ...]:
 
     Raises `PhotoError` if a sidecar cannot be parsed.
     """
-    places = [place for file, metadata in read_files(found, photo).items() if (place := embedded_place(file, metadata))]
+    places = [
+        place for file, metadata in read_all_metadata(found, photo).items() if (place := embedded_place(file, metadata))
+    ]
     return (*places, *places_beside(found)) if found.sidecars or found.folder_keywords else tuple(places)
 
 
-def read_files(found: Found, photo: Photo | None = None) -> dict[str, Metadata]:
+def read_all_metadata(found: Found, photo: Photo | None = None) -> dict[str, Metadata]:
     """The metadata of the photo's own file, and of each twin that can be read."""
     files = {found.path: photo.metadata if photo else _read_metadata(found.path)}
     for twin in found.twins:

@@ -18,7 +18,7 @@ from fastanno.photos.disk import read_file, reason
 from fastanno.photos.folders import enclosing_library
 from fastanno.photos.formats.containers import Metadata
 from fastanno.photos.metadata import copying, editing, naming
-from fastanno.photos.metadata.keywords import embedded_lists, embedded_place, places_beside, read_files
+from fastanno.photos.metadata.keywords import embedded_lists, embedded_place, places_beside, read_all_metadata
 from fastanno.photos.metadata.xmp.fields import MAX_SIDECAR_BYTES, persons_keys, read_sidecar, sidecar_place
 from fastanno.photos.metadata.xmp.packet import Packet
 from fastanno.photos.metadata.xmp.properties import CREATED, DIGEST
@@ -95,7 +95,7 @@ def plan_sidecars(
     if library := enclosing_library(found.path):
         raise PhotoError(f"no sidecar is written in {library}, which is another program's library")
     keywords, doomed = tidy(keywords), persons_keys(remove)
-    files = read_files(found)
+    files = read_all_metadata(found)
     sidecars = _sidecars(found, lambda: files)
     embedded, places = _survey(found, files, sidecars)
     if suggestions is None:
@@ -120,7 +120,7 @@ def plan_sidecars(
 @blaming_the_file
 def plan_untag(found: Found) -> list[Edit]:
     """The edits that take out what fastanno added, and delete a sidecar that was made only for that."""
-    read = cache(partial(read_files, found))  # most sidecars can be cleared without opening the photo
+    read = cache(partial(read_all_metadata, found))  # most sidecars can be cleared without opening the photo
     sidecars = _sidecars(found, read)
     embedded, places = _survey(found, read(), sidecars) if any(one.place.copied for one in sidecars) else ({}, [])
     for sidecar in sidecars:

@@ -15,7 +15,7 @@ from PIL import Image
 
 from fastanno.errors import PhotoError
 from fastanno.photos.decode import open_photo
-from fastanno.photos.metadata.keywords import read_capture
+from fastanno.photos.metadata.capture import read_capture
 from fastanno.photos.metadata.sidecars import plan_sidecars
 from tests.photos.makers import (
     IN_EXIF,

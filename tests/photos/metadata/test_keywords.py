@@ -5,7 +5,8 @@ import pytest
 
 from fastanno.errors import PhotoError
 from fastanno.photos.decode import open_photo
-from fastanno.photos.metadata.keywords import Capture, read_capture, read_places
+from fastanno.photos.metadata.capture import Capture, read_capture
+from fastanno.photos.metadata.keywords import read_places
 from tests.photos.makers import JPEG, dng, encoded, exiftool, needs_exiftool, put, scene, with_segment, with_xmp, xmp
 from tests.photos.metadata.helpers import found, keywords
 
