@@ -62,7 +62,7 @@ def _status(path: str | Path, ask: Callable[[str | Path], os.stat_result]) -> os
 
 
 def _begin(temporary: str, model: os.stat_result) -> int:
-    """Make the temporary file, no more readable than the file `model`. Returns its mode, which the umask has narrowed."""
+    """Make the temporary file, no more readable than `model`. Returns its mode, which the umask has narrowed."""
     descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, model.st_mode & 0o066 | 0o600)
     try:
         return stat.S_IMODE(os.fstat(descriptor).st_mode)

@@ -59,7 +59,7 @@ Sources = Annotated[
     typer.Argument(metavar="[SOURCE]...", help="Photos, folders, label files (CSV, TSV, JSON Lines) or stores."),
 ]
 Store = Annotated[str, typer.Option(metavar="DIR", envvar="FASTANNO_STORE", help="The store's folder.")]
-Method = Annotated[str | None, method_option("The method to use. Default: the first one last named to index.")]
+Method = Annotated[str | None, method_option("The method to use. Default: the store's first, as info lists them.")]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads. Default: the usable cores.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, which must see the same files.")

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from fastanno.keywords.words import LEVEL, leaf, word_key
 
 _SHORTEST = 4  # letters; shorter words differ by a slip too easily
+_LONGEST, _MOST_ALIKE = 40, 8  # letters, and words of one last level: they keep the time linear
 _RARE = 5  # a word with a letter more or less is a slip only if the other is this many times as common
 
 
@@ -34,12 +35,14 @@ def confusable(counts: Mapping[str, int]) -> list[tuple[str, str]]:
 
     pairs = set()
     for name, words in by_name.items():
-        alike, shorter = {name, *_singulars(name)}, set()
-        if _SHORTEST <= len(name) <= 40 and name.isalpha():
+        alike, shorter = {name, *_singulars(name)}, set()  # then also with two letters swapped; and one left out
+        if _SHORTEST <= len(name) <= _LONGEST and name.isalpha():
             alike.update(name[:at] + name[at + 1] + name[at] + name[at + 2 :] for at in range(1, len(name) - 1))
             shorter = {name[:at] + name[at + 1 :] for at in range(1, len(name))} if len(name) > _SHORTEST else set()
         for other_name in (alike | shorter) & by_name.keys() - {""}:
-            for word, other in ((word, other) for word in words[:8] for other in by_name[other_name][:8]):
+            for word, other in (
+                (word, other) for word in words[:_MOST_ALIKE] for other in by_name[other_name][:_MOST_ALIKE]
+            ):
                 lesser, greater = sorted((word, other), key=lambda one: (LEVEL in one, counts[one], one))
                 few, many = sorted((counts[word], counts[other]))
                 related = parent(lesser) in ("", parent(greater)) and word_key(lesser) != parent(greater)

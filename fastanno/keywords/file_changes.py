@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from fastanno.keywords.statements import EARLIER, FIRST_SIGHT, FileReading, Hist
 from fastanno.keywords.words import keys_of, word_key
 
 UNREAD = FileReading(0, {}, {})
+_MOST_COPIES = 8  # that are compared: thousands of identical files must not take quadratic time
 _CLOCK_TICK = 20_000_000  # nanoseconds by which a file's date may lag behind the clock
 
 
@@ -151,6 +153,6 @@ def read_files(
 
 
 def _others(history: History, *near: Mapping[str, PlaceReading]) -> list[PlaceReading]:
-    """The places of this copy, and of a few more: thousands of identical files must not take quadratic time."""
-    copies = [reading.places for reading, _ in zip(history.files.values(), range(8), strict=False)]
+    """The places of this copy, and of a few more."""
+    copies = [reading.places for reading in islice(history.files.values(), _MOST_COPIES)]
     return [place for places in (*near, *copies) for place in places.values()]

@@ -50,7 +50,8 @@ def _source(history: History, row: RowReading, exists: Callable[[str], bool]) ->
         if last.file == row.file:
             return source
     for source, last in sorted(history.rows.items()):
-        same_name, same_words = PurePath(last.file).name == PurePath(row.file).name, last[2:7] == row[2:7]
+        same_name = PurePath(last.file).name == PurePath(row.file).name
+        same_words = (last.keywords, *last.decisions, last.decided) == (row.keywords, *row.decisions, row.decided)
         if (same_name and same_words) or ((same_name or same_words) and not exists(last.file)):
             return source
     return LABEL + row.file
@@ -112,8 +113,9 @@ def _row_decisions(
     renames: Sequence[Rename],
     bulk: Collection[str],
 ) -> None:
-    is_edited = last is not None and row.decided in (0, last.decided)  # by hand, since its time is as it was
-    accept, reject, clear = map(_new, row[3:6], last[3:6] if last and is_edited else ((), (), ()))
+    """A row that was edited by hand, and so has its old time, decides only its new words, and does so now."""
+    is_edited = last is not None and row.decided in (0, last.decided)
+    accept, reject, clear = map(_new, row.decisions, last.decisions if last and is_edited else ((), (), ()))
     time = now if is_edited or not row.decided else min(row.decided, now)
     decide(history, time, renames, accept=[word for word in accept if word in bulk], origin=BULK)
     decide(history, time, renames, accept=_new(accept, bulk), reject=reject, clear=clear, origin=row.file)
@@ -138,7 +140,7 @@ def read_row(
     """
     if row.accepted:
         row = row._replace(keywords=tuple(_new(row.keywords, row.accepted)))
-    source, decides = _source(history, row, exists), any(row[3:6])
+    source, decides = _source(history, row, exists), any(row.decisions)
     decided = row.decided or None
     last, now = history.rows.get(source), history.next_time(row.time)
     if not row.keywords and (decides or not lists):

@@ -64,8 +64,12 @@ class RowReading(NamedTuple):
     accepted: tuple[str, ...]
     rejected: tuple[str, ...]
     cleared: tuple[str, ...]
-    decided: int = 0  # the time that it gives itself
+    decided: int = 0  # the time in its column "decided"
     copies: tuple[tuple[str, ...], ...] = ()  # where rows of identical copies disagree: each one's path and keywords
+
+    @property
+    def decisions(self) -> tuple[tuple[str, ...], ...]:
+        return self.accepted, self.rejected, self.cleared
 
 
 @dataclass

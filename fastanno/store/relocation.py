@@ -40,7 +40,7 @@ def _candidates(catalogue: Catalogue, move: _Move, settled: range) -> Iterator[n
 
 
 def _any_is_there(catalogue: Catalogue, path_of: Callable[[str], str], photos: np.ndarray) -> bool:
-    """Whether one of a sample finds its own content at such a path. Names alone would mislead."""
+    """Whether, for any of a sample of the photos, the file at `path_of` its path has its digest."""
     from fastanno.photos.decode import open_photo
 
     for photo in photos[:: len(photos) // _SAMPLES + 1].tolist():

@@ -42,10 +42,10 @@ class Snapshot:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
         self.home = os.path.abspath(folder)
-        self._token = secrets.token_hex(8)  # so that a worker keeps nothing from an earlier command
+        self._token = secrets.token_hex(8)  # so that a cluster's worker keeps nothing from an earlier command
         self.files = {entry.name: MappedFile(folder, entry) for entry in manifest.entries()}
         self._resident = Resident(_RESIDENT_BYTES)
-        self._asked = 0  # about so many pictures that have no photo
+        self._asked = 0  # pictures without a photo that `verdicts_without_photo` has looked up
 
     @classmethod
     def open(cls, folder: Path) -> "Snapshot":
@@ -168,6 +168,7 @@ class Snapshot:
         return self.statements.verdicts(None, strangers.tolist())[1]
 
     def renames(self) -> list[Rename]:
+        """In order of time."""
         return self.statements.state(self.manifest.revision)[1] if self.manifest.has_statements else []
 
     def histories(self, digests: Iterable[int]) -> dict[int, History]:
@@ -178,7 +179,7 @@ class Snapshot:
         return self.statements.histories(digests) if self.manifest.home or self.statements.path.exists() else {}
 
     def implied_histories(self, digests: Iterable[int]) -> dict[int, History]:
-        """What the catalogue alone tells of them."""
+        """Histories made up from the catalogue's words alone, for a store without statements."""
         saved = self.manifest.catalogue.mtime_ns if self.manifest.catalogue else 0
         return histories_from(self.photos, self._saved.own, saved, digests)
 

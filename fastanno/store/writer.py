@@ -119,7 +119,7 @@ class Writer:
             self.commit(mending=True)
 
     def _restore_statements(self, thorough: bool, has_catalogue: bool) -> bool:
-        """Whether the catalogue had to stand in for them."""
+        """Mend the statements, or make them from the catalogue if they are lost or of format 1. True if made."""
         manifest = self.snapshot.manifest
         whole = mend_statements(self.folder, manifest.revision, thorough=thorough)
         if manifest.format == FORMAT and (whole or not manifest.has_statements):

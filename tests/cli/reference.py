@@ -11,7 +11,7 @@ from fastanno.cli.app import app
 PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
 START = """# Command line
 
-A SOURCE is a photo, a folder (searched recursively), a [label file](keywords.md) or another store. Results go to
+A SOURCE is a photo, a folder (searched recursively), a [label file](labels.md) or another store. Results go to
 stdout, and progress and messages to stderr. `fastanno --install-completion` sets up shell completion.
 
 | Exit status | Meaning |
@@ -31,6 +31,8 @@ search    {"path": "...", "score": 0.42}
 similar   {"path": "...", "distance": 0.07}
 evaluate  {"method": "fast", "precision": 0.2, "recall": 0.2, "f1": 0.2, "n_plus": 107, "micro_f1": 0.4,
            "map": {"1": 0.29, "2": 0.3, "3": 0.35}, "chance": {...}, "at_threshold": {...}, ...}
+keywords  {"path": "...", "keywords": ["sky"], "rejected": ["sea"], "accepted": [], "picture": "...", ...}
+audit     {"path": "...", "word": "sky", "kind": "wrong", "probability": 0.02, "other": null}
 info      {"photos": 4999, "tagged": 4500, "words": 371, "methods": ["fast"], "per_word": [...], ...}
 ```
 
@@ -45,7 +47,7 @@ def _row(parameter):
         return f"| `{about.metavar}` | {about.help} |"
     name = about.default if isinstance(about.default, str) else "--" + parameter.name.replace("_", "-")
     value = f"/ --no-{name[2:]}" if kind == bool | None else about.metavar or ""
-    notes = " Can be repeated." * (kind == list[str] | None)
+    notes = " Can be repeated." * (kind in (list[str] | None, list[Path] | None))
     notes += f" Default: {parameter.default}." if parameter.default else ""
     notes += f" Also `{about.envvar}`." if about.envvar else ""
     return f"| `{f'{name} {value}'.strip()}` | {about.help}{notes} |"

@@ -14,7 +14,7 @@ from fastanno.settings import Options, Settings
 
 _FEW_TAGGED = 150  # photos: with so many, "fast" still ranks far worse than a word's name alone
 _NEAR_CHANCE = 2.0  # times the mAP of a random order
-_EXACT, _UNKNOWN = 0.12, 0.5  # an interval no wider than the first is not shown; past the second, it says nothing
+_EXACT, _UNKNOWN = 0.12, 0.5  # widths of an interval: up to the first, one figure is shown; past the second, none
 
 
 def _share(value: float, interval: tuple[float, float]) -> str:
@@ -121,7 +121,7 @@ def index(
         list[str] | None, typer.Option(metavar="WORD", help="Do not learn this word, nor those below it.")
     ] = None,
     leave_out_from: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The same for a file of words, one a line.")
+        Path | None, typer.Option(metavar="FILE", help="As --leave-out, for a file with one word a line.")
     ] = None,
     word: Annotated[
         list[str] | None,
@@ -131,11 +131,12 @@ def index(
     ] = None,
     words_from: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="The same for a list: one a line, a table, or Lightroom's keyword list."),
+        typer.Option(metavar="FILE", help="As --word, for a file: one word a line, a table, or Lightroom's list."),
     ] = None,
     starter_words: Annotated[bool | None, typer.Option(help="semantic: learn about 400 everyday words.")] = None,
     forget_words: Annotated[
-        bool, typer.Option("--forget-words", help="Forget the words that these three options gave in earlier runs.")
+        bool,
+        typer.Option("--forget-words", help="Forget the words from earlier --word, --words-from and --starter-words."),
     ] = False,
     bandwidth: Annotated[float | None, typer.Option(metavar="H", help="kde-*: for annotation. Default: tuned.")] = None,
     retrieval_bandwidth: Annotated[

@@ -199,6 +199,8 @@ def on_sources(
         made = Predictions(*(np.concatenate(arrays)[once] for arrays in zip(*(part[2] for part in parts), strict=True)))
         made = made._replace(groups=np.unique(made.groups, return_inverse=True)[1])
         if not made.truth.any():
-            raise InputError(f'none of these photos has a keyword that "{predictor.name}" learned')
+            raise InputError(
+                f'none of these photos has a keyword that "{predictor.name}" learned. fastanno info lists its words.'
+            )
         evaluations.append(_score(predictor, made, longest, min_relevant, left_out))
     return evaluations

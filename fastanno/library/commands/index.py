@@ -97,7 +97,9 @@ def index(
         for source in sources:
             if isinstance(source, Snapshot):
                 merge_store(writer, source, features, tally)
-        if TEXT_METHOD in writer.manifest.methods:  # now, so that what is indexed can be searched without delay
+        if (
+            TEXT_METHOD in writer.manifest.methods
+        ):  # keep these vectors first, so that a half-made store can be searched
             background(writer.snapshot, text_features(writer.manifest)[0], run)
         Scan(writer, features, run, tally, verify).update(files if sources else None, prune)
         if not len(writer.snapshot.photos) and not run.failures and not tally.total() and sources and not prune:

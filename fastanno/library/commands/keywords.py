@@ -36,6 +36,7 @@ def _origins(history: History, renames: Sequence[Rename]) -> Iterator[Origin]:
 
 @lru_cache(maxsize=1024)
 def _just_after(time: int) -> str:
+    """In ISO 8601, rounded up to a microsecond, so that a backup is not older than what it lists."""
     return (_EPOCH + timedelta(microseconds=-(-max(time, 1) // 1000))).isoformat()
 
 

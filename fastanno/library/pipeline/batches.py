@@ -26,8 +26,8 @@ from fastanno.store.catalogue import Catalogue
 from fastanno.store.columns import Ragged
 from fastanno.store.snapshot import Snapshot
 
-_STORED_PHOTOS = 504
-_LOOK_AHEAD_TASKS = 4000
+_STORED_PHOTOS = 504  # in a task; a multiple of the six rows of a tile of the matrix product
+_LOOK_AHEAD_TASKS = 4000  # that are listed to learn a progress bar's total; with more, it has none
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Batch:
     paths: list[str]
     digests: np.ndarray
     keywords: list[tuple[str, ...]]  # empty tuples unless they were asked for
-    listed: list[bool]  # whether a keyword is more than a decision; only if they were asked for
+    listed: list[bool]  # as `Catalogue.listed`; only if the keywords were asked for
     rejected: list[tuple[str, ...]]
     captures: np.ndarray  # (photos, 3): seconds, latitude and longitude; NaN where unknown
     rows: dict[Inputs, np.ndarray]

@@ -43,7 +43,9 @@ def configure(
 ) -> None:
     """Settings go to the methods named, or else to all of the store's. They and the options are kept."""
     if unknown := set(drop) - set(manifest.methods):
-        raise InputError(f'the store has no method "{min(unknown)}" to drop')
+        raise InputError(
+            f'the store has no method "{min(unknown)}" to drop. It has: {", ".join(manifest.methods) or "none"}'
+        )
     names = [name for name in dict.fromkeys([*methods, *manifest.methods] or [DEFAULT_METHOD]) if name not in drop]
     if not names:
         raise InputError("a store needs a method: name another with --method when you drop the last")

@@ -13,8 +13,8 @@ from fastanno.store.writer import Writer
 _log = logging.getLogger(__name__)
 
 
-def _outlasts(job: Job, name: str) -> bool:
-    """Whether a method's model should stay, since its successor would lack photos rather than keywords."""
+def _keeps_old_model(job: Job, name: str) -> bool:
+    """Whether most of the model's training photos lack rows now, or all are gone: a new fit would be worse."""
     store, teaching = job.store, len(job.labels.tagged.photos)
     if name not in store.manifest.fits:
         return False
@@ -28,7 +28,7 @@ def fit_method(writer: Writer, name: str, run: Run) -> bool:
     """Bring one method's model up to date, commit it, and say whether it was fitted."""
     writer.commit()
     job = Job(writer.snapshot, name, writer.manifest.methods[name])
-    if _outlasts(job, name):
+    if _keeps_old_model(job, name):
         _log.info('"%s" keeps its model: the photos that it learned from are not here to learn from again.', name)
         return False
     if not job.has_tags and not job.method.has_names and not len(job.labels.answered.photos):

@@ -91,7 +91,7 @@ def _map_cluster(task: Callable[[Item], Result], items: Iterable[Item], address:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise FastannoError('a scheduler needs the extra "dask". Install it with: pip install ".[dask]"') from None
+        raise FastannoError('a scheduler needs the extra "dask": pip install ".[dask]" in the source folder') from None
 
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -42,8 +42,8 @@ class Scan:
         self._store, self._before, self._options = writer.snapshot, writer.snapshot.catalogue, writer.manifest.options
         self._known = self._before.paths.index
         self._aliases = Aliases(self._before, writer.manifest.folders)
-        self._whole = having(self._store, features)
-        self._trusted = self._whole & (not verify)
+        self._whole = having(self._store, features)  # the photos that have all their rows
+        self._trusted = self._whole & (not verify)  # those that need no reading if their stamps are unchanged
         self._seen, self._unchanged = np.zeros((2, len(self._before)), bool)
         self._unread: dict[str, Found] = {}
         self._tracker = Tracker(self._store, self._options, self._unchanged, self._read)

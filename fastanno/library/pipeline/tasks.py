@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _TASK_PHOTOS = 64
 _LONG_RUN = 2048  # photos, after which tasks are three times as large: each has a fixed cost under the GIL
-_PRETRAINED_TASK_PHOTOS = 16  # seconds of work: the progress bar moves, and stopping loses little
+_PRETRAINED_TASK_PHOTOS = 16  # about a second of work, so the progress bar moves and stopping loses little
 _TASK_BYTES = 6 << 20
 #: Photos whose pixels are held at once. With more, glibc returns their memory to the system after each task,
 #: and the page faults take a tenth of a small JPEG's time.

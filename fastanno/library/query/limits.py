@@ -33,7 +33,7 @@ def _inside(catalogue: Catalogue, folder: str | os.PathLike[str]) -> range:
     for form in os.path.abspath(path), os.path.realpath(path):
         if photos := catalogue.below(os.path.join(form, "")):
             return photos
-    raise InputError(f"the store has no photo in the folder {os.path.abspath(path)}")
+    raise InputError(f"the store has no photo in the folder {os.path.abspath(path)}. Index it, or name another")
 
 
 def within_limits(

@@ -9,11 +9,12 @@ from fastanno.store.catalogue import Catalogue
 
 
 def _identity(folder: str) -> tuple[int, int] | None:
+    """Its device and inode."""
     try:
         status = os.stat(folder)
     except (OSError, ValueError):
         return None
-    return (status.st_dev, status.st_ino) if status.st_ino else None  # some shares number nothing
+    return (status.st_dev, status.st_ino) if status.st_ino else None  # some network shares give every file inode 0
 
 
 def is_same_file(first: str, second: str) -> bool:
@@ -52,7 +53,7 @@ class Aliases:
             return folder
         usual = self._by_identity.setdefault(identity, folder)
         if usual != folder and os.path.realpath(usual).casefold() != os.path.realpath(folder).casefold():
-            return usual if os.path.exists(usual + name) else folder  # a number used twice
+            return usual if os.path.exists(usual + name) else folder  # else two folders share an inode
         return usual
 
     def path(self, path: str) -> str:

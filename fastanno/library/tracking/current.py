@@ -71,7 +71,10 @@ class Current:
         return self._tracker.now.get(path, self._stored.get(path))
 
     def save(self) -> None:
-        """The catalogue still has an edited picture's earlier state, from which the next edit will inherit."""
+        """Save the ledger. An edit's statements also go to its original, which the catalogue still lists.
+
+        A further edit before the next `index` inherits from that original.
+        """
         for old, heirs in self._tracker.heirs.items():
             for heir in heirs:
                 self.ledger[old].merge(self.ledger[heir])

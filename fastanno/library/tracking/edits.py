@@ -15,8 +15,9 @@ from fastanno.library.pipeline.rows import having
 from fastanno.parallel import spans
 from fastanno.store.snapshot import Snapshot
 
-_MOST_NAMESAKES = 64  # cameras use a name again every 10,000 photos
-_STRANGERS, _NEARER = 200, 0.5  # without a thumbnail, an edit's row must be this much nearer than any of so many
+_MOST_NAMESAKES = 64  # pictures of one file name that are compared; cameras use a name again every 10,000 photos
+#: Without a thumbnail, an edit's row must be within _NEARER times the least distance of _STRANGERS other photos.
+_STRANGERS, _NEARER = 200, 0.5
 
 
 def _stem(path: str) -> str:
@@ -58,7 +59,7 @@ class Edits:
         return None if self._store.lacks(THUMBNAIL.key, slots)[0] else self._store.rows(THUMBNAIL.key, slots)[0]
 
     def originals(self, path: str, digest: int, thumbnail: np.ndarray | None, *, is_new: bool) -> list[int]:
-        """The other pictures whose pixels are the same; and for a new picture, those of its name that look like it."""
+        """The pictures that this may be an edit of: by an equal thumbnail or, if it is new, by a like name and look."""
         if not self._index:
             return []
         thumbnail = self._stored(digest) if thumbnail is None else thumbnail

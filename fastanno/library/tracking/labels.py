@@ -62,7 +62,7 @@ class _Binding:
         self._after: dict[int, int] = {}
         self.rows = defaultdict[int, list[Label]](list)
         self.changed: set[int] = set()
-        self.passed_over: list[int] = []  # the pictures that have since taken such a row's path
+        self.passed_over: list[int] = []  # the pictures that have since taken an unchanged row's path
 
     def bind(self, label: Label, digests: list[int]) -> None:
         earlier = self._before.get(key := _row_hash(label))
@@ -76,7 +76,7 @@ class _Binding:
                 self.changed.add(digest)
 
     def finish(self) -> bytes:
-        """What to keep for the next reading. One of a picture's several rows may also have gone."""
+        """The bindings to save for the next reading. A picture that has lost one of its rows counts as changed."""
         self.changed.update(digest for key, digest in self._before.items() if key not in self._after)
         self.changed.intersection_update(self.rows)
         return _packed(self._after)

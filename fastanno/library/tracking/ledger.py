@@ -7,6 +7,8 @@ from fastanno.store.snapshot import Snapshot
 
 
 class Ledger:
+    """`ledger[digest]` is a picture's history, to be changed in place."""
+
     #: If set, saving does nothing, and the histories stay in memory.
     is_read_only = False
 
@@ -29,7 +31,7 @@ class Ledger:
         return history
 
     def has_history(self, digest: int) -> bool:
-        """Most pictures have none, and are then not given an empty one."""
+        """Unlike `bool(ledger[digest])`, this makes no empty history for a picture that is known to have none."""
         return bool(self._histories.get(digest, True) and self[digest])
 
     def save(self, label_rows: Mapping[str, bytes] | None = None) -> None:

@@ -77,6 +77,7 @@ class Tracker:
         self._gone: set[str] = set()
 
     def picture_at(self, path: str) -> int | None:
+        """The digest that the catalogue had at a path before this run."""
         photo = self._catalogue.with_path(path) if len(self._catalogue) else None
         return None if photo is None else int(self._catalogue.digests[photo])
 
@@ -96,7 +97,7 @@ class Tracker:
         return photo is not None and not isnan(self._catalogue.captures[photo, 0])
 
     def follow(self, reading: Reading) -> Iterator[Outcome]:
-        """The photos that stay where they were, and those that are simply new. The others wait."""
+        """The photos that stay where they were, and those that are simply new. The others wait for `settle`."""
         digests, stored = reading.digests.tolist(), (self._catalogue.with_digests(reading.digests) >= 0).tolist()
         captures = list(map(tuple, reading.captures.tolist()))
         self.ledger.load(digests)
@@ -158,6 +159,7 @@ class Tracker:
         return [self._catalogue.paths[photo] for photo in self._catalogue.copies(digest)]
 
     def _is_found(self, digest: int) -> bool:
+        """Whether some file still holds the picture."""
         return digest in self._arrivals or not all(self._has_left(digest, path) for path in self._paths_of(digest))
 
     def _is_edit_of_occupant(self, seen: Seen) -> bool:
@@ -194,7 +196,7 @@ class Tracker:
             self.heirs[old].append(digest)
         return originals
 
-    def _was_taken_apart(self, seen: Seen) -> bool:
+    def _has_other_capture_time(self, seen: Seen) -> bool:
         """Whether the camera's clock shows that this is not the photo that had its path."""
         photo = self._catalogue.with_path(seen.files.path)
         return photo is not None and abs(self._catalogue.captures[photo, 0] - seen.record.capture[0]) > 0
@@ -205,7 +207,7 @@ class Tracker:
         old = self._former.get(path) if seen.occupant is None and seen.files.places else seen.occupant
         if old is None or old == seen.record.digest:
             return {}
-        if seen.occupant is not None and old not in self._arrivals and not self._was_taken_apart(seen):
+        if seen.occupant is not None and old not in self._arrivals and not self._has_other_capture_time(seen):
             return {}  # this may be that picture, edited past recognition
         before = last_places(self.ledger[old], path, seen.files.places)
         taken = [place.fields for other in self._arrivals.get(old, [])[:8] for place in other.files.places]
@@ -225,7 +227,7 @@ class Tracker:
         return [place_name(origin, sidecar)] if origin in self._gone and os.path.exists(sidecar.path) else []
 
     def _vacancies(self, digest: int, group: list[Seen], originals: list[int]) -> tuple[Vacancies, Vacancies]:
-        """The paths that the catalogue has for a picture in vain; and those that only its history remembers."""
+        """The paths that a picture has left: those still in the catalogue, and those only in its history."""
         here = {seen.files.path.casefold(): seen.files.path for seen in group}
         listed = {path: old for old in (digest, *originals) for path in self._paths_of(old)}
         vacant = [

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MAX_WORDS = 20_000
-_MANY_VALUES = 100_000  # fewer are not worth importing Numba for
+_MANY_VALUES = 100_000  # of float16; NumPy converts fewer in less time than Numba takes to import
 _CUT_CELLS = 250_000  # held-out probabilities that place the cut of `predict`
 #: What a fitted model saves: numeric arrays, and numbers. Arrays come back read-only and memory-mapped.
 State = dict[str, Any]

@@ -40,7 +40,7 @@ def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Decisions:
-    """Counts a word: the photos that carry it, that were given it, and both."""
+    """For each word, the numbers of photos that carry it, that were given it, and both."""
 
     relevant: np.ndarray
     given: np.ndarray

@@ -1,1 +1,1 @@
-"""File formats: containers, Pillow, RAW and colour profiles."""
+"""File formats: containers, JPEG, JPEG XL, Pillow, RAW and colour profiles."""

@@ -16,7 +16,7 @@ MISSING = frozenset(
         *("#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#DIV/0!", "#ERROR!", "#SPILL!", "#CALC!"),
     )
 )
-#: The photos of one occasion have the same keywords, and follow each other in a label file.
+#: Parsed cells are cached, since the photos of one occasion follow each other with the same keywords.
 CELLS_REMEMBERED = 4096
 #: What a column holds that ticks whole photos, in lower case.
 TICKS = frozenset(("true", "false", "yes", "no", "y", "n", "x", "0", "1"))

@@ -10,15 +10,8 @@ from fastanno.photos.disk import reason
 ORIENTATION, XMP, IPTC, PHOTOSHOP, XP_KEYWORDS = 274, 700, 33723, 34377, 40094
 HEAD_BYTES = 1 << 16  # the start of a RAW file, which holds most of its metadata
 _BYTE_ORDERS = {b"II": "<", b"MM": ">"}
-_ITEM_BYTES = {
-    3: 2,
-    4: 4,
-    5: 8,
-    10: 8,
-    13: 4,
-    16: 8,
-    18: 8,
-}  # by type: integers, fractions and offsets. Others are bytes
+#: By TIFF's type: integers, fractions and offsets. The others are read as bytes.
+_ITEM_BYTES = {3: 2, 4: 4, 5: 8, 10: 8, 13: 4, 16: 8, 18: 8}
 _BIG_TIFF = 43
 _LONGEST_VALUE = 1 << 26
 

@@ -146,7 +146,7 @@ class Database:
         return revision, {digest: decoded[text] for digest, text in texts.items()}
 
     def check(self, *, thorough: bool) -> int:
-        """The revision, or `Damaged`."""
+        """The revision. Raises `Damaged`."""
         with self._connected() as connection:
             if thorough:
                 if (complaint := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
