@@ -72,7 +72,7 @@ class Database:
                 if not self._has_locks:
                     with suppress(PermissionError):  # nobody can write there either
                         stack.enter_context(file_lock(self.path, _WAIT_SECONDS, native=False))
-                connection = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
+                connection = sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
                 yield stack.enter_context(closing(connection))
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
