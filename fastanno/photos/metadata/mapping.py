@@ -145,10 +145,15 @@ def _from_exif(metadata: Metadata) -> Iterator[Property]:
     yield from _from_gps(gps)
 
 
+def _number(value: Any) -> float:
+    """0 for 0/0, which means unknown, and which Pillow 11 refuses to divide."""
+    return 0.0 if getattr(value, "denominator", 1) == 0 or isnan(value) else float(value)
+
+
 def _from_gps(gps: Tags) -> Iterator[Property]:
     for name in "GPSLatitude", "GPSLongitude":
         with suppress(KeyError, TypeError, ValueError):
-            degrees, minutes, seconds = (0 if isnan(part) else float(part) for part in gps[GPS[name]])  # 0/0 is unknown
+            degrees, minutes, seconds = map(_number, gps[GPS[name]])
             whole, rest = divmod(round(60 * degrees + minutes + seconds / 60, 8), 60)
             if (side := _text(gps[GPS[name + "Ref"]])) in tuple("NSEW"):
                 yield f"exif:{name}", f"{whole:.0f},{rest:.8f}{side}"
