@@ -18,8 +18,7 @@ from fastanno.library.methods import Inputs
 from fastanno.library.pipeline.rows import MethodRows, having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import FileSource, ScanEntry
-from fastanno.library.pipeline.tasks import Reading, in_tasks, read_photos
-from fastanno.library.tracking.folders import with_wider_folders
+from fastanno.library.pipeline.tasks import Reading, in_tasks, read_photos, with_wider_folders
 from fastanno.parallel import Result, spans
 from fastanno.photos.records import Failure
 from fastanno.store.catalogue import Catalogue

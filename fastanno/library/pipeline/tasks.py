@@ -13,12 +13,15 @@ import numpy as np
 
 from fastanno.errors import PhotoError
 from fastanno.features.table import THUMBNAIL, Feature
-from fastanno.keywords.file_changes import Files
+from fastanno.keywords.file_changes import Files, last_places
 from fastanno.keywords.places import Place
+from fastanno.keywords.statements import EARLIER, History
+from fastanno.keywords.words import word_key
 from fastanno.library.pipeline.objects import InMemory
 from fastanno.library.pipeline.rows import Fresh
 from fastanno.library.pipeline.sources import ScanEntry
 from fastanno.parallel import spans
+from fastanno.photos.disk import legacy_text
 from fastanno.photos.records import Failure, Found
 from fastanno.store.snapshot import Snapshot
 
@@ -125,3 +128,16 @@ def read_photos(
     captures = np.array([*chain.from_iterable(one[3] for one in kept)], float).reshape(-1, 3)  # None becomes NaN
     places = [one[2] for one in kept]
     return Reading([one[0] for one in kept], digests[good], places, captures, slots[good], fresh, failures, began)
+
+
+def with_wider_folders(history: History, files: Files) -> Files:
+    """A narrower source shows fewer folders. The photo keeps those of a wider one that are still on its path."""
+    before, folder = last_places(history, files.path), os.path.dirname(files.path)
+    earlier = [word for name in ("folder", EARLIER) if name in before for word in before[name].keywords]
+    on_path = set(map(word_key, legacy_text(os.fsencode(folder)).split(os.sep)))
+    shown = [word for place in files.places if place.kind == "folder" for word in place.keywords]
+    words = {word_key(word): word for word in (*earlier, *shown) if word in shown or word_key(word) in on_path}
+    if not words:
+        return files
+    place = Place("folder", folder, tuple(words[key] for key in sorted(words)), {"folder": frozenset(words)})
+    return files._replace(places=[*(other for other in files.places if other.kind != "folder"), place])

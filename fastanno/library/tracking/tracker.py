@@ -22,10 +22,9 @@ from fastanno.keywords.file_changes import (
 from fastanno.keywords.places import Place
 from fastanno.keywords.statements import History, PlaceReading
 from fastanno.library.pipeline.sources import find_named
-from fastanno.library.pipeline.tasks import Reading
+from fastanno.library.pipeline.tasks import Reading, with_wider_folders
 from fastanno.library.tracking.aliases import is_same_file
 from fastanno.library.tracking.edits import Edits
-from fastanno.library.tracking.folders import with_wider_folders
 from fastanno.library.tracking.ledger import Ledger
 from fastanno.library.tracking.vacancies import Vacancies, is_gone
 from fastanno.photos.names import JPEG, extension
