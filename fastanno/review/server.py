@@ -5,7 +5,6 @@ import json
 import secrets
 import socket
 import threading
-from collections.abc import Callable
 from importlib.resources import files
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
@@ -46,15 +45,17 @@ def _conforms(value: Any, hint: Any) -> bool:
     return type(value) is hint
 
 
-def _called(method: Callable[..., Any], body: bytes) -> str:
+def _called(session: Session, name: str, body: bytes) -> str:
+    method = getattr(session, name)
     try:
         given = inspect.signature(method).bind(**json.loads(body)).arguments
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"not a JSON object of this call's parameters: {error}") from None
     hints = get_type_hints(method)
-    if wrong := [name for name, value in given.items() if not _conforms(value, hints[name])]:
+    if wrong := [key for key, value in given.items() if not _conforms(value, hints[key])]:
         raise InputError(f'"{wrong[0]}" has the wrong type')
-    return json.dumps(method(**given), separators=(",", ":"))
+    with session.activity.watched():
+        return json.dumps(method(**given), separators=(",", ":"))
 
 
 def _refusal(request: Request, error: Exception) -> Response:
@@ -84,7 +85,7 @@ def _routes(session: Session, pictures: Pictures) -> list[Route]:
             raise HTTPException(404)
         if name != "status":
             pictures.note_activity()
-        reply = await anyio.to_thread.run_sync(_called, getattr(session, name), await request.body())
+        reply = await anyio.to_thread.run_sync(_called, session, name, await request.body())
         return Response(reply, media_type="application/json")
 
     return [

@@ -120,21 +120,26 @@ class Pictures:
         """These will probably be shown next."""
         self._soon = deque(pictures)
 
-    def work_ahead(self, everything: Callable[[], Iterable[int]], stop: threading.Event) -> None:
+    def work_ahead(self, everything: Callable[[], Iterable[tuple[int, str]]], stop: threading.Event) -> None:
         """Make the expected thumbnails; and, while nobody is waiting, those of `everything` that fit the cache."""
         self._cache.take_stock()
         rest, listed = iter(everything()), time.monotonic()
         while not stop.is_set():
             is_quiet = time.monotonic() - self._last_asked > _QUIET_SECONDS and self._cache.has_room
             with suppress(FastannoError, OSError):
-                if (picture := self._soon.popleft() if self._soon else next(rest, None) if is_quiet else None) is None:
+                if self._soon:
+                    picture = self._soon.popleft()
+                    self._prepare(picture, self._paths_of(picture))
+                elif is_quiet and (photo := next(rest, None)):
+                    self._prepare(photo[0], [photo[1]])
+                else:
                     stop.wait(0.05)
                     if is_quiet and time.monotonic() - listed > _RELIST_SECONDS:
                         rest, listed = iter(everything()), time.monotonic()
-                elif picture not in self._cache:
-                    paths = self._paths_of(picture)
-                    if paths and os.path.getsize(paths[0]) > _QUICK_BYTES:
-                        self._made(picture, paths)
+
+    def _prepare(self, picture: int, paths: list[str]) -> None:
+        if paths and picture not in self._cache and os.path.getsize(paths[0]) > _QUICK_BYTES:
+            self._made(picture, paths)
 
     def _open(self, picture: int, paths: list[str]) -> tuple[bytes, Photo]:
         """Whatever has taken a photo's name since it was indexed is not shown."""

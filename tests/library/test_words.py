@@ -8,6 +8,7 @@ import pytest
 
 from fastanno import Library
 from fastanno.errors import InputError
+from fastanno.photos.labels.reader import read_labels
 
 KEYWORDS = [
     ["Animals|Birds|Heron", "Sky", "heron"],
@@ -83,3 +84,26 @@ def test_review_cards_name_supporters_that_carry_the_word(library):
     found = library.search("owl").review().cards
     assert (found[-1].known, found[-1].suggestions) == (("Animals|Birds|Owl", "Sky"), ())
     assert [suggestion.word for suggestion in found[0].suggestions] == ["Animals|Birds|Owl"]
+
+
+@pytest.mark.parametrize("has_parent", [False, True])
+def test_a_parents_probability_does_not_pile_up_with_its_childrens(here, has_parent):
+    kinds = ["other"], ["Scene" if has_parent else "other"], None, None
+    labels = {
+        label.path: kinds[at % 4] or [f"Scene|{word}" for word in label.keywords]
+        for at, label in enumerate(read_labels(Path("train.csv")))
+    }
+    library = Library("photos.fastanno")
+    library.index(labels, "test")
+    chances = {path: dict(keywords) for path, keywords in library.annotate("test", top=99)}
+    for path, score in library.search("scene", folders="test"):
+        own = [chance for word, chance in chances[path].items() if word != "other"]
+        assert ("Scene" in chances[path]) == has_parent
+        assert score == pytest.approx(max(own) if has_parent else 1 - math.prod(1 - one for one in own), abs=1e-3)
+
+
+def test_a_photo_with_only_decisions_is_not_counted_as_tagged(here):
+    library = Library("photos.fastanno")
+    library.index("train.csv", "test")
+    library.decide("test/0060.jpg", accept="sky")
+    assert library.index().tagged == library.info().tagged == 60

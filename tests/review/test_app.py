@@ -103,6 +103,39 @@ def test_a_word_is_taught_applied_and_written_with_a_kill_between(page, tmp_path
     assert sum(shows[name] for name in written.keys() - asked) > 0.8 * count
 
 
+def test_a_slow_screen_says_so_and_takes_no_keys_from_a_word_being_typed(page, app, library):
+    page.locator(".chip", has_text="water").click()
+    names(page)
+    held = []
+    page.route("**/api/screen", lambda route: held.append(route), times=1)
+    page.get_by_text("Skip these").click()
+    page.get_by_placeholder("Another word").click()
+    page.keyboard.type("st")
+    page.get_by_text("Choosing photos…").wait_for()
+    held[0].continue_()
+    ready(page)
+    page.keyboard.type("ars\n")
+    page.locator("h1", has_text="stars").wait_for()
+    page.locator("#waiting").wait_for(state="hidden")
+    assert not any(one.rejected for one in library.keywords())
+
+
+def test_the_pages_of_a_list_and_more_of_a_ranking(page, app, monkeypatch):
+    monkeypatch.setattr("fastanno.library.session.session._PAGE", 50)
+    view(page, "Find")
+    page.get_by_text("The next 22").click()
+    page.get_by_text("51 to 72 of 72 photos").wait_for()
+    page.reload()
+    page.get_by_text("The previous 50").click()
+    page.get_by_text("1 to 50 of 72 photos").wait_for()
+    page.route("**/api/find", lambda route: route.continue_(post_data='{"query": "-sky", "best": 2}'), times=1)
+    page.locator(".query input").fill("-sky")
+    page.keyboard.press("Enter")
+    page.get_by_text("The best 2 photos").wait_for()
+    page.get_by_text("Show more").click()
+    page.get_by_text("The best 8 photos").wait_for()
+
+
 def test_undo_returns_to_its_screen_and_a_reload_keeps_the_place(page, app, library):
     page.locator(".chip", has_text="water").click()
     first = names(page)

@@ -109,6 +109,34 @@ def test_find_by_word_likeness_folder_and_date(library, session):
         session.find(query="watre")
 
 
+def test_a_long_list_comes_in_pages(session, monkeypatch):
+    whole = session.find()["photos"]
+    monkeypatch.setattr("fastanno.library.session.session._PAGE", 50)
+    first, second = session.find(), session.find(start=50)
+    assert (first["total"], len(first["photos"]), first["photos"] + second["photos"]) == (72, 50, whole)
+    assert session.find(start=72) == first  # as when the list has become shorter
+
+
+def test_a_query_lists_all_that_have_the_word_and_then_as_many_guesses_as_asked(session):
+    having, few = session.find(having="water")["photos"], session.find(query="water", best=3)
+    assert (few["photos"][:-3], few["more"]) == (having, 12)
+    assert session.find(query="water", best=12)["photos"][: len(having) + 3] == few["photos"]
+    assert (session.find(query="water")["total"], session.find(query="water")["more"]) == (72, 0)
+
+
+def test_an_audit_is_made_once_for_each_model_and_shows_its_progress(library, session, monkeypatch):
+    stages, stage = [], session.activity.stage
+    monkeypatch.setattr(session.activity, "stage", lambda *of: (stage(*of), stages.append(session.status()["busy"])))
+    with session.activity.watched():
+        assert session.audit() == session.audit()
+    assert [one for one in stages if one and one["stage"] == "Auditing"] == [
+        {"stage": "Auditing", "done": 0, "total": 60}
+    ]
+    assert session.status()["busy"] is None
+    library.rename("water", "sea")
+    assert "water" not in str(session.audit())
+
+
 def test_a_query_is_split_as_people_type_it():
     assert query_terms('children\'s party, -"polar bear" “New York”') == [
         "children's",

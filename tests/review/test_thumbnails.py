@@ -47,7 +47,7 @@ def test_thumbnails_are_made_ahead_and_shown_while_the_photos_are_away(photos, t
     pictures, stop = Pictures(lambda picture: photos.get(picture, []), Cache(tmp_path / "cache")), threading.Event()
 
     def everything():
-        yield from photos
+        yield from ((picture, path) for picture, (path,) in photos.items())
         stop.set()
 
     pictures.work_ahead(everything, stop)

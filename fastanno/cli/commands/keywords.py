@@ -79,4 +79,5 @@ def rename(
     photos, merged = open_library(store, workers).rename(old, new)
     terminal.close()
     change = f'Merged "{old}" into' if merged else f'Renamed "{old}" to'
-    say(f'{change} "{new}" on {counted(photos, "photo")}.')
+    where = f"on {counted(photos, 'photo')}" if photos else "in the list of words. No photo had it"
+    say(f'{change} "{new}" {where}.')

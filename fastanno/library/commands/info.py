@@ -14,7 +14,7 @@ def totals(store: Snapshot) -> tuple[int, int, int]:
     if store.manifest.exported:
         return 0, 0, len(Predictor(store, name).vocabulary)
     catalogue, method = store.catalogue, method_named(name)
-    return len(catalogue), int(catalogue.tagged.sum()), len(read_labels(store, method).words)
+    return len(catalogue), int(catalogue.listed.sum()), len(read_labels(store, method).words)
 
 
 def _has_learned(store: Snapshot, name: str) -> bool:

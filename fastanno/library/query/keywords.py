@@ -1,5 +1,8 @@
 """What a keyword in a query stands for, among the model's words and the catalogue's spellings."""
 
+from collections import defaultdict
+from functools import reduce
+
 import numpy as np
 
 from fastanno.errors import InputError
@@ -41,11 +44,24 @@ class Keywords:
         return marked
 
     def guess(self, term: str, scores: dict[int, np.ndarray], photos: np.ndarray) -> np.ndarray:
-        """The log-probability of the term or a word below it, from those of the model's words for some photos."""
-        total = np.full(len(photos), -np.inf)
-        for at, word in enumerate(self.learned.under(term)):
-            assert self._predictor
-            guess = self._unless_rejected(scores[word], self._predictor.spellings_against(word), photos)
+        """The log-probability of the term or a word below it, from those of the model's words for some photos.
+
+        The papers' methods share one unit of probability among all words, so theirs add up. A calibrated word
+        includes those below it, and is independent of the others.
+        """
+        total, words = np.full(len(photos), -np.inf), self.learned.under(term)
+        if not self._predictor:
+            return total
+        is_calibrated, families = self._predictor.method.is_calibrated, defaultdict(list)
+        for word in words:
+            above = self.learned.parents.cell(word) if is_calibrated else ()
+            families[next((parent for parent in above if parent in words), word)].append(word)
+        for at, family in enumerate(families.values()):
+            guesses = (self._unless_rejected(scores[w], self._predictor.spellings_against(w), photos) for w in family)
+            guess = reduce(np.maximum, guesses)
+            if at and is_calibrated:
+                with np.errstate(divide="ignore"):
+                    guess += np.log1p(-np.exp(np.minimum(total, 0)))  # it, and none of the earlier ones
             total = np.logaddexp(total, guess) if at else guess
         return total
 

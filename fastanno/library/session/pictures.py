@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from fastanno.errors import InputError
+from fastanno.parallel import spans
 from fastanno.store.catalogue import Catalogue
 
 _MOST_FOLDERS = 1000  # past that, the deepest are not listed
+_PATHS_AT_ONCE = 20_000
 _TERM = re.compile(r'(-?)(?:["“„]([^"“”]+)["”“]|([^\s,"]+))')
 
 
@@ -32,9 +34,21 @@ def photos_of(catalogue: Catalogue, ids: Sequence[str]) -> np.ndarray:
     return photos
 
 
+def listing(catalogue: Catalogue, span: slice) -> list[tuple[int, str]]:
+    """The pictures and paths of some photos."""
+    photos = np.arange(span.start, min(span.stop, len(catalogue)))
+    return list(zip(catalogue.digests[photos].tolist(), catalogue.paths.pick(photos), strict=True))
+
+
 def one_of_each(catalogue: Catalogue, photos: np.ndarray) -> np.ndarray:
     """In the same order, without further copies of a picture."""
-    return photos[np.sort(np.unique(catalogue.digests[photos], return_index=True)[1])]
+    twins, kept = np.zeros(len(catalogue), bool), np.ones(len(photos), bool)
+    repeats = np.flatnonzero(catalogue.sorted_digests[1:] == catalogue.sorted_digests[:-1])
+    twins[catalogue.digest_order[np.r_[repeats, repeats + 1]]] = True
+    doubtful = np.flatnonzero(twins[photos])  # only these need sorting
+    kept[doubtful] = False
+    kept[doubtful[np.unique(catalogue.digests[photos[doubtful]], return_index=True)[1]]] = True
+    return photos[kept]
 
 
 def query_terms(text: str) -> list[str]:
@@ -44,8 +58,10 @@ def query_terms(text: str) -> list[str]:
 
 def folder_tree(catalogue: Catalogue) -> list[dict[str, Any]]:
     """The folders that hold some but not all of the photos, each after its parent."""
-    counts: Counter[str] = Counter()
-    for folder, photos in Counter(path.rpartition(os.sep)[0] for path in catalogue.paths.tolist()).items():
+    counts, own = Counter[str](), Counter[str]()
+    for span in spans(len(catalogue), _PATHS_AT_ONCE):
+        own.update(path.rpartition(os.sep)[0] for path in catalogue.paths.pick(np.arange(span.start, span.stop)))
+    for folder, photos in own.items():
         while os.sep in folder:
             counts[folder] += photos
             folder = folder.rpartition(os.sep)[0]

@@ -12,18 +12,21 @@ import numpy as np
 from fastanno.errors import FastannoError, InputError
 from fastanno.features.pretrained.weights import download_size
 from fastanno.features.table import SEMANTIC
-from fastanno.keywords.words import word_key
 from fastanno.library.api import Library
-from fastanno.library.commands.review import evidence, review_findings, suggestions
+from fastanno.library.commands.review import evidence, suggestions
 from fastanno.library.methods import TEXT_METHOD
 from fastanno.library.pipeline.sources import shown
 from fastanno.library.predictor import Predictor
 from fastanno.library.query.limits import within_limits
+from fastanno.library.session.activity import Activity
+from fastanno.library.session.auditor import Auditor
+from fastanno.library.session.finding import by_likeness, by_query
 from fastanno.library.session.journal import Change, Journal, confirmed
-from fastanno.library.session.pictures import digests_of, folder_tree, ids_of, one_of_each, photos_of, query_terms
+from fastanno.library.session.pictures import digests_of, folder_tree, ids_of, listing, one_of_each, photos_of
 from fastanno.library.session.words import word_table
 from fastanno.library.session.work import Work
 from fastanno.library.teaching.answered import Answered, originals
+from fastanno.parallel import spans
 from fastanno.store.manifest import Manifest, is_store, read_manifest
 from fastanno.store.snapshot import Snapshot
 
@@ -33,9 +36,9 @@ CALLS = {
     *("decide", "revert", "rename", "sidecars", "relearn", "add_semantic"),
 }
 SCREEN = 12  # photos
-_BEST = 500  # guesses of a ranking
+_BEST, _MOST_BEST = 120, 7680  # guesses of a ranking: at first, and after asking for more
+_PAGE = 20_000  # photos of a list. Firefox cuts off a page at 17 million pixels, and a card may be 800 high
 _MOST_AT_ONCE = 500  # cards of a call, and sidecars of a list
-_AUDITED = 200  # findings of each kind
 _ENOUGH_TAGS = 500  # tagged photos. With fewer, a word's name alone does far better than `fast`
 _SEMANTIC_SECONDS = 0.2  # a photo, on one ordinary core
 _HEAD_START_SECONDS = 1.5  # that the first screen of an existing store has over indexing
@@ -51,11 +54,15 @@ class Session:
         if is_store(library.store):
             read_manifest(library.store, or_spare=True).require_collection(library.store)
         library._open(sources)  # a mistyped name is refused before anything starts
-        self._library, self._sources, self._journal = library, list(sources), Journal(library)
+        #: Follows the calls that are made within its `watched()`.
+        self.activity = Activity(library._progress)
+        self._library = Library(library.store, workers=library._workers, progress=self.activity)
+        self._sources, self._journal, self._auditor = list(sources), Journal(self._library), Auditor(self._library)
         self._work = Work(library.store, library._workers, library._progress)
         self._starting = threading.Timer(_HEAD_START_SECONDS * is_store(library.store), self._begin)
         self._folders: tuple[object, list[Json]] = None, []
         self._prepared: object = None
+        self._refreshing = threading.Lock()
         #: Is told of the pictures that will probably be shown next.
         self.expect: Callable[[Iterable[int]], None] = lambda pictures: None
 
@@ -74,9 +81,12 @@ class Session:
     def _begin(self) -> None:
         """While the person thinks of a word, load what its first screen will need."""
         self._index(self._sources)
-        with suppress(FastannoError):
+        from fastanno.library.teaching.lesson import load_kernels  # which loads Numba
+
+        with suppress(FastannoError), self.activity.watched():
             if self._method(self._store()) and (words := self.words()):
                 self._library._lesson(words[0]["word"])
+        load_kernels()
 
     def _index(self, sources: Sequence[str] = (), methods: Sequence[str] = ()) -> None:
         if sources or os.access(self._library.store, os.W_OK):
@@ -84,7 +94,10 @@ class Session:
 
     def _store(self) -> Snapshot:
         """An empty one until the first `index` has begun."""
-        return self._library._snapshot() if is_store(self._library.store) else Snapshot(self._library.store, Manifest())
+        if not is_store(self._library.store):
+            return Snapshot(self._library.store, Manifest())
+        with self._refreshing:  # several calls follow each decision, and need not all catch up with it
+            return self._library._snapshot()
 
     def _method(self, store: Snapshot) -> str | None:
         """The default, or while that is still being indexed, the next."""
@@ -111,6 +124,7 @@ class Session:
             "phrases": has_text,
             "offer": offer,
             "work": self._work.state,
+            "busy": self.activity.state,
             "error": self._work.error,
         }
 
@@ -118,11 +132,12 @@ class Session:
         catalogue = self._library._snapshot(decisions=False).photos
         return [catalogue.paths[photo] for photo in catalogue.copies(picture)] if picture < 1 << 64 else []
 
-    def unseen(self) -> Iterator[int]:
-        """Every picture, once after each change of the photos, and not while they are being indexed."""
-        if not self._work.state and (store := self._store()).manifest.catalogue != self._prepared:
-            self._prepared = store.manifest.catalogue
-            yield from map(int, store.photos.digests.copy())
+    def unseen(self) -> Iterator[tuple[int, str]]:
+        """Every picture and its path, once after each change of the photos, and not while they are being indexed."""
+        if not self._work.state and self._store().manifest.catalogue != self._prepared:
+            self._prepared = self._store().manifest.catalogue
+            for span in spans(len(self._store().photos), _MOST_AT_ONCE):
+                yield from listing(self._store().photos, span)
 
     def sample(self, count: int) -> list[str]:
         catalogue = self._store().photos
@@ -146,28 +161,36 @@ class Session:
         after: str = "",
         before: str = "",
         untagged: bool = False,
+        start: int = 0,
+        best: int = _BEST,
     ) -> Json:
-        """The best for a query or the nearest to a picture; with neither, all that pass the limits."""
-        store = self._store()
+        """The `best` for a query or the nearest to a picture; with neither, all that pass the limits.
+
+        It lists a page of them, from `start`. `more` is a greater `best` that is worth asking for, or 0.
+        """
+        store, best = self._store(), min(max(best, 1), _MOST_BEST)
         catalogue, folders = store.catalogue, [folder] if folder else []
         allowed = within_limits(catalogue, folders, after or None, before or None)
         allowed &= ~catalogue.listed if untagged else True
         allowed &= Answered.of(catalogue, having).having if having else True
-        photos, top = np.flatnonzero(allowed), _BEST * (1 if allowed.all() else 10)
-        paths: list[str] = []
         if like:
-            paths = [catalogue.paths[photos_of(catalogue, [like])[0]]]
-            paths += [path for path, _ in self._library.similar(paths[0], method=self._method(store), top=top)]
-        elif terms := [query] if word_key(query) in map(word_key, catalogue.spelled) else query_terms(query):
-            top += min(int(Answered.of(catalogue, term).having.sum()) for term in terms[:8])
-            limits: Json = {"folders": folders, "since": after or None, "until": before or None}
-            paths = [path for path, _ in self._library.search(terms, top=top, **limits)]
-        if is_ranked := bool(like or query.strip()):
-            found = (catalogue.with_path(os.path.abspath(path)) for path in paths)
-            photos = np.array([photo for photo in found if photo is not None and allowed[photo]], np.int64)
+            photo = int(photos_of(catalogue, [like])[0])
+            photos, has_more = by_likeness(self._library, store, self._method(store), photo, allowed, best)
+        elif query.strip():
+            photos, has_more = by_query(self._library, store, query, allowed, best)
+        else:
+            photos, has_more = np.flatnonzero(allowed), False
         photos = one_of_each(catalogue, photos)
-        self.expect(catalogue.digests[photos[:120]].tolist())
-        return {"photos": ids_of(catalogue, photos), "ranked": is_ranked}
+        start = start if 0 < start < len(photos) else 0
+        self.expect(catalogue.digests[photos[start : start + 120]].tolist())
+        return {
+            "photos": ids_of(catalogue, photos[start : start + _PAGE]),
+            "ranked": bool(like or query.strip()),
+            "more": min(4 * best, _MOST_BEST) if has_more and best < _MOST_BEST else 0,
+            "start": start,
+            "page": _PAGE,
+            "total": len(photos),
+        }
 
     def cards(self, photos: list[str], suggest: bool = False) -> list[Json]:
         store = self._store()
@@ -208,26 +231,11 @@ class Session:
 
     def audit(self) -> dict[str, list[Json]]:
         """Cards by the kind of finding."""
-        if not (store := self._store()).catalogue.tagged.any():
-            raise InputError("No photo has a keyword yet, so there is nothing to audit.")
-        findings, kinds = self._library.audit(method=self._method(store), top=_AUDITED), {}
-        for kind in dict.fromkeys(one.kind for one in findings):
-            cards = {
-                card.picture: card
-                for card in review_findings(store, (one for one in findings if one.kind == kind)).cards
-            }
-            kept = confirmed(store, ((d, one.word) for d, card in cards.items() if d for one in card.suggestions))
-            doubts = {
-                d: [one._asdict() for one in card.suggestions if (d, one.word) not in kept] for d, card in cards.items()
-            }
-            kinds[kind] = [
-                {"id": str(digest), "suggestions": some} for digest, some in doubts.items() if digest and some
-            ]
-        return kinds
+        return self._auditor.cards(store := self._store(), self._method(store))
 
     def screen(self, word: str, skipped: Sequence[str] = (), checks: bool = False) -> Json:
         """The next photos to ask about. With `checks`, as many as can be are random checks."""
-        lesson, store = self._library._lesson(word), self._store()
+        lesson = self._library._lesson(word, store := self._store())
         questions = lesson.questions(SCREEN, digests_of(skipped), checks)
         self.expect(lesson.catalogue.digests[lesson.runners_up(4 * SCREEN)].tolist())
         ids = ids_of(lesson.catalogue, [question.photo for question in questions])
@@ -237,7 +245,7 @@ class Session:
 
     def outlook(self, word: str, without: Sequence[str] = ()) -> Json:
         """The answers so far, and how many more photos the word would now be given."""
-        lesson = self._library._lesson(word)
+        lesson = self._library._lesson(word, self._store())
         said, first = lesson.said, originals(lesson.catalogue)
         counts = {"yes": said.accepted, "no": said.rejected, "having": said.having}
         return {
@@ -250,7 +258,7 @@ class Session:
 
     def rest(self, word: str, without: Sequence[str] = ()) -> Json:
         """The photos that the word would be applied to, surest first."""
-        lesson = self._library._lesson(word)
+        lesson = self._library._lesson(word, self._store())
         photos, levels = lesson.rest(digests_of(without))
         return {"photos": ids_of(lesson.catalogue, photos), "levels": [level._asdict() for level in levels]}
 

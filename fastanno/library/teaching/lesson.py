@@ -44,6 +44,14 @@ class Level(NamedTuple):
     high: float
 
 
+def load_kernels() -> None:
+    """Learn from two made-up answers, so that the first real one need not wait for imports or the compiler."""
+    points, zeros = np.eye(4, 16, dtype=np.float32), np.zeros(4, np.float32)
+    learner, codes = WordLearner(Sample(points, zeros, zeros), np.array([True, False]), 0), points.astype(np.int8)
+    learner.similarity_part(codes, zeros, np.arange(4))
+    learner.estimated_similarity_part(codes, zeros)
+
+
 class Lesson:
     def __init__(self, catalogue: Catalogue, said: Answered, prior: Prior, checks: Checks, workers: int) -> None:
         self.catalogue, self.said, self._prior, self._checks, self._workers = catalogue, said, prior, checks, workers
@@ -149,20 +157,20 @@ class Lesson:
         bands = -np.diff(counts, append=0)
         return [Level._make([*counts[:, at].tolist(), *share_interval(*bands[:, at:])]) for at in range(len(LEVELS))]
 
-    def _best_at_hand(self, scores: np.ndarray, count: int) -> np.ndarray:
-        """The photos with the greatest finite scores. Those whose disk is away come last."""
-        best, paths, remaining = best_first(scores, count), self.catalogue.paths, scores
+    def _best_at_hand(self, photos: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+        """Of some sorted photos, those with the greatest finite scores. Those whose disk is away come last."""
+        best, paths, remaining = best_first(scores, count), self.catalogue.paths, scores.copy()
         present = best
         for _ in range(_OFFLINE_ROUNDS):
-            if not (absent := [photo for photo in present.tolist() if not os.path.exists(paths[photo])]):
+            if not (absent := [at for at in present.tolist() if not os.path.exists(paths[photos[at]])]):
                 break
-            remaining = remaining.copy()
-            for photo in absent:
-                if np.isfinite(remaining[photo]):
-                    gone = self.catalogue.below(outermost_missing(paths[photo]) + os.sep)
-                    remaining[photo] = remaining[gone.start : gone.stop] = -np.inf
-            present = best_first(remaining, count)
-        return np.r_[present, best[~np.isin(best, present)]][:count]
+            for at in absent:
+                if np.isfinite(remaining[at]):
+                    gone = self.catalogue.below(outermost_missing(paths[photos[at]]) + os.sep)
+                    remaining[at] = remaining[slice(*photos.searchsorted([gone.start, gone.stop]))] = -np.inf
+            left = np.flatnonzero(np.isfinite(remaining))
+            present = left[best_first(remaining[left], count)]
+        return photos[np.r_[present, best[~np.isin(best, present)]][:count]]
 
     def questions(self, count: int, skipped: Collection[int] = (), only_checks: bool = False) -> list[Question]:
         """The photos whose answers would teach most, and a few random checks. `skipped` pictures are left out."""
@@ -170,9 +178,9 @@ class Lesson:
         seed = np.random.default_rng([len(self._answered), len(skipped), count]).bit_generator.random_raw()
 
         def draw(mask: np.ndarray, count: int) -> np.ndarray:
-            photos, lots = np.flatnonzero(mask), np.full(len(mask), -np.inf)
-            lots[photos] = self.catalogue.digests[photos] * np.uint64(seed | 1)  # multiplicative hashing
-            return self._best_at_hand(lots, count)
+            photos = np.flatnonzero(mask)
+            lots = self.catalogue.digests[photos] * np.uint64(seed | 1)  # multiplicative hashing
+            return self._best_at_hand(photos, lots.astype(np.float64), count)
 
         if not self.is_grounded:
             photos = draw(askable, max(count, _VARIED_AMONG))
@@ -184,10 +192,8 @@ class Lesson:
             checks = draw(likely, wanted)
             self._checks.add(self.catalogue.digests[checks].tolist())
             askable[checks] = False
-        wanted = count - len(checks)
-        photos = self._best_at_hand(
-            np.where(askable, -np.abs(self.log_odds - BOUNDARY), -np.inf), max(wanted, CANDIDATES)
-        )
+        wanted, photos = count - len(checks), np.flatnonzero(askable)
+        photos = self._best_at_hand(photos, -np.abs(self.log_odds[photos] - BOUNDARY), max(wanted, CANDIDATES))
         near, answered = photos[:CANDIDATES], self._sample(self._answered)
         theirs = self.exact_log_odds(self._answered)
         chosen = most_teaching(self._sample(near), self.log_odds[near], answered, theirs, self._prior.tags, wanted)

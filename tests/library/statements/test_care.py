@@ -116,7 +116,7 @@ def test_a_share_without_locks_holds_a_store_with_one_writer(library, monkeypatc
         shared.decide(A, accept="tiger")
         with pytest.raises(StoreError, match="another fastanno is writing"):
             shared.index()
-    assert shared.index().tagged == 4
+    assert (shared.index().tagged, len(shared.keywords())) == (3, 4)
 
 
 def test_a_disk_that_is_not_connected_is_one_message(library, cli):

@@ -65,6 +65,11 @@ def test_listed_words_follow_renames_whatever_is_listed_again(library):
     assert not {"Birds|Crane", "Animals|Pets|Cat", "tigre"} & {*words}
 
 
+def test_renaming_a_word_that_is_only_listed_says_so(library, cli):
+    library.index(words=["tigre"])
+    assert '"tiger" in the list of words. No photo had it.' in cli(f"rename tigre tiger --store {library.store}").err
+
+
 def test_only_semantic_takes_words(here):
     with pytest.raises(InputError, match="--method semantic"):
         Library("store").index("test", words="fox")

@@ -24,8 +24,10 @@ export class ByWord {
   #isTurning = false;
   #outlook = null;
   #asked = 0;
+  #asking = null;
   #start;
   #lesson;
+  #another;
   #heading = make("h1");
   #hint = make("p", { className: "faint" });
   #side = make("div", { className: "outlook" });
@@ -48,7 +50,8 @@ export class ByWord {
     this.box = wordBox("A word, new or known", app.words, choose);
     const invitation = make("p", { className: "faint" }, "Answer a few screens, and it is on every photo that should have it.");
     this.#start = make("div", { className: "start" }, make("h1", {}, "Name a word"), invitation, this.box, this.#known, this.#mosaic);
-    const head = make("div", { className: "lesson-head" }, make("div", {}, this.#heading, this.#hint), wordBox("Another word", app.words, choose));
+    this.#another = wordBox("Another word", app.words, choose);
+    const head = make("div", { className: "lesson-head" }, make("div", {}, this.#heading, this.#hint), this.#another);
     const turns = make("div", { className: "turns" }, this.#skip, this.#allYes, this.#next);
     this.#lesson = make("div", { className: "lesson" }, make("div", {}, head, this.#tiles.element, this.#nothing), make("aside", {}, turns, this.#side));
   }
@@ -71,7 +74,8 @@ export class ByWord {
     fill(this.#nothing, !screen.photos.length && emptyView("Nothing left to ask", "Each photo has an answer for this word, or was skipped."));
     this.#tiles.show(this.#app.deck.deal(screen.photos.map(suggested)), place.taught ? place : {});
     this.#photos = screen.photos.map(({ id, check }) => ({ id, check }));
-    this.#tiles.focus();
+    // The rest of a word that is being typed must not become keys that answer photos.
+    if (document.activeElement !== this.#another.input || !this.#another.input.value) this.#tiles.focus();
     if (screen.outlook) this.#showOutlook(screen.outlook);
     else await this.onChange();
   }
@@ -91,7 +95,11 @@ export class ByWord {
     if (!this.board || this.#isTurning) return;
     const asked = ++this.#asked;
     this.#showTurns();
-    const outlook = await call("outlook", { word: this.#word, without: this.#unsettled() });
+    await this.#asking; // one at a time, or quick answers would queue up before the next screen
+    if (asked !== this.#asked || !this.board) return;
+    const reply = call("outlook", { word: this.#word, without: this.#unsettled() });
+    this.#asking = reply.catch(() => {});
+    const outlook = await reply;
     if (asked === this.#asked) this.#showOutlook(outlook);
   }
 

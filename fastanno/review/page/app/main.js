@@ -5,20 +5,21 @@ import { Steps } from "../shared/history.js";
 import { listenToKeys } from "../shared/keys.js";
 import { Audit } from "./audit.js";
 import { ByWord } from "./by-word.js";
-import { showNotices } from "./notices.js";
+import { showNotices, showWaiting } from "./notices.js";
 import { Photos } from "./photos.js";
 import { Deck, call, events } from "./server.js";
 import { writeSidecars } from "./sidecars.js";
 import { Words } from "./words.js";
 
 const POLL_MS = 1000;
+const WAITING_MS = 200; // between looks for a slow call
 const byId = (id) => document.getElementById(id);
 const placeMemory = new Memory("sessionStorage", `place ${location.pathname}`);
 const deck = new Deck();
 const lastPlaces = {}; // of each view
 let current = null; // the name of the view that is shown
 let visits = 0;
-let vocabulary = [];
+let [firstStatus, vocabulary] = await Promise.all([call("status"), call("words")]);
 
 /** A view has `element`, `place`, `open(place)`, and perhaps `board`, `onKey`, `onChange` and `onStatus`. */
 async function go(name, place = lastPlaces[name] ?? {}) {
@@ -34,7 +35,8 @@ async function go(name, place = lastPlaces[name] ?? {}) {
   try {
     await view.open(place, () => visit === visits);
   } catch (error) {
-    if (visit === visits) fill(byId("view"), emptyView("This cannot be shown", error.message));
+    if (visit !== visits) return;
+    fill(byId("view"), emptyView("This cannot be shown", error.message));
     current = null;
   }
   if (visit === visits) byId("view").ariaBusy = null;
@@ -50,7 +52,7 @@ const app = {
   steps,
   deck,
   go,
-  status: await call("status"),
+  status: firstStatus,
   words: () => vocabulary,
   thumbnail: (id) => `photo/${id}/small`,
   original: (card) => `photo/${card.id}/large`,
@@ -95,13 +97,14 @@ fill(byId("tabs"), Object.entries(TABS).map(tab));
 fill(byId("actions"), listenToKeys(steps, onKey), button("Write sidecars…", () => writeSidecars(app)));
 events.addEventListener("cards", () => views[current]?.board?.redraw());
 events.addEventListener("reach", ({ detail }) => (byId("offline").hidden = detail));
+events.addEventListener("reply", () => showWaiting(app));
+setInterval(() => showWaiting(app), WAITING_MS);
 steps.addEventListener("change", () => (views[current]?.board?.redraw(), views[current]?.onChange?.()));
 addEventListener("pagehide", () => placeMemory.write(here()));
 addEventListener("unhandledrejection", (event) => (event.preventDefault(), toast(event.reason.message, true)));
 
 history.scrollRestoration = "manual";
 showNotices(app);
-vocabulary = await call("words");
 const last = placeMemory.read();
-await go(last?.view ?? "word", last?.place);
-keepPolling();
+go(last?.view ?? "word", last?.place);
+setTimeout(keepPolling, POLL_MS);

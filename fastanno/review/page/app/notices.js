@@ -1,9 +1,36 @@
 // What the server is doing in the background, and its offer of the method `semantic`.
 
 import { Memory, ask, button, counted, fill, make, number } from "../shared/dom.js";
-import { call } from "./server.js";
+import { call, waiting } from "./server.js";
 
 const declined = new Memory("sessionStorage", "declined semantic");
+const NOTICED_MS = 400;
+const DOING = {
+  screen: "Choosing photos",
+  rest: "Counting the photos",
+  find: "Searching",
+  cards: "Reading photos",
+  audit: "Auditing",
+  words: "Checking the words",
+  decide: "Saving",
+  revert: "Saving",
+  rename: "Renaming",
+  sidecars: "Looking at the sidecars",
+};
+
+function progressView({ stage, done, total }) {
+  const bar = make("progress", total ? { max: total, value: done } : {});
+  return [bar, stage + (total ? ` ${Math.floor((100 * done) / total)}%` : done ? ` ${number(done)}` : "")];
+}
+
+/** Say what a slow call is doing, above any dialog: the server's own stage, if it has one. */
+export function showWaiting({ status }) {
+  const element = document.getElementById("waiting");
+  const slow = [...waiting].find(({ name, since }) => name in DOING && performance.now() - since > NOTICED_MS);
+  const parts = slow ? progressView(status.busy ?? { stage: `${DOING[slow.name]}…` }) : [];
+  if (element.textContent === (parts[1] ?? "")) return;
+  fill(element, parts).togglePopover(Boolean(slow));
+}
 
 function duration(seconds) {
   if (seconds < 90) return "a minute";
@@ -25,12 +52,7 @@ export async function offerSemantic(app) {
 
 export function showNotices(app) {
   const { work, error, offer, photos } = app.status;
-  const progress = document.getElementById("work");
-  if (work) {
-    const bar = make("progress", work.total ? { max: work.total, value: work.done } : {});
-    const counts = work.total ? ` ${Math.floor((100 * work.done) / work.total)}%` : work.done ? ` ${number(work.done)}` : "";
-    fill(progress, bar, work.stage + counts);
-  } else fill(progress, counted(photos, "photo"));
+  fill(document.getElementById("work"), work ? progressView(work) : counted(photos, "photo"));
   Object.assign(document.getElementById("failure"), { hidden: !error, textContent: error });
 
   const notice = document.getElementById("offer");

@@ -5,7 +5,7 @@ import { OPEN, pictureView, stateOf } from "../shared/cards.js";
 import { button, counted, emptyView, fill, iconButton, keywordView, make, number, onEnter } from "../shared/dom.js";
 import { call } from "./server.js";
 
-const FILTERS = ["query", "like", "having", "folder", "after", "before", "untagged"];
+const FILTERS = ["query", "like", "having", "folder", "after", "before", "untagged", "start", "best"];
 
 export class Photos {
   #app;
@@ -15,6 +15,8 @@ export class Photos {
   #chip = make("span");
   #count = make("span", { className: "faint total", role: "status" });
   #nothing = make("div");
+  #pages = make("div", { className: "pages" });
+  #folders = [];
   #name;
 
   constructor(app, name) {
@@ -24,7 +26,7 @@ export class Photos {
     const onchange = () => this.#submit();
     this.#inputs = {
       query: make("input", { type: "search", dir: "auto", ariaLabel: "Find", autocomplete: "off", maxLength: 500 }),
-      folder: make("select", { ariaLabel: "Folder", onchange }),
+      folder: make("select", { ariaLabel: "Folder", onchange, hidden: true }),
       after: make("input", { type: "date", onchange }),
       before: make("input", { type: "date", onchange }),
       untagged: make("input", { type: "checkbox", onchange }),
@@ -44,7 +46,7 @@ export class Photos {
       this.#count,
       button("Select all", () => this.board.chosen.all()),
     );
-    this.element = make("div", {}, bar, this.board.element, this.#nothing);
+    this.element = make("div", {}, bar, this.board.element, this.#pages, this.#nothing);
   }
 
   get place() {
@@ -57,17 +59,33 @@ export class Photos {
     this.#filters = Object.fromEntries(FILTERS.filter((name) => place[name]).map((name) => [name, place[name]]));
     this.#inputs.query.placeholder = status.phrases ? "Words or a phrase: a dog on a beach" : "Keywords: tiger water -snow";
     if (this.#suggests) call("relearn");
-    const finding = call("find", this.#filters).catch((error) => ({ photos: [], error }));
-    const [{ photos, ranked, error }, folders] = await Promise.all([finding, call("folders")]);
+    const isTyping = this.element.contains(document.activeElement) && !place.toPhotos;
+    const isBlank = !this.#suggests && !Object.keys(this.#filters).length;
+    this.#showFilters();
+    if (isBlank && !isTyping) this.#inputs.query.focus({ preventScroll: true }); // at once, so that no key is lost
+    const { photos, error, ...extent } = await call("find", this.#filters).catch((error) => ({ photos: [], error }));
     if (!isWanted()) return;
-    this.#showFilters(folders);
+    call("folders").then((folders) => this.#showFolders(folders));
     const isGone = place.id && !photos.includes(place.id); // such as one whose removed word is being looked at
     this.board.show(deck.deal((isGone ? [place.id, ...photos] : photos).map((id) => ({ id })), this.#suggests), place);
-    this.#count.textContent = `${ranked ? "The best " : ""}${counted(photos.length, "photo")}`;
+    this.#showExtent(photos.length, extent);
     const why = error?.message ?? (status.work ? "They appear here as they are indexed." : "None matches all of this.");
     fill(this.#nothing, !photos.length && emptyView("No photos", why));
-    const isTyping = this.element.contains(document.activeElement) && !place.toPhotos;
-    if (!isTyping) (this.#suggests || Object.keys(this.#filters).length ? this.board : this.#inputs.query).focus({ preventScroll: true });
+    if (!isTyping && !isBlank && (place.toPhotos || !this.element.contains(document.activeElement))) this.board.focus();
+  }
+
+  /** A long list comes in pages, and a ranking can be made longer. */
+  #showExtent(listed, { ranked, more, start, page, total = 0 }) {
+    const photos = counted(total, "photo");
+    this.#count.textContent = listed < total ? `${number(start + 1)} to ${number(start + listed)} of ${photos}` : ranked ? `The best ${photos}` : photos;
+    const turn = (label, to) => button(label, () => this.#submit({ start: to, best: this.#filters.best }, true));
+    const longer = () => this.#app.go(this.#name, { ...this.place, best: more, toPhotos: true });
+    const left = total - start - listed;
+    fill(
+      this.#pages,
+      start > 0 && turn(`The previous ${number(page)}`, start - page),
+      left > 0 ? turn(`The next ${number(Math.min(left, page))}`, start + page) : more > 0 && button("Show more", longer),
+    );
   }
 
   /** New photos are added only while that moves nothing under the person's hands. A new model renews undecided cards. */
@@ -87,14 +105,20 @@ export class Photos {
 
   #submit(changes = {}, toPhotos = false) {
     const { query, folder, after, before, untagged } = this.#inputs;
-    const typed = { query: query.value.trim(), folder: folder.value, after: after.value, before: before.value, untagged: untagged.checked };
-    this.#app.go(this.#name, { ...this.#filters, ...typed, ...changes, toPhotos, isChosen: true });
+    const typed = { query: query.value.trim(), folder: folder.hidden ? this.#filters.folder : folder.value, after: after.value, before: before.value, untagged: untagged.checked };
+    this.#app.go(this.#name, { ...this.#filters, start: 0, best: 0, ...typed, ...changes, toPhotos, isChosen: true });
   }
 
-  #showFilters(folders) {
-    const { query, like, having, folder, after, before, untagged } = this.#filters;
+  #showFolders(folders) {
+    if (JSON.stringify(folders) === JSON.stringify(this.#folders)) return;
+    this.#folders = folders;
     const option = ({ path, name, depth, photos }) => new Option(`${"\u2003".repeat(depth)}${name} (${number(photos)})`, path);
     fill(this.#inputs.folder, new Option("All folders", ""), folders.map(option)).hidden = !folders.length;
+    this.#inputs.folder.value = this.#filters.folder ?? "";
+  }
+
+  #showFilters() {
+    const { query, like, having, folder, after, before, untagged } = this.#filters;
     for (const [name, value = ""] of Object.entries({ query, folder, after, before })) {
       if (this.#inputs[name].value !== value) this.#inputs[name].value = value;
     }

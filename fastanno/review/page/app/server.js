@@ -4,12 +4,17 @@ import { mark } from "../shared/cards.js";
 
 const CARDS_A_CALL = 48;
 
-export const events = new EventTarget(); // "cards": some have changed; "reach": the server came or went
+export const events = new EventTarget(); // "cards": some have changed; "reach": the server came or went; "reply"
+export const waiting = new Set(); // `{name, since}` of the calls under way
 
 /** Call a method of the server's session. Addresses are relative, so they carry the token. */
 export async function call(name, parameters = {}) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(parameters) };
+  const wait = { name, since: performance.now() };
+  waiting.add(wait);
   const response = await fetch(`api/${name}`, request).catch(() => null);
+  waiting.delete(wait);
+  events.dispatchEvent(new Event("reply"));
   const isReached = response !== null && response.status !== 403;
   events.dispatchEvent(new CustomEvent("reach", { detail: isReached }));
   if (!isReached) throw new Error("fastanno review is no longer running.");
