@@ -1,8 +1,10 @@
 """What the app asks of a library, without a browser."""
 
+import gc
 import os
 import shutil
 import time
+import weakref
 
 import pytest
 from PIL import Image
@@ -107,6 +109,18 @@ def test_find_by_word_likeness_folder_and_date(library, session):
     assert set(names(query="water", untagged=True)) == set(names(untagged=True))
     with pytest.raises(InputError, match='Did you mean "water"'):
         session.find(query="watre")
+
+
+def test_a_decision_leaves_no_catalogue_for_the_garbage_collector(session):
+    catalogues = []
+    gc.disable()  # the command collects seldom, and a catalogue may take tens of megabytes
+    try:
+        for _ in range(4):
+            session.decide(change("water", "rejected", session.screen("water")["photos"][0]["id"]))
+            catalogues.append(weakref.ref(session._store().catalogue))
+        assert [one() for one in catalogues[:2]] == [None, None]
+    finally:
+        gc.enable()
 
 
 def test_a_long_list_comes_in_pages(session, monkeypatch):

@@ -1,5 +1,6 @@
 """Bringing some photos' statements up to date with their files, outside `index`: the catalogue is not changed."""
 
+import weakref
 from collections.abc import Iterable
 from functools import partial
 
@@ -31,7 +32,8 @@ class Current:
         self._store, self._workers = store, workers
         catalogue = store.photos
         unchanged, aliases = np.zeros(len(catalogue), bool), Aliases(catalogue, store.folders)
-        self._tracker = Tracker(store, store.manifest.options, unchanged, self._read)
+        read = partial(Current._read, weakref.proxy(self))  # a cycle would keep a catalogue alive for each decision
+        self._tracker = Tracker(store, store.manifest.options, unchanged, read)
         self.ledger = self._tracker.ledger
         #: Each photo under the path that the store knows it by, in the order given.
         self.photos: list[Found | Failure] = []

@@ -12,7 +12,7 @@ const KINDS = {
 
 export class Audit {
   #app;
-  #kind = "wrong";
+  #kind = null; // until the findings are there
   #found = null; // kept until the model changes, so that a decided photo stays in its place
   #kinds = make("div", { className: "segments" });
   #hint = make("span", { className: "faint" });
@@ -32,12 +32,12 @@ export class Audit {
     const { state } = this.#app.status;
     if (this.#found?.state !== state) {
       this.board.show([]);
-      fill(this.#nothing, emptyView("Auditing…"));
+      fill(this.#nothing, emptyView("Auditing…", "Each tagged photo is judged by what the others teach. You can use the other views meanwhile."));
       this.#found = { state, ...(await call("audit").catch((error) => ({ error }))) };
     }
     if (!isWanted()) return;
     const { error, ...found } = this.#found;
-    const kind = (this.#kind = place.kind ?? "wrong");
+    const kind = (this.#kind = place.kind ?? Object.keys(KINDS).find((name) => found[name]?.length) ?? "wrong");
     const segment = ([name, [label]]) =>
       make("button", { ariaPressed: String(name === kind), onclick: () => this.#app.go("audit", { kind: name }) }, label, make("span", { className: "count" }, number(found[name]?.length ?? 0)));
     fill(this.#kinds, Object.entries(KINDS).map(segment));
