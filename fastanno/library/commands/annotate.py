@@ -74,7 +74,8 @@ class Annotations(Iterator[Annotation]):
         tasks: Iterator[Task]
         if sources is None:
             store.require_collection()
-            tasks = stored_tasks(store, np.flatnonzero(~store.catalogue.listed))
+            tasks = stored_tasks(store, untagged := np.flatnonzero(~store.catalogue.listed))
+            require_reviewable(len(untagged) if review else 0)
             if_none = f"{store.folder} has no untagged photos. Name the photos to annotate."
         else:
             tasks, if_none = tasks_of(sources, store, inputs), "Found no photos to annotate."

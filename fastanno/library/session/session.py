@@ -42,6 +42,7 @@ _MOST_AT_ONCE = 500  # cards of a call, and sidecars of a list
 _ENOUGH_TAGS = 500  # tagged photos. With fewer, a word's name alone does far better than `fast`
 _SEMANTIC_SECONDS = 0.2  # a photo, on one ordinary core
 _HEAD_START_SECONDS = 1.5  # that the first screen of an existing store has over indexing
+_ANY_NAME = "photograph"  # reading one name loads the text model, and the rows that all names are compared on
 Json = dict[str, Any]
 
 
@@ -84,9 +85,12 @@ class Session:
         from fastanno.library.teaching.lesson import load_kernels  # which loads Numba
 
         with suppress(FastannoError), self.activity.watched():
-            if self._method(self._store()) and (words := self.words()):
-                self._library._lesson(words[0]["word"])
-        load_kernels()
+            if method := self._method(self._store()):
+                for row in self.words()[:1]:
+                    self._library._lesson(row["word"])
+            load_kernels()
+            if method == TEXT_METHOD and not download_size(SEMANTIC.variant):
+                self._library._lesson(_ANY_NAME)
 
     def _index(self, sources: Sequence[str] = (), methods: Sequence[str] = ()) -> None:
         if sources or os.access(self._library.store, os.W_OK):

@@ -66,7 +66,11 @@ export class Viewer {
     this.#card = card;
     const frame = pictureView(this.#host.thumbnail(card.id), fileName(card.path));
     const large = make("img", { className: "large", alt: fileName(card.path), src: this.#host.original(card) });
-    large.onload = () => fill(frame, large);
+    large.onload = () => {
+      fill(frame, large);
+      const next = this.#card === card && this.#board.cards[this.#board.cursor.index + 1];
+      if (next) make("img", { src: this.#host.original(next) }); // fetched ahead: a HEIC or a RAW takes a while
+    };
     large.onclick = (event) => this.#zoom(large, event);
     fill(this.#stage, frame).classList.remove("zoomed");
     const similar = () => (this.element.close(), this.#host.similar(card));
