@@ -1,1 +1,1 @@
-"""The review page."""
+"""The review app's server, the written review page, and the front end that they share."""

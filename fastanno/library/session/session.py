@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ import numpy as np
 from fastanno.errors import FastannoError, InputError
 from fastanno.features.pretrained.weights import download_size
 from fastanno.features.table import SEMANTIC
+from fastanno.files import is_store
 from fastanno.library.api import Library
 from fastanno.library.commands.review import evidence, suggestions
 from fastanno.library.methods import TEXT_METHOD
@@ -27,7 +29,7 @@ from fastanno.library.session.words import word_table
 from fastanno.library.session.work import Work
 from fastanno.library.teaching.answered import Answered, originals
 from fastanno.parallel import spans
-from fastanno.store.manifest import Manifest, is_store, read_manifest
+from fastanno.store.manifest import Manifest, read_manifest
 from fastanno.store.snapshot import Snapshot
 
 CALLS = {
@@ -42,6 +44,7 @@ _MOST_AT_ONCE = 500  # cards of a call, and sidecars of a list
 _ENOUGH_TAGS = 500  # tagged photos. With fewer, a word's name alone does far better than `fast`
 _SEMANTIC_SECONDS = 0.2  # a photo, on one ordinary core
 _HEAD_START_SECONDS = 1.5  # that the first screen of an existing store has over indexing
+_FRESH_SECONDS = 1.0  # in which a screen's thumbnails do not each look whether the store has changed
 _ANY_NAME = "photograph"  # reading one name loads the text model, and the rows that all names are compared on
 Json = dict[str, Any]
 
@@ -64,6 +67,7 @@ class Session:
         self._folders: tuple[object, list[Json]] = None, []
         self._prepared: object = None
         self._refreshing = threading.Lock()
+        self._latest: tuple[float, Snapshot] | None = None
         #: Is told of the pictures that will probably be shown next.
         self.expect: Callable[[Iterable[int]], None] = lambda pictures: None
 
@@ -101,7 +105,8 @@ class Session:
         if not is_store(self._library.store):
             return Snapshot(self._library.store, Manifest())
         with self._refreshing:  # several calls follow each decision, and need not all catch up with it
-            return self._library._snapshot()
+            self._latest = time.monotonic(), (store := self._library._snapshot())
+        return store
 
     def _method(self, store: Snapshot) -> str | None:
         """The default, or while that is still being indexed, the next."""
@@ -133,7 +138,8 @@ class Session:
         }
 
     def paths_of(self, picture: int) -> list[str]:
-        catalogue = self._library._snapshot(decisions=False).photos
+        latest = self._latest  # of the call that named the picture, or of a later one
+        catalogue = (latest[1] if latest and time.monotonic() - latest[0] < _FRESH_SECONDS else self._store()).photos
         return [catalogue.paths[photo] for photo in catalogue.copies(picture)] if picture < 1 << 64 else []
 
     def unseen(self) -> Iterator[tuple[int, str]]:

@@ -64,6 +64,7 @@ def _index(pipe: Connection, store: Path, workers: int, sources: Sequence[str], 
         os.nice(_NICENESS)
     relay, logger = _Relay(pipe), logging.getLogger("fastanno")
     logger.addHandler(relay)
+    logger.setLevel(logging.INFO)  # the parent's logger chooses among them
     try:
         Library(store, workers=workers, progress=relay).index(*sources, methods=methods)
         relay.send("ended", None)

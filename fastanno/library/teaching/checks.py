@@ -8,11 +8,12 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from fastanno.keywords.words import word_key
+from fastanno.store.cache import CACHE_FOLDER
 
 
 class Checks:
     def __init__(self, store: Path, word: str) -> None:
-        self._file = store / "cache" / "checks" / xxh3_64_hexdigest(word_key(word).encode())
+        self._file = store / CACHE_FOLDER / "checks" / xxh3_64_hexdigest(word_key(word).encode())
         self.digests = np.zeros(0, np.uint64)
         with suppress(OSError):
             self.digests = np.fromfile(self._file, "<u8")

@@ -34,6 +34,7 @@ export class Deck {
   deal(stubs, suggest = false) {
     [this.#cards, this.#asked, this.#suggest] = [new Map(), new Set(), suggest];
     for (const stub of stubs) this.#cards.set(stub.id, { ...stub });
+    for (const card of this.#cards.values()) if (card.path) this.#asked.add(card); // it came whole
     return [...this.#cards.values()];
   }
 
