@@ -14,7 +14,7 @@ from fastanno.photos.labels.reader import read_labels
 from tests.review.serving import running
 
 USING, RANKING = "The review app with 100,000 photos", "Learning from 48 answers and ranking 100,000 photos"
-WORD, ANSWERS = "water", 48
+WORD, ANSWERS, APPLIED = "water", 48, 10_000
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +100,33 @@ def test_using(measure, client, action):
     turn()
     work, setup = (answer, None) if action == "saving an answer" else (turn, answer_all)
     assert measure(USING, action, work, setup=setup, unit="action", rounds=5)
+
+
+def test_finding(measure, client, store):
+    words = client.call("words")
+
+    def forget_scores():
+        for folder in store.glob("cache/model-*"):
+            shutil.rmtree(folder)
+
+    def work():
+        return client.call("find", query=words[len(words) // 20]["word"])["photos"]
+
+    assert measure(USING, "a search for a new word", work, setup=forget_scores, unit="action", rounds=3)
+
+
+def test_applying(measure, client):
+    """What is timed is the saving; each round is undone."""
+    photos, receipts = client.call("find", untagged=True)["photos"][:APPLIED], []
+
+    def work():
+        changes = [{"word": "applied", "verdict": "accepted", "photos": photos}]
+        receipts.append(client.call("decide", changes=changes, bulk=True))
+        return receipts[-1]
+
+    def undo():
+        while receipts:
+            client.call("revert", receipt=receipts.pop())
+
+    assert measure(USING, f"applying a word to {APPLIED:,} photos", work, setup=undo, unit="action", rounds=3)
+    undo()
