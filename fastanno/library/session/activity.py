@@ -10,7 +10,7 @@ from fastanno.photos.records import Failure
 
 
 class Activity(Progress):
-    """The stage of each thread that is being `watched`. Failures go on to `outer`."""
+    """The stage of each thread that is being `watched`. Downloads and failures go on to `outer`."""
 
     def __init__(self, outer: Progress) -> None:
         self._outer, self._stages = outer, dict[int, dict[str, Any] | None]()
@@ -40,6 +40,9 @@ class Activity(Progress):
     def advance(self, photos: int) -> None:
         if stage := self._stages.get(threading.get_ident()):
             stage["done"] += photos
+
+    def downloading(self, done: int, total: int) -> None:
+        self._outer.downloading(done, total)
 
     def failed(self, failure: Failure) -> None:
         self._outer.failed(failure)
