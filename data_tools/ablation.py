@@ -10,7 +10,8 @@ import numpy as np
 
 from data_tools.situations import SITUATIONS, Arrays
 from fastanno.models.calibrated.tags import calibration
-from fastanno.models.common.metrics import Decisions, retrieval_scores
+from fastanno.models.calibrated.tags.voters import Neighbourhoods, fit_voters
+from fastanno.models.common.metrics import Decisions, annotation_scores, retrieval_scores
 
 #: How many photos are tagged (None for all), and whether each has only one of its keywords.
 TAGGINGS = {"sloppy": SITUATIONS["sloppy"], "1,500 sloppy": (1500, True), "full": SITUATIONS["full"]}
@@ -26,7 +27,8 @@ class Gain(NamedTuple):
 
 
 def _by_word(arrays: Arrays, size: int | None, sloppy: bool) -> np.ndarray:
-    """`(4, words)`: average precision, and the default output's correct, given and relevant photos.
+    """`(6, words)`: average precision; precision and recall with five words a photo; and the default output's
+    correct, given and relevant photos.
 
     The untagged photos are scored or, with all tags, each photo by the prediction that was made without it.
     """
@@ -43,14 +45,17 @@ def _by_word(arrays: Arrays, size: int | None, sloppy: bool) -> np.ndarray:
         ranking = retrieval_scores(logs, truth, longest=1).by_word
         counts = Decisions.count(np.exp(logs) >= model.fitted.thresholds, truth)
         precisions = [ranking.get(word, np.nan) for word in range(truth.shape[1])]
-        outcomes.append(np.array([precisions, counts.correct, counts.given, counts.relevant]))
+        five = annotation_scores(logs, truth)
+        shares = np.where(five.relevant > 0, [five.word_precision, five.word_recall], np.nan)
+        outcomes.append(np.array([precisions, *shares, counts.correct, counts.given, counts.relevant]))
     return np.mean(outcomes, axis=0)
 
 
 def _scores(by_word: np.ndarray) -> np.ndarray:
-    """The one-word mAP and the micro F1 of the words along the last axis."""
-    correct, given, relevant = by_word[1:].sum(axis=-1)
-    return np.array([np.nanmean(by_word[0], axis=-1), 2 * correct / (given + relevant)])
+    """The one-word mAP, the F1 of five words and the default output's micro F1, of the words along the last axis."""
+    ranking, precision, recall = np.nanmean(by_word[:3], axis=-1)
+    correct, given, relevant = by_word[3:].sum(axis=-1)
+    return np.array([ranking, 2 * precision * recall / (precision + recall), 2 * correct / (given + relevant)])
 
 
 def _gains(whole: np.ndarray, without: np.ndarray) -> list[Gain]:
@@ -71,12 +76,17 @@ def _constant(*names: str) -> Changes:
     return {"tags.predict.calibration_features": features}
 
 
+def _without_hubness(labels: Any, landmarks: np.ndarray, around: Neighbourhoods, groups: int) -> Any:
+    return fit_voters(labels, landmarks, around._replace(similarities=0 * around.similarities), groups)
+
+
 def _stages(named: bool) -> dict[str, Changes]:
     """What takes each stage out: those of the names, or else those of the tagged photos."""
     of_tags: dict[str, Changes] = {
         "whitening": {"space._WHITENING": 1e-6},
         "the context vote": _constant("context vote"),
         "the visual vote": _constant("visual vote"),
+        "hubness": {"tags.fit.fit_voters": _without_hubness},
         "the learned calibration": {"tags.calibration._LINEAR_PENALTY": 1e9, "tags.calibration._PAIR_PENALTY": 1e9},
         "its quadratic terms": {"tags.calibration._PAIR_PENALTY": 1e9},
         "the score": _constant("score"),
@@ -93,7 +103,7 @@ def _stages(named: bool) -> dict[str, Changes]:
 
 
 def ablate(arrays: Arrays) -> Iterator[tuple[str, list[list[Gain]]]]:
-    """Each stage, and what it adds with each of the TAGGINGS to the mAP and to the default output's micro F1."""
+    """Each stage, and what it adds with each of the TAGGINGS to each of the `_scores`."""
     whole = [_by_word(arrays, *tagging) for tagging in TAGGINGS.values()]
     for stage, changes in _stages(bool(arrays.text)).items():
         with ExitStack() as stack:

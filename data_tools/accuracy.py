@@ -125,12 +125,13 @@ def _cell(gains: list[Gain]) -> str:
     """In thousandths; bold if it is over two standard errors."""
     texts = [f"{round(1000 * value):+}".replace("+0", "0").replace("-", "−") for value, _ in gains]
     return " / ".join(
-        f"**{text}**" if value > 2 * error else text for text, (value, error) in zip(texts, gains, strict=True)
+        f"**{text}**" if value > max(2 * error, 0.0005) else text
+        for text, (value, error) in zip(texts, gains, strict=True)
     )
 
 
 def ablation(collections: Sequence[Collection], methods: Sequence[str]) -> str:
-    """Each cell is what a stage adds to the one-word mAP and to the micro F1 of the default output."""
+    """Each cell is what a stage adds to the one-word mAP, the F1 of five words and the default output's micro F1."""
     rows: dict[tuple[str, str], list[str]] = {}
     for method in methods:
         for arrays in (collection.arrays(method) for collection in collections):

@@ -31,4 +31,4 @@ def test_the_situations_and_the_ablation(scenes, tmp_path, capsys):
     no_tags, sloppy, _, full = rows[2][2:]
     assert no_tags == "–" and float(sloppy.split()[0]) < float(full.split()[0])
     assert rows[6][:2] == ["whitening", "`fast`"] and {len(row) for row in rows[6:]} == {8}
-    assert sum(set(row[2:]) != {"0 / 0"} for row in rows[6:]) >= 5
+    assert sum(set(row[2:]) != {"0 / 0 / 0"} for row in rows[6:]) >= 5

@@ -18,11 +18,11 @@ def landmark_ridge(points, labels, anchors, queries):
     return sought @ np.linalg.solve(design.T @ design + penalty, design.T @ labels)
 
 
-def votes(similarities, scores, labels, landmarks):
+def votes(similarities, scores, labels, landmarks, hubness):
     """The log-odds of each word's two votes for one photo. Landmarks with a similarity of −∞ are left out."""
     counts, present = labels.sum(axis=0), np.isfinite(similarities)
     frequencies, rarity = (counts + 0.5) / (len(labels) + 1), ((counts + 3) / (counts.min() + 3)) ** -0.25
-    voters, similar = labels[landmarks[present]], similarities[present]
+    voters, similar = labels[landmarks[present]], (similarities - hubness)[present]
 
     def profile(x):
         x = (x - frequencies) * rarity

@@ -66,10 +66,10 @@ def _vote(
     similarities: np.ndarray, profile: np.ndarray, baseline: Any, voters: Voters, votes: np.ndarray
 ) -> tuple[Any, Any]:
     """Add each landmark's context vote and visual vote to its words, and return the totals."""
-    starts, words, profile_scales = voters[:3]
+    starts, words, profile_scales, hubness = voters[:4]
     context_total = visual_total = simd.splat(np.float32(1e-35), LANES)
     for landmark in range(len(profile_scales)):
-        overlap, similarity = 0 - baseline, load_row(similarities, landmark, LANES)
+        overlap, similarity = 0 - baseline, load_row(similarities, landmark, LANES) - hubness[landmark]
         for entry in range(starts[landmark], starts[landmark + 1]):
             overlap += load_row(profile, words[np.uintp(entry)], LANES)
         context = exp(simd.fma(overlap, profile_scales[landmark] * _CONTEXT, similarity * _CONTEXT_VISUAL))

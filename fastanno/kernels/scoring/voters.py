@@ -14,6 +14,7 @@ class Voters(NamedTuple):
     starts: np.ndarray  # landmark j's words are words[starts[j] : starts[j + 1]]
     words: np.ndarray
     profile_scales: np.ndarray  # (landmarks,) 1 / the length of its profile
+    hubness: np.ndarray  # (landmarks,) half its mean similarity to its neighbours, taken off its similarities
     lengths: np.ndarray  # (landmarks,) of its point, before that was scaled to 1
     radii: np.ndarray  # (landmarks,) the distance within which a photo is still familiar
     frequencies: np.ndarray  # (words,) the share of training photos that carry it

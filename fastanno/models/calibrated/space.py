@@ -23,7 +23,7 @@ _SCALING = 0.5  # a column is divided by this power of its standard deviation
 _WHITENING = 0.15  # a strong axis is divided by this power of its variance
 _DEVIATION_FLOOR = 0.1  # of a block's mean deviation, so that nearly constant columns are not magnified
 _PHOTOS_AN_AXIS = 10  # a sample estimates one principal axis reliably for this many photos
-_AXES_A_ROUND = 768  # subspace iteration takes one round for so many axes, as weaker ones converge more slowly
+_ROUNDS = 2  # of subspace iteration
 
 
 class Embedded(NamedTuple):
@@ -110,6 +110,17 @@ def _orthonormal(vectors: np.ndarray, workers: int | None) -> tuple[np.ndarray, 
     return multiply(vectors, (rotation[:, kept] / np.sqrt(squares[kept])).astype(np.float32), workers), squares[kept]
 
 
+def _projected(rows: np.ndarray, directions: np.ndarray, workers: int | None) -> np.ndarray:
+    """`rows @ directions` for columns of unit length, in fixed point."""
+    packed, out = pack_unit(directions), np.empty((len(rows), directions.shape[1]), np.float32)
+
+    def fill(span: slice) -> None:
+        out[span] = product(rows[span], packed)[:, : out.shape[1]]
+
+    run_blocks(fill, len(rows), BATCH, workers)
+    return out
+
+
 def _principal_axes(rows: np.ndarray, most: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Up to `most` axes, `(columns, axes)`, and their variances, by subspace iteration."""
     count, columns = rows.shape
@@ -117,9 +128,9 @@ def _principal_axes(rows: np.ndarray, most: int, workers: int | None) -> tuple[n
         variances, axes = np.linalg.eigh(multiply(rows.T, rows, workers).astype(np.float64) / count)
         return axes[:, ::-1].astype(np.float32), variances[::-1].clip(0)
     axes, squares = _orthonormal(rows[:: max(count // (most + GROUP), 1)][: most + GROUP].T, workers)
-    for _ in range(-(-most // _AXES_A_ROUND) if count > most + GROUP and len(squares) else 0):
-        scores = _orthonormal(multiply(rows, axes, workers), workers)[0]
-        axes, squares = _orthonormal(multiply(rows.T, scores, workers), workers)
+    for _ in range(_ROUNDS if count > most + GROUP and len(squares) else 0):
+        scores = _orthonormal(_projected(rows, axes, workers), workers)[0]
+        axes, squares = _orthonormal(_projected(rows.T, scores, workers), workers)
     return axes[:, :most], squares[:most] / count
 
 

@@ -28,7 +28,7 @@ def test_votes_and_novelty_match_their_naive_twin(photos, count, words):
     votes, novelty = count_votes(similarities, scores, queries.lengths, voters)
 
     expected = [
-        naive.votes(similar.astype(float), own, labels, landmarks)
+        naive.votes(similar.astype(float), own, labels, landmarks, voters.hubness)
         for similar, own in zip(similarities, scores, strict=True)
     ]
     np.testing.assert_allclose(votes.transpose(1, 0, 2), expected, atol=2e-3)

@@ -17,6 +17,7 @@ from fastanno.parallel import run_blocks
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+_HUB_NEIGHBOURS = 10  # as in cross-domain similarity local scaling (Conneau et al. 2018)
 #: A word's weight in a profile is (count + _RARITY_PRIOR) ** −_RARITY: a mild inverse document frequency.
 _RARITY_PRIOR, _RARITY = 3, 0.25
 _USUAL = 0.99  # the share of photos that are within the common radius of another
@@ -33,6 +34,7 @@ _FEW_GROUPS = 6  # probabilities are divided by 1 + this / groups², so that two
 class Neighbourhoods(NamedTuple):
     """What lies around each landmark, apart from its near-duplicates. It does not depend on keywords."""
 
+    similarities: np.ndarray  # the mean of those to its nearest landmarks
     gaps: np.ndarray  # the distance to the nearest, or ∞
     lengths: np.ndarray  # of its point, before that was scaled to 1
 
@@ -42,14 +44,16 @@ def survey(
 ) -> Neighbourhoods:
     """Of `some`, which are the last of the packed `landmarks`. `lengths` and `groups` are those of all."""
     count, own_groups = len(lengths), groups[len(groups) - len(some.points) :]
+    first = count - min(_HUB_NEIGHBOURS, (count + 1) // 2)
 
-    def measure(span: slice) -> np.ndarray:
+    def measure(span: slice) -> tuple[np.ndarray, np.ndarray]:
         similarities, own = product(some.points[span], landmarks)[:, :count], some.lengths[span]
         similarities[own_groups[span, None] == groups] = -np.inf
         squares = ((lengths - 2 * own * similarities) * lengths).min(axis=1) + own[:, 0] ** 2
-        return np.sqrt(squares.clip(0))
+        return np.partition(similarities, first)[:, first:].clip(0).mean(axis=1), np.sqrt(squares.clip(0))
 
-    return Neighbourhoods(np.concatenate(run_blocks(measure, len(some.points), BATCH, workers)), some.lengths[:, 0])
+    means, gaps = zip(*run_blocks(measure, len(some.points), BATCH, workers), strict=True)
+    return Neighbourhoods(np.concatenate(means), np.concatenate(gaps), some.lengths[:, 0])
 
 
 def _radii(around: Neighbourhoods, groups: int) -> np.ndarray:
@@ -69,7 +73,7 @@ def fit_voters(labels: "csr_array", landmarks: np.ndarray, around: Neighbourhood
     squares = carried @ (rarity**2 * (1 - 2 * frequencies)) + np.square(rarity * frequencies).sum()
     scales, radii = (squares.clip(0) + PROFILE_FLOOR) ** -0.5, _radii(around, groups)
     whole = (frozen(array.astype(np.int32)) for array in (carried.indptr, carried.indices))
-    real = scales, around.lengths, radii, frequencies, rarity
+    real = scales, around.similarities / 2, around.lengths, radii, frequencies, rarity
     return Voters(*whole, *(frozen(array.astype(np.float32)) for array in real))
 
 
