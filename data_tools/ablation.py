@@ -11,7 +11,7 @@ import numpy as np
 from data_tools.situations import SITUATIONS, Arrays
 from fastanno.models.calibrated.tags import calibration
 from fastanno.models.calibrated.tags.voters import Neighbourhoods, fit_voters
-from fastanno.models.common.metrics import Decisions, annotation_scores, retrieval_scores
+from fastanno.models.common.metrics import WordCounts, annotation_scores, retrieval_scores
 
 #: How many photos are tagged (None for all), and whether each has only one of its keywords.
 TAGGINGS = {"sloppy": SITUATIONS["sloppy"], "1,500 sloppy": (1500, True), "full": SITUATIONS["full"]}
@@ -43,7 +43,7 @@ def _by_word(arrays: Arrays, size: int | None, sloppy: bool) -> np.ndarray:
                 np.delete(arrays.labels, tagged, 0),
             )
         ranking = retrieval_scores(logs, truth, longest=1).by_word
-        counts = Decisions.count(np.exp(logs) >= model.fitted.thresholds, truth)
+        counts = WordCounts.count(np.exp(logs) >= model.fitted.thresholds, truth)
         precisions = [ranking.get(word, np.nan) for word in range(truth.shape[1])]
         five = annotation_scores(logs, truth)
         shares = np.where(five.relevant > 0, [five.word_precision, five.word_recall], np.nan)
@@ -94,7 +94,7 @@ def _stages(named: bool) -> dict[str, Changes]:
         "the word's frequency": _constant("frequency"),
     }
     of_names: dict[str, Changes] = {
-        "regions": {"names._REGION_SHARE": 0, "names._OWN_SPREADS": np.array([1.5, 0.035, 1e-6])},
+        "regions": {"names.REGION_SHARE": 0, "names._OWN_SPREADS": np.array([1.5, 0.035, 1e-6])},
         "shrinking what names share": {"names._COMMON_AXES": 0},
         "feedback": {"names._FEEDBACK": 0},
         "each word's own line": {"names._OWN_SPREADS": np.full(3, 1e-6)},

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from fastanno.library.methods import METHODS
 from fastanno.models.calibrated.training import Examples, Text, TrainingSet, random_keys
-from fastanno.models.common.metrics import Decisions, annotation_scores, one_word_map
+from fastanno.models.common.metrics import WordCounts, annotation_scores, one_word_map
 from fastanno.settings import Settings
 
 FEW, SEEDS = 150, 3
@@ -92,6 +92,6 @@ class Arrays:
         for photos, labels in self.samples(size, sloppy):
             ranks, given = predict(photos, labels)
             five = annotation_scores(ranks, self.truth)
-            default = np.nan if given is None else Decisions.count(given, self.truth).micro_f1
+            default = np.nan if given is None else WordCounts.count(given, self.truth).micro_f1
             outcomes.append((one_word_map(ranks, self.truth), five.f1, five.micro_f1, default))
         return Scores(*np.mean(outcomes, axis=0).tolist())

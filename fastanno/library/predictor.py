@@ -12,7 +12,7 @@ from fastanno.errors import StoreError
 from fastanno.keywords.words import LEVEL, word_key
 from fastanno.library.learning.circumstances import circumstances_of
 from fastanno.library.learning.job import Job, Saved, made_with, restore
-from fastanno.library.learning.labels import MIN_TAGGED, read_labels
+from fastanno.library.learning.labels import MIN_TAGGED, training_labels
 from fastanno.library.methods import method_named
 from fastanno.library.pipeline.batches import Batch, require_state
 from fastanno.library.pipeline.rows import MethodRows
@@ -60,7 +60,7 @@ def _unfitted(store: Snapshot, name: str) -> StoreError:
             f"Tag some, then run: fastanno index PHOTOS --store {store.folder}. "
             "To do without tags, add: --method semantic --starter-words"
         )
-    if name in store.manifest.methods and len(read_labels(store, method).tagged.photos) < MIN_TAGGED <= tagged:
+    if name in store.manifest.methods and len(training_labels(store, method).tagged.photos) < MIN_TAGGED <= tagged:
         return StoreError(
             f"{store.folder} has too few words to learn within the limits that were set. "
             f"Lift them with: fastanno index --store {store.folder} --reset"

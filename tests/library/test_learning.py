@@ -198,6 +198,16 @@ def test_a_large_stores_shortlist_gives_the_exact_ranking(library, monkeypatch):
     assert Library("photos.fastanno").similar(photo, top=3) == nearest
 
 
+def test_a_photo_is_not_similar_to_itself_by_another_path_but_its_copy_is(library):
+    name = min(os.listdir("test"))
+    nearest = library.similar(f"test/{name}", top=3)
+    os.symlink("test", "link")
+    twin = Path("test", name).with_suffix(".NEF")
+    twin.write_bytes(b"raw")
+    assert library.similar(f"link/{name}", top=3) == library.similar(twin, top=3) == nearest
+    assert library.similar(shutil.copy(f"test/{name}", "copy.jpg"), top=1)[0].path == f"test/{name}"
+
+
 def test_points_outlast_a_changed_keyword(library):
     library.similar("test/" + min(os.listdir("test")), top=1)
     (points,) = Path("photos.fastanno/cache").glob("space-*/*")

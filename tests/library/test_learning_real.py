@@ -9,7 +9,7 @@ import pytest
 
 from fastanno import Library
 from fastanno.library.results import Decision
-from fastanno.models.common.metrics import Decisions, one_word_map
+from fastanno.models.common.metrics import WordCounts, one_word_map
 from fastanno.photos.labels.reader import read_labels
 
 FEW = 150
@@ -46,7 +46,7 @@ def outcome(library, test, without=None):
     relevant = np.array([[word in own for word in words] for own in test.values()])
     scores = np.array([[own.get(word, 0) for word in words] for own in ranked])
     chosen = np.array([[word in own for word in words] for own in given])
-    return one_word_map(scores, relevant), Decisions.count(chosen, relevant)
+    return one_word_map(scores, relevant), WordCounts.count(chosen, relevant)
 
 
 def test_one_keyword_a_photo_still_gives_most_photos_some(library, truth):

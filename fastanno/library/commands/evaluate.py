@@ -16,7 +16,7 @@ from fastanno.library.predictor import Predictor
 from fastanno.library.results import AtThreshold, Chance, Evaluation, WordScores
 from fastanno.models.common.metrics import (
     WORDS_A_PHOTO,
-    Decisions,
+    WordCounts,
     annotation_scores,
     calibration_error,
     chance_decisions,
@@ -44,7 +44,7 @@ class Predictions(NamedTuple):
 
 
 def _per_word(
-    predictor: Predictor, made: Predictions, decisions: Decisions, ranking: dict[int, float]
+    predictor: Predictor, made: Predictions, decisions: WordCounts, ranking: dict[int, float]
 ) -> list[WordScores]:
     """Commonest word first."""
     precision, recall = decisions.word_precision, decisions.word_recall
@@ -77,7 +77,7 @@ def _score(
     at_threshold = None
     if predictor.threshold is not None:
         given = made.probabilities >= predictor.thresholds
-        sure = Decisions.count(given, made.truth)
+        sure = WordCounts.count(given, made.truth)
         at_threshold = AtThreshold(
             predictor.threshold,
             sure.micro_precision,
@@ -138,7 +138,7 @@ def held_out_words(predictor: Predictor) -> list[WordScores]:
     if predictor.threshold is None:
         decisions = annotation_scores(made.probabilities, made.truth)
     else:
-        decisions = Decisions.count(made.probabilities >= predictor.thresholds, made.truth)
+        decisions = WordCounts.count(made.probabilities >= predictor.thresholds, made.truth)
     return _per_word(predictor, made, decisions, retrieval_scores(made.log_relevance, made.truth, longest=1).by_word)
 
 

@@ -1,7 +1,7 @@
 """The command `info`."""
 
 from fastanno.library.commands.evaluate import held_out_words
-from fastanno.library.learning.labels import read_labels
+from fastanno.library.learning.labels import training_labels
 from fastanno.library.methods import DEFAULT_METHOD, TEXT_METHOD, method_named
 from fastanno.library.predictor import Predictor, choose_method
 from fastanno.library.results import Info, MethodInfo
@@ -14,7 +14,7 @@ def totals(store: Snapshot) -> tuple[int, int, int]:
     if store.manifest.exported:
         return 0, 0, len(Predictor(store, name).vocabulary)
     catalogue, method = store.catalogue, method_named(name)
-    return len(catalogue), int(catalogue.listed.sum()), len(read_labels(store, method).words)
+    return len(catalogue), int(catalogue.listed.sum()), len(training_labels(store, method).words)
 
 
 def _has_learned(store: Snapshot, name: str) -> bool:

@@ -1,13 +1,14 @@
 """The command `similar`: a store's photos nearest to one photo, by a method's own distance."""
 
 import os
+from contextlib import suppress
 
 import numpy as np
 
 from fastanno.errors import InputError
 from fastanno.library.commands.review import review_ranking
 from fastanno.library.methods import Inputs, method_named
-from fastanno.library.pipeline.batches import Stored, Task, load_batch
+from fastanno.library.pipeline.batches import Batch, Stored, Task, load_batch
 from fastanno.library.pipeline.rows import MethodRows, having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.pipeline.sources import ScanEntry, Source, all_shown
@@ -18,6 +19,7 @@ from fastanno.models.common.base import Model, as_rows
 from fastanno.parallel import run_blocks
 from fastanno.photos.find import find_listed
 from fastanno.photos.records import Failure, Found
+from fastanno.store.catalogue import Catalogue
 from fastanno.store.snapshot import Snapshot
 
 _BLOCK_BYTES = 8 << 20
@@ -25,7 +27,7 @@ _SCALE_PHOTOS = 500
 _SPARE = 56  # candidates that are measured exactly, beyond twice those asked for
 
 
-def _query_row(store: Snapshot, inputs: Inputs, photo: Source | Found | Failure, path: str) -> np.ndarray:
+def _query(store: Snapshot, inputs: Inputs, photo: Source | Found | Failure, path: str) -> Batch:
     if os.path.isdir(path):
         raise InputError(f"{photo} is a folder: name one photo")
     stored = store.catalogue.with_path(path)
@@ -35,7 +37,19 @@ def _query_row(store: Snapshot, inputs: Inputs, photo: Source | Found | Failure,
     batch, failures = load_batch(store, [inputs], task, keywords=False)
     if failures:
         raise InputError(f"{path if isinstance(photo, tuple) else photo}: {failures[0].reason}")
-    return batch.rows[inputs]
+    return batch
+
+
+def _itself(catalogue: Catalogue, query: Batch) -> list[int]:
+    """The query among the store's photos, perhaps under another path to its file. A copy is another photo."""
+
+    def is_query(path: str) -> bool:
+        with suppress(OSError):
+            return path == query.paths[0] or os.path.samefile(path, query.paths[0])
+        return False
+
+    alike = {catalogue.with_path(query.paths[0]), *np.flatnonzero(catalogue.digests == query.digests[0]).tolist()}
+    return [photo for photo in alike if photo is not None and is_query(catalogue.paths[photo])]
 
 
 def _measure(store: Snapshot, name: str, run: Run) -> tuple[Inputs, Model, Predictor | None]:
@@ -68,10 +82,8 @@ def similar(
     name = choose_method(store, method)
     path = photo.path if isinstance(photo, tuple) else os.path.abspath(os.path.expanduser(photo))
     inputs, model, predictor = _measure(store, name, run)
-    query = _query_row(store, inputs, photo, path)
-    others = having(store, inputs.features)
-    if (itself := store.catalogue.with_path(path)) is not None:
-        others[itself] = False
+    batch, others = _query(store, inputs, photo, path), having(store, inputs.features)
+    query, others[_itself(store.catalogue, batch)] = batch.rows[inputs], False
     photos = np.flatnonzero(others)
     if predictor and predictor.method.is_calibrated and len(photos) > 2 * top + _SPARE:
         photos = _candidates(predictor, query, others, top, run)

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest, xxh3_128
 
 from fastanno.keywords.words import word_key
 from fastanno.library.learning.circumstances import stored_circumstances
-from fastanno.library.learning.labels import MIN_TAGGED, Table, read_labels
+from fastanno.library.learning.labels import MIN_TAGGED, Table, training_labels
 from fastanno.library.methods import Method, method_named
 from fastanno.library.pipeline.rows import MethodRows, having
 from fastanno.library.pipeline.run import Run
@@ -62,7 +62,7 @@ class Job:
         self.store, self.method, self._settings = store, method_named(name), settings
         self.inputs, self.recipe = self.method.inputs(settings), made_with(self.method, settings)
         self.usable = having(store, self.inputs.features)
-        self.labels = read_labels(store, self.method, self.usable)
+        self.labels = training_labels(store, self.method, self.usable)
         before = store.manifest.fits.get(name)
         #: The saved fit, if it was made in the same way.
         self.before: Fit | None = before if before and before.made_with == self.recipe else None

@@ -39,7 +39,7 @@ class Table(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Labels:
+class TrainingLabels:
     words: list[str]
     descriptions: dict[str, str]  # of the listed words
     tagged: Table  # photos with keywords of their own, and those keywords
@@ -112,7 +112,7 @@ def _all_words(store: Snapshot, listed: dict[str, str]) -> tuple[Vocabulary, np.
     return Vocabulary([spelled[key] for key in numbers]), word_of
 
 
-def read_labels(store: Snapshot, method: Method, usable: np.ndarray | bool = True) -> Labels:
+def training_labels(store: Snapshot, method: Method, usable: np.ndarray | bool = True) -> TrainingLabels:
     """What the `usable` photos can teach `method`, about the words within the store's limits."""
     catalogue, options, order = store.catalogue, store.manifest.options, store.catalogue.digest_order
     listed = listed_words(store) if method.has_names else {}
@@ -148,6 +148,6 @@ def read_labels(store: Snapshot, method: Method, usable: np.ndarray | bool = Tru
         wanted[vocabulary.under(term)] = False
     numbers = np.where(wanted, np.cumsum(wanted) - 1, -1)
     names = [vocabulary.words[word] for word in np.flatnonzero(wanted)]
-    return Labels(
+    return TrainingLabels(
         names, listed, _table(keywords, no[:0], numbers, order), _table(yes, no, numbers, order), counts[wanted]
     )

@@ -8,11 +8,11 @@ from fastanno.features.table import REGION_SCALE, Feature
 from fastanno.library.pipeline.rows import having
 from fastanno.library.pipeline.run import Run
 from fastanno.library.words.vectors import background, text_features, word_vectors
+from fastanno.models.calibrated.names import REGION_SHARE
 from fastanno.parallel import run_blocks
 from fastanno.store.snapshot import Snapshot
 
-# All three were measured on the training photos of Corel5k and coco5k, with single words.
-_REGION_SHARE = 0.4  # of a score: small things show only in a region
+# Both were measured on the training photos of Corel5k and coco5k, with single words.
 _USUAL_REGION_GAIN = 0.013  # by how much the best region outscores the whole photo
 _SLOPE, _INTERCEPT = 75.0, -6.0  # from a score to log-odds
 
@@ -48,7 +48,7 @@ class Phrases:
             gain: np.ndarray | float = _USUAL_REGION_GAIN
             if exact:
                 gain = cosines(self._regions, some, None) / REGION_SCALE - whole
-            scores[:, places[span]] = whole + _REGION_SHARE * gain
+            scores[:, places[span]] = whole + REGION_SHARE * gain
 
         run_blocks(score, len(places), _TASK_PHOTOS, self._run.workers)
         return scores

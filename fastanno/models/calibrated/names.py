@@ -18,7 +18,7 @@ from fastanno.models.common.base import Rows
 from fastanno.parallel import spans
 
 # All were chosen on training photos of Corel5k and coco5k.
-_REGION_SHARE = 0.4  # of the score: small objects show only in a region
+REGION_SHARE = 0.4  # of the score: small objects show only in a region
 _SLOPE = 0.33
 #: The intercept is this, less _PER_LOG_WORD × log(words): each word of a long list is on fewer photos.
 _INTERCEPT, _PER_LOG_WORD, _FEWEST_WORDS = -5.4, 0.4, 20
@@ -35,7 +35,7 @@ _UNUSED = 8.0  # a word that should be on far more tagged photos than this, but 
 _ROUNDS, _WORDS_AT_ONCE = 12, 1024
 
 
-class Reader(NamedTuple):
+class TextSpace(NamedTuple):
     """Prepares any text's vector, with no statistic of the photos."""
 
     centre: np.ndarray  # (width,) the mean of the background words
@@ -43,7 +43,7 @@ class Reader(NamedTuple):
     shrinks: np.ndarray  # (axes,) the share of each that is taken away
 
     @classmethod
-    def fit(cls, background: np.ndarray) -> "Reader":
+    def fit(cls, background: np.ndarray) -> "TextSpace":
         centre = background.mean(axis=0)
         _, sizes, axes = np.linalg.svd(background - centre, full_matrices=False)
         count = min(_COMMON_AXES, len(background) // 4, len(sizes) - 1)
@@ -97,7 +97,7 @@ class Lines(NamedTuple):
 
 
 class Names(NamedTuple):
-    reader: Reader
+    text_space: TextSpace
     vectors: np.ndarray  # packed (width, words), prepared
     feedback: np.ndarray  # packed (the space's columns, words): what it adds to them
     biases: np.ndarray  # (words,) of the feedback
@@ -106,7 +106,7 @@ class Names(NamedTuple):
 
     def among(self, words: np.ndarray) -> "Names":
         vectors, feedback = (pack(columns_of(part, words).T) for part in (self.vectors, self.feedback))
-        return Names(self.reader, vectors, feedback, self.biases[words], self.trust, self.lines.take(words))
+        return Names(self.text_space, vectors, feedback, self.biases[words], self.trust, self.lines.take(words))
 
     def beside(self, tagged: int) -> "Names":
         """With the trust that is left when so many photos are tagged: their keywords teach the same, and better."""
@@ -122,7 +122,7 @@ class Names(NamedTuple):
             cosines = product(vectors, self.vectors)[:, :words]
             cosines /= np.sqrt(np.square(vectors).sum(axis=1, keepdims=True)) + np.float32(1e-12)
             gain = cosines.reshape(len(rows), regions, words).max(axis=1) - whole
-        return Scores(whole + _REGION_SHARE * gain, gain)
+        return Scores(whole + REGION_SHARE * gain, gain)
 
     def weights(self, words: np.ndarray) -> np.ndarray:
         """`(words, the space's columns)`: what scores the whole photo."""
@@ -150,17 +150,17 @@ def read_names(
     lines, columns = Lines.untrained(len(places)), len(space.centre)
     if known and np.array_equal(places, np.arange(len(known.biases))):
         return known._replace(trust=1.0, lines=lines)
-    reader = known.reader if known else Reader.fit(np.asarray(text.background(), np.float32))
-    vectors, feedback = (np.zeros((len(places), size), np.float32) for size in (len(reader.centre), columns))
+    text_space = known.text_space if known else TextSpace.fit(np.asarray(text.background(), np.float32))
+    vectors, feedback = (np.zeros((len(places), size), np.float32) for size in (len(text_space.centre), columns))
     if known and (old := places >= 0).any():
         vectors[old], feedback[old] = (columns_of(part, places[old]) for part in (known.vectors, known.feedback))
     if len(new := np.flatnonzero(places < 0)):
-        vectors[new] = reader.prepare(np.asarray(text.vectors(new), np.float32))
+        vectors[new] = text_space.prepare(np.asarray(text.vectors(new), np.float32))
         rows = np.concatenate(read_batches(sample, lambda batch: batch[:, :columns] - space.centre, workers))
         for span in spans(len(new), _WORDS_AT_ONCE):
             feedback[new[span]] = _feedback(vectors[new[span]], space, rows, workers)
     biases = -np.einsum("wc,c->w", feedback, space.centre)  # so that the collection's mean score stays as it was
-    return Names(reader, pack(vectors.T), pack(feedback.T), biases, 1.0, lines)
+    return Names(text_space, pack(vectors.T), pack(feedback.T), biases, 1.0, lines)
 
 
 def fit_lines(scores: Scores, truth: np.ndarray, photo_weights: np.ndarray, keys: np.ndarray) -> Lines:

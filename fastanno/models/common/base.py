@@ -10,7 +10,7 @@ import numpy as np
 
 from fastanno.errors import InputError
 from fastanno.models.common.estimator import Estimator
-from fastanno.models.common.metrics import WORDS_A_PHOTO, Decisions, top_words
+from fastanno.models.common.metrics import WORDS_A_PHOTO, WordCounts, top_words
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -114,7 +114,7 @@ class Model(Estimator, ABC):
         truth = labels.toarray() if hasattr(labels, "nnz") else _as_array("labels", labels)
         if truth.shape != given.shape:
             raise InputError(f"labels must have the shape {given.shape}, not {truth.shape}")
-        return Decisions.count(given != 0, truth != 0).micro_f1 if self.multilabel_ else float(np.mean(given == truth))
+        return WordCounts.count(given != 0, truth != 0).micro_f1 if self.multilabel_ else float(np.mean(given == truth))
 
     def __sklearn_is_fitted__(self) -> bool:
         try:

@@ -39,7 +39,7 @@ def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Decisions:
+class WordCounts:
     """For each word, the numbers of photos that carry it, that were given it, and both."""
 
     relevant: np.ndarray
@@ -47,7 +47,7 @@ class Decisions:
     correct: np.ndarray
 
     @classmethod
-    def count(cls, given: np.ndarray, truth: np.ndarray) -> "Decisions":
+    def count(cls, given: np.ndarray, truth: np.ndarray) -> "WordCounts":
         return cls(truth.sum(axis=0), given.sum(axis=0), (given & truth).sum(axis=0))
 
     @property
@@ -101,15 +101,15 @@ def wilson_interval(share: float, trials: float) -> tuple[float, float]:
     return max((share + square / 2 - reach) / (1 + square), 0.0), min((share + square / 2 + reach) / (1 + square), 1.0)
 
 
-def annotation_scores(scores: np.ndarray, truth: np.ndarray, top: int = WORDS_A_PHOTO) -> Decisions:
+def annotation_scores(scores: np.ndarray, truth: np.ndarray, top: int = WORDS_A_PHOTO) -> WordCounts:
     """The outcome of giving each photo its `top` best words."""
-    return Decisions.count(top_words(scores, top), truth)
+    return WordCounts.count(top_words(scores, top), truth)
 
 
-def chance_decisions(truth: np.ndarray, top: int = WORDS_A_PHOTO) -> Decisions:
+def chance_decisions(truth: np.ndarray, top: int = WORDS_A_PHOTO) -> WordCounts:
     """The expected counts when each photo is given `top` words at random."""
     share, relevant = min(top / truth.shape[1], 1), truth.sum(axis=0)
-    return Decisions(relevant, np.full(len(relevant), share * len(truth)), share * relevant)
+    return WordCounts(relevant, np.full(len(relevant), share * len(truth)), share * relevant)
 
 
 def average_precision(scores: np.ndarray, relevant: np.ndarray) -> float:

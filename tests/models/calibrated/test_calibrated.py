@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fastanno.errors import InputError
 from fastanno.models.calibrated.model import CalibratedRidge
-from fastanno.models.common.metrics import Decisions, calibration_error, one_word_map
+from fastanno.models.common.metrics import WordCounts, calibration_error, one_word_map
 
 FEW, MANY = {}, {"landmarks": 256}
 both_ways = pytest.mark.parametrize("settings", [FEW, MANY], ids=["exact", "landmarks"])
@@ -35,8 +35,8 @@ def test_it_is_calibrated_and_ranks_nearly_as_well_as_the_true_model_family(mode
 def test_no_other_threshold_is_much_better(model):
     queries, truth = task(1500, seed=1)
     probabilities = model.predict_proba(queries)
-    best = max(Decisions.count(probabilities >= bar, truth).micro_f1 for bar in np.arange(0.1, 0.9, 0.05))
-    assert Decisions.count(probabilities >= model.threshold, truth).micro_f1 > best - 0.005
+    best = max(WordCounts.count(probabilities >= bar, truth).micro_f1 for bar in np.arange(0.1, 0.9, 0.05))
+    assert WordCounts.count(probabilities >= model.threshold, truth).micro_f1 > best - 0.005
 
 
 def test_a_row_gets_the_same_bits_in_any_batch(model):
@@ -92,9 +92,9 @@ def test_bursts_flatter_neither_the_held_out_scores_nor_the_calibration(settings
     frames = np.random.default_rng(0).permutation(np.arange(300).repeat(4))
     bursts = rows[frames] + 0.25 * task(len(frames), seed=2)[0]
     model = CalibratedRidge(**settings).fit(bursts, labels[frames])
-    claimed = Decisions.count(model.held_out.probabilities >= model.threshold, labels[frames][model.held_out.photos])
+    claimed = WordCounts.count(model.held_out.probabilities >= model.threshold, labels[frames][model.held_out.photos])
     probabilities = model.predict_proba(queries)
-    assert claimed.micro_f1 < Decisions.count(probabilities >= model.threshold, truth).micro_f1 + 0.02
+    assert claimed.micro_f1 < WordCounts.count(probabilities >= model.threshold, truth).micro_f1 + 0.02
     assert calibration_error(probabilities, truth) < 0.05
 
 
@@ -116,7 +116,7 @@ def test_clear_classes_are_learned(width, classes, each, spread):
     centres = np.array([[4, 4], [9, 9], [-4, 4], [4, -4]]) if width == 2 else centres
     rows, queries = centres[own] + spread * random.normal(size=(2, len(own), width))
     model = CalibratedRidge().fit(rows, np.eye(classes)[own])
-    assert Decisions.count(model.predict_proba(queries) >= model.threshold, np.eye(classes)[own] > 0).micro_f1 > 0.9
+    assert WordCounts.count(model.predict_proba(queries) >= model.threshold, np.eye(classes)[own] > 0).micro_f1 > 0.9
 
 
 def test_a_rare_and_scattered_kind_of_photo_is_still_familiar():
@@ -155,7 +155,7 @@ def test_many_landmarks_in_a_plane():
     rows = task(3300, width=2)[0]
     labels = np.c_[rows[:, 0] > 0, np.square(rows).sum(axis=1) < 1]
     model = CalibratedRidge(landmarks=2048).fit(rows[:3000], labels[:3000])
-    assert Decisions.count(model.predict_proba(rows[3000:]) >= model.threshold, labels[3000:]).micro_f1 > 0.95
+    assert WordCounts.count(model.predict_proba(rows[3000:]) >= model.threshold, labels[3000:]).micro_f1 > 0.95
 
 
 def test_five_thousand_words():
@@ -194,7 +194,7 @@ def test_words_with_like_counts_do_not_betray_held_out_photos(counts):
     rows, new = (centres[classes] + 1.3 * random.normal(size=(240, 30)) for _ in range(2))
     model = CalibratedRidge().fit(rows, labels)
     held_out, fresh = (
-        Decisions.count(p >= model.threshold, labels) for p in (model.held_out.probabilities, model.predict_proba(new))
+        WordCounts.count(p >= model.threshold, labels) for p in (model.held_out.probabilities, model.predict_proba(new))
     )
     assert fresh.micro_f1 > 0.5 and abs(held_out.micro_f1 - fresh.micro_f1) < 0.15
 

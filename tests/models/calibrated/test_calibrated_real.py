@@ -12,7 +12,7 @@ from fastanno.demo.scenes import draw_scene
 from fastanno.features.descriptor import extract
 from fastanno.library.predictor import Predictor
 from fastanno.models.calibrated.presets import fast
-from fastanno.models.common.metrics import Decisions, calibration_error, top_words
+from fastanno.models.common.metrics import WordCounts, calibration_error, top_words
 from fastanno.photos.decode import Photo
 from fastanno.photos.labels.reader import read_labels
 from fastanno.store.snapshot import Snapshot
@@ -96,7 +96,7 @@ def test_copies_and_crops_flatter_neither_the_scores_nor_the_calibration(data):
     ways = [{}, {"quality": 60}, {"trim": 0.06}, {"scale": 0.6, "trim": 0.03}]
     rows = extract([saved(image, **way) for way in ways for image in images[:400]])
     model = fast().fit(rows, np.tile(truth[:400], (4, 1)))
-    claimed = Decisions.count(model.held_out.probabilities >= model.threshold, np.tile(truth[:400], (4, 1)))
+    claimed = WordCounts.count(model.held_out.probabilities >= model.threshold, np.tile(truth[:400], (4, 1)))
     probabilities = model.predict_proba(extract([saved(image) for image in images[400:]]))
-    assert claimed.micro_f1 < Decisions.count(probabilities >= model.threshold, truth[400:]).micro_f1 + 0.03
+    assert claimed.micro_f1 < WordCounts.count(probabilities >= model.threshold, truth[400:]).micro_f1 + 0.03
     assert calibration_error(probabilities, truth[400:]) < 0.05

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from fastanno.models.calibrated.answers import laplace
 from fastanno.models.calibrated.model import CalibratedRidge
 from fastanno.models.calibrated.thresholds import find_unseen
-from fastanno.models.common.metrics import Decisions, average_precision, one_word_map
+from fastanno.models.common.metrics import WordCounts, average_precision, one_word_map
 from tests.worlds import WORDS, World, unit
 
 FIRST = np.arange(150)
@@ -60,7 +60,7 @@ def test_a_word_that_nobody_has_used_is_still_given_by_its_name(world):
     labels[:, 0] = False
     model = world.learn(world.examples(np.arange(1200), labels), named=True)
     assert precision_of(0, world, model) > precision_of(0, world, world.learn(named=True)) - 0.02
-    assert Decisions.count(given(world, model), world.expected).word_recall[0] > 0.3
+    assert WordCounts.count(given(world, model), world.expected).word_recall[0] > 0.3
 
 
 def test_a_small_thing_is_found_in_its_region():
@@ -104,7 +104,7 @@ def test_rejections_alone_remove_a_confusion():
 @pytest.mark.parametrize("count", [1, 40])
 def test_a_word_grows_from_accepted_photos_alone_and_does_not_flood(world, count):
     model = world.learn(answered=world.answers(np.flatnonzero(world.truth[:, 0])[:count], 0))
-    chance, outcome = world.expected[:, 0].mean(), Decisions.count(given(world, model), world.expected)
+    chance, outcome = world.expected[:, 0].mean(), WordCounts.count(given(world, model), world.expected)
     assert precision_of(0, world, model) > chance + (0.02 if count == 1 else 0.4)
     assert outcome.given[0] <= 1.5 * outcome.relevant[0] and not outcome.given[1:].any()
 

@@ -6,7 +6,7 @@ import pytest
 from fastanno.models.calibrated.logistic import sigmoid
 from fastanno.models.calibrated.model import CalibratedRidge
 from fastanno.models.calibrated.occasions import FOLDER, PLACE, TIME, group_occasions
-from fastanno.models.common.metrics import Decisions, one_word_map
+from fastanno.models.common.metrics import WordCounts, one_word_map
 from tests.worlds import WORDS, World
 
 DAY, COUNT = 86_400, 600
@@ -45,7 +45,7 @@ def test_a_word_that_its_looks_give_is_not_tied_to_the_folder_that_holds_it(worl
     model = world.learn(world.examples(np.arange(COUNT), circumstances=around))
     elsewhere = model.fitted.log_odds(world.queries, circumstances(np.full(1000, 5), FOLDER, 0), None)
     assert np.allclose(sigmoid(elsewhere), world.learn(world.examples(np.arange(COUNT))).predict_proba(world.queries))
-    assert Decisions.count(model.held_out.probabilities >= model.threshold, world.truth).word_recall[0] < 0.98
+    assert WordCounts.count(model.held_out.probabilities >= model.threshold, world.truth).word_recall[0] < 0.98
 
 
 def test_whole_occasions_are_held_out():
