@@ -30,5 +30,5 @@ def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
     for photo, row in zip(photos, rows, strict=True):
         height, width, _ = photo.shape
         require_sides(photo)
-        fill_descriptor(_workspace(height * width, width), writable(photo), row)
+        fill_descriptor(tuple(_workspace(height * width, width)), writable(photo), row)
     return to_float16(rows)

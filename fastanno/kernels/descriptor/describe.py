@@ -118,9 +118,12 @@ def _noisiness(lab: np.ndarray, pixels: int, eighth: np.ndarray, places: int) ->
 
 
 @strict_kernel
-def fill_descriptor(work: Workspace, rgb: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out`, `(WIDTH,)` float32, for a photo whose sides are 32 pixels or more."""
-    height, width, _ = rgb.shape
+def fill_descriptor(arrays: tuple[np.ndarray, ...], rgb: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out`, `(WIDTH,)` float32, for a photo whose sides are 32 pixels or more.
+
+    `arrays` are a `Workspace` as a plain tuple, whose type Numba finds sooner, while it holds the GIL.
+    """
+    work, (height, width, _) = Workspace(*arrays), rgb.shape
     fill_lab(rgb, work.lab)
     lab = work.lab[: 4 * height * width].reshape(4, height * width)
     halve(lab, height, width, work.lines, work.half)

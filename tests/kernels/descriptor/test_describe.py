@@ -20,7 +20,7 @@ def described(photo, leftover=0.0):
     work, out = new_workspace(height * width, width), np.empty(WIDTH, np.float32)
     for maps in work:
         maps.fill(leftover)
-    fill_descriptor(work, photo.copy(), out)
+    fill_descriptor(tuple(work), photo.copy(), out)
     return out
 
 
