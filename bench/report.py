@@ -180,7 +180,9 @@ def plot(tables: dict[str, list[Row]]) -> None:
     }
     figure, axes = plt.subplots(figsize=(10, 1 + 0.3 * len(gains)), layout="constrained")
     bars = axes.barh(list(gains), [gain - 1 for gain in gains.values()], left=1, color="#2a7f8e")
-    axes.bar_label(bars, [f"{number(round(gain, 1 if gain >= 1 else 2))}×" for gain in gains.values()], padding=3, fontsize=9)
+    axes.bar_label(
+        bars, [f"{number(round(gain, 1 if gain >= 1 else 2))}×" for gain in gains.values()], padding=3, fontsize=9
+    )
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xscale="log", xlabel="Times quicker than the quickest peer in its table")
     axes.margins(x=0.12, y=0.01)
