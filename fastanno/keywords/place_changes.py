@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fastanno.keywords.places import TAGS_LIST_FIELD, Fields, Place
 from fastanno.keywords.renames import Rename, name_now
-from fastanno.keywords.statements import FIRST_SIGHT, History, PlaceReading, Statement
+from fastanno.keywords.statements import BULK, DECISION, FIRST_SIGHT, History, PlaceReading, Statement
 from fastanno.keywords.words import LEVEL, implied, keys_of, leaf, word_key
 
 
@@ -107,7 +107,12 @@ def read_first(history: History, place: Place, others: Iterable[PlaceReading], n
     for word in place.keywords:
         if (key := word_key(word)) not in written:
             is_news = now and key not in listed and place.kind != "folder"
-            history.state(place.kind, Statement(now if now and is_news else first, "yes", word, place.path))
+            said = Statement(now if now and is_news else first, "yes", word, place.path)
+            if not is_news and (key in place.accepted or key in place.applied):  # by the owner of another store
+                history.state(DECISION, said._replace(origin=BULK) if key in place.applied else said)
+                written.add(key)
+            else:
+                history.state(place.kind, said)
     for key in place.copied - keys - implied(keys):
         history.state(place.kind, Statement(first, "no", key, place.path))
     return reading_of(place)._replace(written=frozenset(written & keys))

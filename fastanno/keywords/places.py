@@ -23,3 +23,5 @@ class Place(NamedTuple):
     copied: frozenset[str] = frozenset()  # keys of the keywords that fastanno noted as copied from another place
     marked: bool = False  # whether it holds any of fastanno's own properties
     added: Fields = MappingProxyType({})  # the entries of `fields` that `untag` would take out again
+    accepted: frozenset[str] = frozenset()  # keys of the keywords that fastanno noted as a decision on this photo
+    applied: frozenset[str] = frozenset()  # and as one that was made in bulk

@@ -120,6 +120,8 @@ def test_annotate_does_not_echo_and_audit_finds_what_was_planted(here, cli):
     ]
     assert len(found) <= 11 and "1 conflict between" in outcome.err and "copy.jpg" in Path("audit.html").read_text()
     assert {row["path"] for row in cli("audit --store planted --format jsonl", wrong_path).records} == {wrong_path}
+    Library("planted").decide(wrong_path, accept=wrong)
+    assert (wrong_path, wrong) not in [finding[:2] for finding in Library("planted").audit()]
 
 
 def test_exact_copies_whose_own_files_disagree_are_a_conflict(library, cli):
@@ -206,6 +208,36 @@ def test_a_photo_is_not_similar_to_itself_by_another_path_but_its_copy_is(librar
     twin.write_bytes(b"raw")
     assert library.similar(f"link/{name}", top=3) == library.similar(twin, top=3) == nearest
     assert library.similar(shutil.copy(f"test/{name}", "copy.jpg"), top=1)[0].path == f"test/{name}"
+
+
+def test_a_new_store_does_not_take_decisions_in_sidecars_for_tags(library):
+    paths = [f"test/{name}" for name in sorted(os.listdir("test"))]
+    library.decide(paths[0], accept="Pets|Dog")
+    library.decide_all([Decision(path, ["keeper"]) for path in paths[:4]], bulk=True)
+    library.write_xmp()
+    fresh = Library("fresh")
+    assert fresh.index("train.csv", "test").tagged == library.info().tagged
+    assert [(*photo[:4], photo.bulk) for photo in fresh.keywords()] == [
+        (*photo[:4], photo.bulk) for photo in library.keywords()
+    ]
+    assert not fresh.write_xmp().changes
+    fresh.decide(paths[1], clear="keeper")
+    assert [(change.path, change.removed) for change in fresh.write_xmp().changes] == [(paths[1], ("keeper",))]
+
+
+def test_a_rename_reaches_the_sidecars_of_tagged_photos(library):
+    path, (word, *_) = next(iter(read("train.csv").items()))
+    library.write_xmp(library.annotate(path, top=1))
+    library.rename(word, "Renamed")
+    library.write_xmp()
+    assert ">Renamed<" in (text := Path(path + ".xmp").read_text()) and f">{word}<" not in text
+
+
+def test_index_names_a_word_once_when_it_stops_suggesting_it(here, cli):
+    labels = read("train.csv")
+    write({path: words + ["Ann"] * (at % 3 == 1) for at, (path, words) in enumerate(labels.items())})
+    assert '"Ann"' in cli("index train.csv").err
+    assert '"Ann"' not in cli("index --leave-out moon").err
 
 
 def test_points_outlast_a_changed_keyword(library):

@@ -56,6 +56,17 @@ def test_one_keyword_a_photo_still_gives_most_photos_some(library, truth):
     assert outcome(library, truth[1])[1].micro_f1 > 0.15
 
 
+def test_a_reviewed_word_is_suggested_however_sloppy_its_tags(library, truth):
+    random, (train, test) = np.random.default_rng(0), truth
+    library.index({path: [str(random.choice(words))] for path, words in sample(train).items()})
+    for _ in range(4):
+        asked = library.next_to_review("water")
+        library.decide_all(Decision(p, **{"accept" if "water" in train[p] else "reject": ["water"]}) for p, _ in asked)
+    library.index()
+    right = ["water" in test[path] for path, keywords in library.annotate([*test]) if "water" in dict(keywords)]
+    assert len(right) > 30 and np.mean(right) > 1.3 * np.mean(["water" in words for words in test.values()])
+
+
 def test_a_name_on_random_photos_is_not_suggested(library, truth):
     random, names = np.random.default_rng(0), ["Ann", "Ben", "Cy"]
     labels = {path: [str(random.choice(words))] for path, words in sample(truth[0]).items()}

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastanno.errors import InputError
+from fastanno.keywords.resolve import rulings
+from fastanno.keywords.statements import BULK, DECISION
 from fastanno.keywords.words import word_key
 from fastanno.library.commands.review import review_findings
 from fastanno.library.learning.habits import Habits
@@ -58,18 +60,30 @@ def _best(
     ]
 
 
+def _confirmed(predictor: Predictor, batch: Batch) -> np.ndarray:
+    """`(photos, words)`: what a person has accepted on looking at that very photo."""
+    histories, renames = predictor.store.histories(batch.digests.tolist()), predictor.store.renames()
+
+    def words(digest: int) -> list[str]:
+        decided = digest in histories and DECISION in histories[digest].statements
+        said = rulings(histories[digest], renames).values() if decided else ()
+        return [one.word for source, one, _ in said if source == DECISION and one.origin != BULK]
+
+    return predictor.truth([words(digest) for digest in batch.digests.tolist()], parents=False)
+
+
 def _examine(predictor: Predictor, habits: Habits, top: int, batch: Batch) -> _Examined:
     from fastanno.models.common.duplicates import sketch_axes
 
     chances, carried, counts = predictor.offers(batch), predictor.truth(batch.keywords), predictor.counts
-    own = predictor.truth(batch.keywords, parents=False)
+    own = predictor.truth(batch.keywords, parents=False) & ~_confirmed(predictor, batch)
     tagged, seen = np.array(batch.listed)[:, None], np.isfinite(predictor.thresholds)
     doubted = own & seen & (chances >= 0) & (chances < predictor.thresholds) & (counts >= _FEWEST)
     lacking = tagged & ~carried & (chances >= predictor.thresholds)
     clipped, cells = chances.clip(1e-30, 1 - 1e-6), np.nonzero(doubted | lacking)
     log_odds, lengths = np.log(clipped / (1 - clipped)), carried.sum(axis=1, keepdims=True)
     log_odds[cells] += _COMPANY * habits.company(carried, predictor.learned_from(batch.digests), *cells)
-    support = log_odds - np.log((counts + 1) / (predictor.tagged + 1))
+    support = log_odds - np.log((counts + 1) / (np.maximum(predictor.tagged, counts) + 1))
     support += _ROOM_IF_WRONG * habits.room((lengths - 1).clip(0))
     need = log_odds + _ROOM_IF_MISSING * habits.room(lengths)
     doubted &= support < _DOUBTFUL

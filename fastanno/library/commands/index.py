@@ -97,9 +97,7 @@ def index(
         for source in sources:
             if isinstance(source, Snapshot):
                 merge_store(writer, source, features, tally)
-        if (
-            TEXT_METHOD in writer.manifest.methods
-        ):  # keep these vectors first, so that a half-made store can be searched
+        if TEXT_METHOD in writer.manifest.methods:  # first, so that a half-made store can be searched
             background(writer.snapshot, text_features(writer.manifest)[0], run)
         Scan(writer, features, run, tally, verify).update(files if sources else None, prune)
         if not len(writer.snapshot.photos) and not run.failures and not tally.total() and sources and not prune:
@@ -109,7 +107,10 @@ def index(
         if tally["moved"] and not prune:
             _forget_moved_folders(writer)
         if not sources and not writer.manifest.folders and writer.manifest == before.manifest:
-            _log.info("This store has no folder to search for new photos. Name one, and it is remembered.")
+            _log.info(
+                "This store has no folder to search for new photos. Name one, and it is remembered. "
+                "A label file is read only when you name it."
+            )
 
         _warn_of_unknown_words(writer.snapshot.catalogue, writer.manifest.options)
         _point_out_confusable_words(writer.snapshot.catalogue, known)

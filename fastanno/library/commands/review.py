@@ -24,7 +24,7 @@ _MOST_CANDIDATES = 1000  # tagged photos of a word among which its supporters ar
 _SLIDER_FLOOR = 0.1  # words down to here are on the page, hidden until the slider is lowered
 _SLIDER_WORDS = 12
 _NEGLIGIBLE = 0.005  # shown as 0%. A search for a parent would offer each of its other children so
-_NOTES = {"wrong": "probably wrong", "missing": "probably missing"}
+_NOTES = {"wrong": "probably wrong; ✓\xa0keeps\xa0it", "missing": "probably missing; ✓\xa0adds\xa0it"}
 
 #: Picks the words to suggest for each photo from `(photos, words)` probabilities.
 Picker = Callable[[np.ndarray], list[list[int]]]

@@ -122,10 +122,8 @@ def search(
     scorer = _Scorer(store, predictor, taught, keywords, query, run)
     among = np.ones(len(store.catalogue), bool) if allowed is None else allowed
     total = cache(partial(scorer.best, among, top))
-    photos, scores = (
-        scorer.certain(among)[:top],
-        np.zeros(min(top, len(among))),
-    )  # if there are enough, the model need not be loaded
+    photos = scorer.certain(among)[:top]  # if there are enough, the model need not be loaded
+    scores = np.zeros(len(photos))
     if len(photos) < top:
         photos = best_first(total(), top)
         scores = total()[photos]

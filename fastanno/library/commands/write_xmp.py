@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastanno.errors import InputError, PhotoError
+from fastanno.keywords.renames import is_under
 from fastanno.keywords.resolve import resolve
 from fastanno.keywords.statements import DECISION
 from fastanno.keywords.words import word_key
@@ -82,6 +83,8 @@ class _Writing:
             suggestions=suggestions and [word for word in suggestions if word_key(word) not in rejected],
             keywords=verdict.keywords,
             remove=words_to_remove(history, found.path, verdict, ledger.renames),
+            accepted=verdict.accepted,
+            bulk=verdict.bulk,
             short_name=self._short_names,
         )
 
@@ -111,11 +114,14 @@ class _Writing:
 
 
 def _decided(store: Snapshot) -> list[str]:
-    """The photos at hand that have a rejected word or a decision, even one that was taken back."""
+    """The photos at hand that have a renamed or rejected word or a decision, even one that was taken back."""
     catalogue = store.catalogue
     pictures = store.statements.digests(mention_of(DECISION)) if store.manifest.has_statements else []
     decided = catalogue.rejected.lengths > 0
     decided[catalogue.all_with(np.array(pictures, np.uint64))[0]] = True
+    names = {rename.new for rename in store.renames()}
+    renamed = [at for at, word in enumerate(catalogue.spelled) if any(is_under(word, name) for name in names)]
+    decided[catalogue.keywords.cells_holding(renamed)] = True
     return list(filter(os.path.exists, catalogue.paths.pick(np.flatnonzero(decided))))
 
 

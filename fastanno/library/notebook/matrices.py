@@ -36,6 +36,10 @@ class Matrix:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.values, dtype, copy=copy)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
     def __len__(self) -> int:
         return len(self.values)
 

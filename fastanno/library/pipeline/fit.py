@@ -1,15 +1,18 @@
 """Fitting a store's methods, unless nothing that they depend on has changed."""
 
 import logging
+from itertools import compress
 
 import numpy as np
 
-from fastanno.library.learning.job import Job
+from fastanno.library.learning.job import Job, Saved
 from fastanno.library.learning.labels import MIN_TAGGED
 from fastanno.library.pipeline.run import Run
+from fastanno.store.columns import Texts
 from fastanno.store.manifest import Fit
 from fastanno.store.writer import Writer
 
+_WORDS_SHOWN = 8
 _log = logging.getLogger(__name__)
 
 
@@ -22,6 +25,18 @@ def _keeps_old_model(job: Job, name: str) -> bool:
     kept = photos[photos >= 0]
     rowless = np.count_nonzero(store.catalogue.listed[kept] & ~job.usable[kept])
     return bool(rowless > teaching or max(len(kept), teaching) < MIN_TAGGED <= len(photos))
+
+
+def _report_unseen(job: Job, saved: Saved, name: str) -> None:
+    """Name the words that a calibrated model no longer suggests, or never did."""
+    hidden = {job.labels.words[word] for word in np.flatnonzero(np.isinf(saved.model.get("thresholds", [])))}
+    if hidden and job.before:
+        before = job.store.content(job.before.model)
+        hidden -= set(compress(Texts.load(before, "words").tolist(), np.isinf(before["thresholds"])))
+    if hidden:
+        words = ", ".join(f'"{word}"' for word in sorted(hidden)[:_WORDS_SHOWN])
+        more = f" and {len(hidden) - _WORDS_SHOWN:,} more" if len(hidden) > _WORDS_SHOWN else ""
+        _log.info('Not suggested, as "%s" cannot see them: %s%s. Reviewing a word brings it back.', name, words, more)
 
 
 def fit_method(writer: Writer, name: str, run: Run) -> bool:
@@ -49,6 +64,7 @@ def fit_method(writer: Writer, name: str, run: Run) -> bool:
 
     run.progress.stage(f"Fitting {name}")
     saved = job.run(run)
+    _report_unseen(job, saved, name)
     kept = job.before.basis if job.before and saved.keeps_basis else None
     writer.manifest.fits[name] = Fit(
         writer.write("model", saved.model),

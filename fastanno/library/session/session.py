@@ -118,6 +118,7 @@ class Session:
     def status(self) -> Json:
         """`state` changes with the photos or the model, and `revision` also with each decision."""
         store = self._store()
+        options = store.manifest.options
         state, has_text = f"{hash(store.state):x}", TEXT_METHOD in store.manifest.methods
         offer, untagged = None, int(np.count_nonzero(~store.catalogue.listed))
         if not has_text and len(store.catalogue):
@@ -131,6 +132,7 @@ class Session:
             "state": state,
             "revision": f"{state}.{store.revision}",
             "phrases": has_text,
+            "has_words": bool(len(store.catalogue.spellings) or options.listed or options.starter_words),
             "offer": offer,
             "work": self._work.state,
             "busy": self.activity.state,

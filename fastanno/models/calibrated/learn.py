@@ -176,13 +176,15 @@ def learn(
     photos, reported = np.zeros(0, np.int64), np.zeros((0, words), np.float32)
     groups = fitted.basis.occasions if fitted.basis else photos
     threshold, unseen, answers = CAUTIOUS, np.zeros(words, bool), np.zeros(words)
+    if fitted.answers:
+        answers[fitted.answers.words] = fitted.answers.counts
     if tagged and fitted.basis:
         photos, log_odds = _validation(fitted, tagged, workers)
         truth, reported = tagged.labels[photos].astype(bool).toarray(), log_odds[-1]
         # Without the answers, so that reviewing one word moves no other.
         kept = previous.threshold if previous and fitted.basis is previous.basis else None
         threshold = kept or tune_threshold(sigmoid(fitted.basis.log_odds[0]), truth)
-        unseen = find_unseen(sigmoid(reported), truth, fitted.basis.occasions, threshold)
+        unseen = find_unseen(sigmoid(reported), truth, fitted.basis.occasions, threshold, answers)
         if tagged.circumstances is not None:
             fitted, reported = _learn_circumstances(
                 fitted, tagged, answered, photos, log_odds, unseen, _considered(fitted, previous)
@@ -192,8 +194,6 @@ def learn(
         reported = np.where(unscored | (tagged.labels.sum(axis=0) == 0), np.float32(-SUREST), reported)
     for one in fitted.circumstances:
         unseen[one.words] = False
-    if fitted.answers:
-        answers[fitted.answers.words] = fitted.answers.counts
     thresholds = np.where(unseen, np.inf, with_answers(threshold, answers)).astype(np.float32)
     logs = log_sigmoid(reported)
     return fitted._replace(threshold=threshold, thresholds=thresholds), HeldOut(photos, np.exp(logs), logs, groups)

@@ -44,16 +44,22 @@ def with_answers(threshold: float, answers: np.ndarray) -> np.ndarray:
     return threshold + (max(_ANSWERED, threshold) - threshold) * answers / (answers + _HALF_ANSWERED)
 
 
-def find_unseen(probabilities: np.ndarray, truth: np.ndarray, occasions: np.ndarray, threshold: float) -> np.ndarray:
-    """Which words cannot be seen: they are ranked, or given, hardly better than by chance."""
-    unseen, words = np.zeros(truth.shape[1], bool), np.flatnonzero(truth.sum(axis=0) >= _FEWEST_OCCASIONS)
+def find_unseen(
+    probabilities: np.ndarray, truth: np.ndarray, occasions: np.ndarray, threshold: float, answers: np.ndarray
+) -> np.ndarray:
+    """Which words cannot be seen: they are ranked, or given, hardly better than by chance.
+
+    A word with a screen of `answers` is not judged by the tags, which may lack it. Its threshold is high by then.
+    """
+    unseen, thresholds = np.zeros(truth.shape[1], bool), with_answers(threshold, answers)
+    words = np.flatnonzero((truth.sum(axis=0) >= _FEWEST_OCCASIONS) & (answers < _HALF_ANSWERED))
     for word, scores, carried in zip(words, probabilities.T[words], truth.T[words], strict=True):
         yes, no = (np.count_nonzero(np.bincount(occasions[side])) for side in (carried, ~carried))
         if min(yes, no) < _FEWEST_OCCASIONS:
             continue
         # The area under the ROC curve, and its standard error by chance (Mann and Whitney).
         area = np.searchsorted(np.sort(scores[~carried]), scores[carried]).mean() / np.count_nonzero(~carried)
-        error, right = np.sqrt((yes + no) / (12 * yes * no)), carried[scores >= threshold]
+        error, right = np.sqrt((yes + no) / (12 * yes * no)), carried[scores >= thresholds[word]]
         useless = len(right) >= _FEWEST_GIVEN and right.mean() < min(_LEAST_PRECISION, _LEAST_LIFT * carried.mean())
         unseen[word] = area + _ERRORS * error < _LEAST_AREA or (useless and area - _SURE_ERRORS * error < 0.5)
     return unseen

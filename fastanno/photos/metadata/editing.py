@@ -15,7 +15,9 @@ from fastanno.photos.metadata.xmp.fields import (
 )
 from fastanno.photos.metadata.xmp.packet import Packet
 from fastanno.photos.metadata.xmp.properties import (
+    ACCEPTED,
     ADDED,
+    APPLIED,
     CATEGORIES,
     COPIED,
     CREATED,
@@ -39,6 +41,8 @@ class Wanted(NamedTuple):
     remove: frozenset[str]  # keys
     embedded: dict[str, str]  # the keywords inside the photo, by their keys
     elsewhere: frozenset[str]  # keys of the keywords that the photo's other files have as their own
+    accepted: Sequence[str] = ()  # those of the keywords that are only decisions
+    bulk: Sequence[str] = ()  # those of these that were made in bulk
 
 
 def suggested(lists: Lists) -> dict[str, str]:
@@ -84,6 +88,8 @@ def write(packet: Packet, wanted: Wanted, inside: Lists) -> None:
             lacking = beside - persons_keys(lists.get(field, ())) - persons_keys(map(SPELLINGS[field], words))
             packet.add(field, dict.fromkeys(entry for entry in inside[field] if word_key(entry) in lacking))
         _fill(packet, lists, words.values(), here.keys() | notes.keys(), wanted.suggestions)
+        _set(packet, ACCEPTED, lists.get(ACCEPTED, []), [word for word in wanted.accepted if word not in wanted.bulk])
+        _set(packet, APPLIED, lists.get(APPLIED, []), list(wanted.bulk))
     else:
         remove_suggestions(packet)
     _set(packet, COPIED, lists.get(COPIED, []), list(notes.values()))

@@ -85,12 +85,15 @@ def plan_sidecars(
     suggestions: Iterable[str] | None,
     keywords: Iterable[str],
     remove: Iterable[str],
+    accepted: Sequence[str] = (),
+    bulk: Sequence[str] = (),
     short_name: bool = False,
 ) -> list[Edit]:
     """The edits that give a photo's sidecars these `suggestions` and a person's `keywords`, and `remove` others.
 
     With None, the suggestions that are there stay, unless the person has decided on them. A file with no sidecar
-    gets `photo.jpg.xmp` (`photo.xmp` with `short_name`), if that would say anything new.
+    gets `photo.jpg.xmp` (`photo.xmp` with `short_name`), if that would say anything new. `accepted` and `bulk` are
+    as in a `Verdict`.
     """
     if library := enclosing_library(found.path):
         raise PhotoError(f"no sidecar is written in {library}, which is another program's library")
@@ -105,7 +108,9 @@ def plan_sidecars(
     new = naming.missing(found, [sidecar.path for sidecar in sidecars], short_name)
     sidecars += [_Sidecar(path, exists=False) for path in new if naming.described(path, found)[-1] in files]
     for sidecar in sidecars:
-        wanted = editing.Wanted(suggestions, keywords, doomed, embedded, _said_elsewhere(sidecar, places))
+        wanted = editing.Wanted(
+            suggestions, keywords, doomed, embedded, _said_elsewhere(sidecar, places), accepted, bulk
+        )
         described = {file: files[file] for file in naming.described(sidecar.path, found) if file in files}
         hierarchical = CREATED in sidecar.lists and any(LEVEL in key for key in embedded)
         inside = (

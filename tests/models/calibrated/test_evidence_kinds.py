@@ -147,7 +147,8 @@ def test_a_word_that_is_given_no_better_than_at_random_is_not_suggested():
     """Both words are ranked a little better than by chance, as a person's name may be by luck."""
     truth, probabilities = np.zeros((150, 2), bool), np.tile(np.linspace(0.2, 0, 150)[:, None], 2)
     truth[np.r_[3:60:8, 62:110:8], 0] = truth[np.r_[0:20:2, 130:150:5], 1] = True
-    assert find_unseen(probabilities, truth, np.arange(150), 0.12).tolist() == [True, False]
+    assert find_unseen(probabilities, truth, np.arange(150), 0.12, np.zeros(2)).tolist() == [True, False]
+    assert not find_unseen(probabilities, truth, np.arange(150), 0.12, np.full(2, 12)).any()
 
 
 @pytest.mark.parametrize("named", [False, True])

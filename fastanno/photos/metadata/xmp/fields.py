@@ -10,8 +10,10 @@ from fastanno.keywords.words import LEVEL, is_suggestion, leaf, word_key
 from fastanno.photos.disk import read_file
 from fastanno.photos.metadata.xmp.packet import Packet
 from fastanno.photos.metadata.xmp.properties import (
+    ACCEPTED,
     ACDSEE,
     ADDED,
+    APPLIED,
     CATEGORIES,
     COPIED,
     CREATED,
@@ -92,7 +94,8 @@ def sidecar_place(path: str, lists: dict[Field, list[str]]) -> Place:
         for field, spell in SPELLINGS.items()
         if field in lists
     }
-    return Place("sidecar", path, keywords, fields, replaces, copied, True, added)
+    decided = (persons_keys(lists.get(note, ())) for note in (ACCEPTED, APPLIED))
+    return Place("sidecar", path, keywords, fields, replaces, copied, True, added, *decided)
 
 
 def listed_keywords(lists: dict[Field, list[str]]) -> list[str]:

@@ -66,7 +66,9 @@ COPIED = _field("fastanno:Copied")
 MIRRORED = _field("fastanno:Mirrored")
 #: What `untag` takes out again: "subject:sky" for an entry, and "subject" for a field that was not there.
 ADDED = _field("fastanno:Added")
-NOTES = (CREATED, DIGEST, COPIED, MIRRORED, ADDED)
+#: Keywords that are only decisions: on this photo, and on many at once. A new store must not take them for tags.
+ACCEPTED, APPLIED = _field("fastanno:Accepted"), _field("fastanno:Applied")
+NOTES = (CREATED, DIGEST, COPIED, MIRRORED, ADDED, ACCEPTED, APPLIED)
 
 FIELDS = {field.tag: field for field in (SUBJECT, HIERARCHY, TAGS_LIST, ACDSEE, CATEGORIES, *ECHOES, *NOTES)}
 #: The kind of file that `photo.xmp` belongs to, as Adobe's programs note it.

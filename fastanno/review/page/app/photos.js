@@ -15,6 +15,7 @@ export class Photos {
   #chip = make("span");
   #count = make("span", { className: "faint total", role: "status" });
   #nothing = make("div");
+  #advice = make("p", { className: "faint advice" });
   #pages = make("div", { className: "pages" });
   #folders = [];
   #name;
@@ -46,7 +47,7 @@ export class Photos {
       this.#count,
       button("Select all", () => this.board.chosen.all()),
     );
-    this.element = make("div", {}, bar, this.board.element, this.#pages, this.#nothing);
+    this.element = make("div", {}, bar, this.#advice, this.board.element, this.#pages, this.#nothing);
   }
 
   get place() {
@@ -58,6 +59,8 @@ export class Photos {
     if (this.#suggests && !place.isChosen) place = { untagged: status.untagged > 0 && status.untagged < status.photos };
     this.#filters = Object.fromEntries(FILTERS.filter((name) => place[name]).map((name) => [name, place[name]]));
     this.#inputs.query.placeholder = status.phrases ? "Words or a phrase: a dog on a beach" : "Keywords: tiger water -snow";
+    const starter = status.phrases ? " Or add 400 everyday words: fastanno index --starter-words" : "";
+    fill(this.#advice, `There are no words to suggest yet. Name one under By word.${starter}`).hidden = !this.#suggests || status.has_words;
     if (this.#suggests) call("relearn");
     const isTyping = this.element.contains(document.activeElement) && !place.toPhotos;
     const isBlank = !this.#suggests && !Object.keys(this.#filters).length;
