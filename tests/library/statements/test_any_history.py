@@ -188,6 +188,8 @@ class Person(RuleBasedStateMachine):
     def turn(self, photo, orientation, moved, kill):
         path, picture = self.pick(photo)
         if len(self.copies(picture)) == 1:
+            if not person.words_in(path, "embedded") and any(one == picture for one, _ in self.unread):
+                self.index(None)  # or deleting its last keyword would look like an editor stripping the turned photo
             person.turn(path, orientation)
             if moved:
                 self.move_or_copy(photo, "lib/b", copy=False)
