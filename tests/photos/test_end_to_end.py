@@ -119,9 +119,9 @@ def test_a_search_for_a_parent_offers_no_hopeless_children(here):
 def test_an_unforeseen_error_in_one_file_does_not_end_the_run(here, cli, monkeypatch):
     from fastanno.photos.metadata import keywords
 
-    real = keywords.read_files
+    real = keywords.read_all_metadata
     monkeypatch.setattr(
-        keywords, "read_files", lambda found, *more: real(found, *more) if "0060" not in found.path else [][0]
+        keywords, "read_all_metadata", lambda found, *more: real(found, *more) if "0060" not in found.path else [][0]
     )
     said = cli("index test --method kde-cie", status=3).err
     assert "0060.jpg: damaged" in said and "11 photos" in said
