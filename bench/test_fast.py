@@ -46,7 +46,7 @@ def tagged(corel, photos):
 
 @pytest.mark.parametrize("role", ["ours", "floor"])
 @pytest.mark.parametrize("workers", sorted({1, count_workers(None)}))
-@pytest.mark.parametrize("size", ["192×128", "12 MP"])
+@pytest.mark.parametrize("size", [pytest.param("192×128", marks=pytest.mark.kernel), "12 MP"])
 def test_files_to_keywords(measure, request, store, size, workers, role):
     paths = request.getfixturevalue("small_photos" if size == "192×128" else "camera_photos")
     folder, library = Path(paths[0]).parent, Library(store, workers=workers)

@@ -41,7 +41,7 @@ def cores(request, corel, store):
 
 
 @pytest.mark.parametrize("role", ["ours", "peer", "plain", "floor"])
-@pytest.mark.parametrize("size", ["192×128", "12 MP"])
+@pytest.mark.parametrize("size", [pytest.param("192×128", marks=pytest.mark.kernel), "12 MP"])
 def test_files_to_keywords(measure, request, store, cores, size, role):
     (workers, pool), small = cores, size == "192×128"
     paths = request.getfixturevalue("small_photos" if small else "camera_photos")

@@ -94,7 +94,7 @@ def _interrupted(*_: object) -> NoReturn:
 
 def tune_process() -> None:
     """Settings that suit the command, and that a library must not impose on its host."""
-    gc.set_threshold(100_000)  # importing makes many objects and no garbage
+    gc.set_threshold(300_000)  # importing Numba makes many objects and no garbage
     # Tasks free and take a few megabytes over and over. glibc returns them to the system each time, and the
     # page faults cost as much as decoding, until it has seen one larger block freed (see mallopt(3)).
     bytes(30 << 20)

@@ -22,10 +22,9 @@ from fastanno.parallel import spans
 from fastanno.store.cache import Cache, Part
 
 ALL_EXACT = 2048  # photos in a store that needs no estimate
-#: Photos that are scored exactly: this many for each term of a query, or for each result, or this share of all up
-#: to a limit.
-_SHORTLIST, _SHORTLIST_A_RESULT, _SHORTLIST_SHARE, _LONGEST_SHARE = 256, 8, 0.01, 2560
-_UNTAGGED = 1024  # and so many untagged ones, whose estimates are worse and whose exact scores cost less
+_SHORTLIST, _SHORTLIST_A_RESULT = 256, 8  # photos that are scored exactly: for each term of a query, or each result
+#: So are these untagged ones, whose exact scores cost a quarter as much: at least, as a share of all, and at most.
+_UNTAGGED, _UNTAGGED_SHARE, _MOST_UNTAGGED = 1024, 0.01, 2560
 _REFINED, _FEWEST_REFINED = 1024, 48  # for a caller that does not ask again: in all, and for each word
 _TASK_PHOTOS, _FILE_CELLS = 96, 8_000_000
 _log = logging.getLogger(__name__)
@@ -33,9 +32,9 @@ _log = logging.getLogger(__name__)
 
 def shortlist(estimates: np.ndarray, tagged: np.ndarray, top: int, terms: int) -> np.ndarray:
     """The sorted photos that must be scored exactly, to find the `top` best of all."""
-    share = min(int(_SHORTLIST_SHARE * len(estimates)), _LONGEST_SHARE)
-    best = best_first(estimates, max(_SHORTLIST * terms, _SHORTLIST_A_RESULT * top, share))
-    return np.union1d(best, best_first(np.where(tagged, -np.inf, estimates), _UNTAGGED))
+    best = best_first(estimates, max(_SHORTLIST * terms, _SHORTLIST_A_RESULT * top))
+    untagged = max(_UNTAGGED, min(int(_UNTAGGED_SHARE * len(estimates)), _MOST_UNTAGGED))
+    return np.union1d(best, best_first(np.where(tagged, -np.inf, estimates), untagged))
 
 
 class _Scorer:

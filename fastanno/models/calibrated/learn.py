@@ -184,7 +184,7 @@ def learn(
         # Without the answers, so that reviewing one word moves no other.
         kept = previous.threshold if previous and fitted.basis is previous.basis else None
         threshold = kept or tune_threshold(sigmoid(fitted.basis.log_odds[0]), truth)
-        unseen = find_unseen(sigmoid(reported), truth, fitted.basis.occasions, threshold, answers)
+        unseen = find_unseen(reported, truth, fitted.basis.occasions, threshold, answers)
         if tagged.circumstances is not None:
             fitted, reported = _learn_circumstances(
                 fitted, tagged, answered, photos, log_odds, unseen, _considered(fitted, previous)

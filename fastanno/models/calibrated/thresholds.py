@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from fastanno.models.calibrated.logistic import sigmoid
+
 CAUTIOUS = 0.35  # the threshold with no tags, where nothing shows how right a suggestion is
 _LOWEST, _HIGHEST = 0.01, 0.5
 _MOST_GIVEN = 8  # words a photo, for each keyword that a tagged photo has
@@ -45,7 +47,7 @@ def with_answers(threshold: float, answers: np.ndarray) -> np.ndarray:
 
 
 def find_unseen(
-    probabilities: np.ndarray, truth: np.ndarray, occasions: np.ndarray, threshold: float, answers: np.ndarray
+    log_odds: np.ndarray, truth: np.ndarray, occasions: np.ndarray, threshold: float, answers: np.ndarray
 ) -> np.ndarray:
     """Which words cannot be seen: they are ranked, or given, hardly better than by chance.
 
@@ -53,13 +55,13 @@ def find_unseen(
     """
     unseen, thresholds = np.zeros(truth.shape[1], bool), with_answers(threshold, answers)
     words = np.flatnonzero((truth.sum(axis=0) >= _FEWEST_OCCASIONS) & (answers < _HALF_ANSWERED))
-    for word, scores, carried in zip(words, probabilities.T[words], truth.T[words], strict=True):
+    for word, scores, carried in zip(words, log_odds.T[words], truth.T[words], strict=True):
         yes, no = (np.count_nonzero(np.bincount(occasions[side])) for side in (carried, ~carried))
         if min(yes, no) < _FEWEST_OCCASIONS:
             continue
         # The area under the ROC curve, and its standard error by chance (Mann and Whitney).
         area = np.searchsorted(np.sort(scores[~carried]), scores[carried]).mean() / np.count_nonzero(~carried)
-        error, right = np.sqrt((yes + no) / (12 * yes * no)), carried[scores >= thresholds[word]]
+        error, right = np.sqrt((yes + no) / (12 * yes * no)), carried[sigmoid(scores) >= thresholds[word]]
         useless = len(right) >= _FEWEST_GIVEN and right.mean() < min(_LEAST_PRECISION, _LEAST_LIFT * carried.mean())
         unseen[word] = area + _ERRORS * error < _LEAST_AREA or (useless and area - _SURE_ERRORS * error < 0.5)
     return unseen

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.special import logit
 
 from fastanno.models.calibrated.answers import laplace
 from fastanno.models.calibrated.model import CalibratedRidge
@@ -145,10 +146,10 @@ def test_a_word_that_cannot_be_seen_is_not_suggested(world):
 
 def test_a_word_that_is_given_no_better_than_at_random_is_not_suggested():
     """Both words are ranked a little better than by chance, as a person's name may be by luck."""
-    truth, probabilities = np.zeros((150, 2), bool), np.tile(np.linspace(0.2, 0, 150)[:, None], 2)
+    truth, log_odds = np.zeros((150, 2), bool), np.tile(logit(np.linspace(0.2, 0.001, 150))[:, None], 2)
     truth[np.r_[3:60:8, 62:110:8], 0] = truth[np.r_[0:20:2, 130:150:5], 1] = True
-    assert find_unseen(probabilities, truth, np.arange(150), 0.12, np.zeros(2)).tolist() == [True, False]
-    assert not find_unseen(probabilities, truth, np.arange(150), 0.12, np.full(2, 12)).any()
+    assert find_unseen(log_odds, truth, np.arange(150), 0.12, np.zeros(2)).tolist() == [True, False]
+    assert not find_unseen(log_odds, truth, np.arange(150), 0.12, np.full(2, 12)).any()
 
 
 @pytest.mark.parametrize("named", [False, True])
