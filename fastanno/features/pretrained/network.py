@@ -2,7 +2,6 @@
 
 import platform
 import shutil
-from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
@@ -10,6 +9,7 @@ from threading import Lock
 import numpy as np
 
 from fastanno.errors import FastannoError
+from fastanno.features.pretrained.loaded import load_once
 from fastanno.features.pretrained.pooling import Network, Output
 from fastanno.features.pretrained.runtime import OnnxNetwork
 from fastanno.features.pretrained.towers import image_tower
@@ -39,8 +39,7 @@ def _choose(folder: Path) -> Network:
     return OnnxNetwork(tower)
 
 
-@lru_cache(maxsize=2)
-def _load(folder: Path, _digest: str) -> Network:
+def _load(folder: Path) -> Network:
     with loading(folder):
         network = _choose(folder)
         if not isinstance(network, OnnxNetwork):
@@ -52,7 +51,7 @@ def load_network(variant: str) -> Network:
     """The image half of the model of this name or folder."""
     with _loading:
         folder = find_model(variant)
-        return _load(folder, digest_model(folder))
+        return load_once(_load, folder, digest_model(folder))
 
 
 def blank_output(network: Network) -> Output:

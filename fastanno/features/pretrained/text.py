@@ -2,7 +2,6 @@
 
 import string
 import unicodedata
-from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from threading import Lock
@@ -13,6 +12,7 @@ from sentencepiece import SentencePieceProcessor
 
 from fastanno.errors import InputError
 from fastanno.features.pretrained.hub import WEIGHTS
+from fastanno.features.pretrained.loaded import load_once
 from fastanno.features.pretrained.pooling import unit
 from fastanno.features.pretrained.runtime import open_session
 from fastanno.features.pretrained.towers import text_tower
@@ -54,8 +54,7 @@ class TextNetwork:
         return unit(self._session.run(None, {"x": rows[None]})[0].ravel())
 
 
-@lru_cache(maxsize=1)
-def _load(folder: Path, _digest: str) -> TextNetwork:
+def _load(folder: Path) -> TextNetwork:
     with loading(folder):
         return TextNetwork(folder)
 
@@ -63,4 +62,4 @@ def _load(folder: Path, _digest: str) -> TextNetwork:
 def load_text_network(variant: str) -> TextNetwork:
     with _loading:
         folder = find_model(variant, text=True)
-        return _load(folder, digest_model(folder))
+        return load_once(_load, folder, digest_model(folder))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest, xxh3_128
 
+from fastanno.features.pretrained.loaded import unload_networks
 from fastanno.keywords.words import word_key
 from fastanno.library.learning.circumstances import stored_circumstances
 from fastanno.library.learning.labels import MIN_TAGGED, Table, training_labels
@@ -171,6 +172,10 @@ class Job:
         labels = table.matrix(len(self.labels.words))
         return Examples(self._rows(table.photos), labels, self._digests(table.photos), circumstances)
 
+    def _make_room(self) -> None:
+        if len(self._sample) >= _QUICK_SAMPLE:
+            unload_networks()
+
     def _text(self, run: Run) -> "Text":
         from fastanno.library.words.vectors import background, word_vectors
         from fastanno.models.calibrated.training import Text
@@ -178,7 +183,9 @@ class Job:
         store, feature, labels = self.store, self.inputs.features[0], self.labels
 
         def vectors(words: np.ndarray) -> np.ndarray:
-            return word_vectors(store, feature, [labels.words[word] for word in words], run, labels.descriptions)
+            made = word_vectors(store, feature, [labels.words[word] for word in words], run, labels.descriptions)
+            self._make_room()
+            return made
 
         return Text(vectors, lambda: background(store, feature, run))
 
@@ -187,6 +194,7 @@ class Job:
         from fastanno.models.calibrated.occasions import KINDS
         from fastanno.models.calibrated.training import TrainingSet
 
+        self._make_room()
         labels, previous = self.labels, self._previous()
         names = [ascii((word_key(word), labels.descriptions.get(word, ""))).encode() for word in labels.words]
         training = TrainingSet(

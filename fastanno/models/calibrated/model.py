@@ -12,7 +12,7 @@ from fastanno.kernels.core.product import GROUP
 from fastanno.models.calibrated.fitted import Fitted
 from fastanno.models.calibrated.learn import learn
 from fastanno.models.calibrated.logistic import log_sigmoid
-from fastanno.models.calibrated.space import BATCH, Block, Space, fit_space
+from fastanno.models.calibrated.space import BATCH, Block, Space, fit_space, read_columns
 from fastanno.models.calibrated.training import Examples, Text, TrainingSet, random_keys
 from fastanno.models.common.base import MAX_WORDS, Model, Rows, State, as_rows, whole_number
 from fastanno.models.common.duplicates import BURST
@@ -137,13 +137,7 @@ class CalibratedRidge(Model):
     def _fit_space(self, sample: Rows, workers: int | None) -> Space:
         columns = self._whole_columns(sample.shape[1])
         blocks = self._blocks(columns)
-        rows = np.empty((len(sample), columns), np.float32)
-
-        def read(span: slice) -> None:
-            rows[span] = as_rows(sample[np.arange(span.start, span.stop)])[:, :columns]
-
-        run_blocks(read, len(rows), BATCH, workers)
-        return fit_space(rows, blocks, self.dimensions, workers)
+        return fit_space(read_columns(sample, columns, workers), blocks, self.dimensions, workers)
 
     @property
     def fitted(self) -> Fitted:

@@ -12,7 +12,7 @@ import numpy as np
 from fastanno.kernels.core.product import columns_of, pack, product
 from fastanno.models.calibrated.algebra import multiply
 from fastanno.models.calibrated.logistic import Cells, newton_step, sample_cells, sigmoid
-from fastanno.models.calibrated.space import Space, read_batches
+from fastanno.models.calibrated.space import Space, read_columns
 from fastanno.models.calibrated.training import Text
 from fastanno.models.common.base import Rows
 from fastanno.parallel import spans
@@ -156,7 +156,8 @@ def read_names(
         vectors[old], feedback[old] = (columns_of(part, places[old]) for part in (known.vectors, known.feedback))
     if len(new := np.flatnonzero(places < 0)):
         vectors[new] = text_space.prepare(np.asarray(text.vectors(new), np.float32))
-        rows = np.concatenate(read_batches(sample, lambda batch: batch[:, :columns] - space.centre, workers))
+        rows = read_columns(sample, columns, workers)
+        rows -= space.centre
         for span in spans(len(new), _WORDS_AT_ONCE):
             feedback[new[span]] = _feedback(vectors[new[span]], space, rows, workers)
     biases = -np.einsum("wc,c->w", feedback, space.centre)  # so that the collection's mean score stays as it was

@@ -80,6 +80,17 @@ def read_batches(
     return run_blocks(lambda span: work(as_rows(rows[some[span]])), len(some), BATCH, workers)
 
 
+def read_columns(rows: Rows, columns: int, workers: int | None) -> np.ndarray:
+    """A float32 copy of the rows' first columns."""
+    out = np.empty((len(rows), columns), np.float32)
+
+    def read(span: slice) -> None:
+        out[span] = as_rows(rows[np.arange(span.start, span.stop)])[:, :columns]
+
+    run_blocks(read, len(out), BATCH, workers)
+    return out
+
+
 def _standardised(rows: np.ndarray, centre: np.ndarray, scales: np.ndarray, *, in_place: bool = False) -> np.ndarray:
     from fastanno.kernels.scoring.sphere import standardise
 
