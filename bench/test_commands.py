@@ -136,9 +136,11 @@ def library_of(full, corel, cases, folder):
         if name in cases:
             photos.mkdir()
             copies = [shutil.copy(label.path, photos) for label in read_labels(cases[name].test)]
-            Library(store).index(cases[name].train, photos)
+            (own := folder / f"kept-{name}-tagged").mkdir()  # copies too, as they may get sidecars
+            tagged = {shutil.copy(label.path, own): label.keywords for label in read_labels(cases[name].train)}
+            Library(store).index(tagged, photos)
             title = f"{len(copies)} {'JPEGs of 12 MP' if name == 'camera' else 'photos'} tagged and as many not, fast"
-            return title, store, read_labels(cases[name].train)[0].path, photos
+            return title, store, next(iter(tagged)), photos
         labels, count = read_labels(corel.train), name if full else name // 1000
         Library(store).index(cases["small"].train, methods="mq")
         add_untagged(store, count)

@@ -231,6 +231,7 @@ def test_a_rename_reaches_the_sidecars_of_tagged_photos(library):
     library.rename(word, "Renamed")
     library.write_xmp()
     assert ">Renamed<" in (text := Path(path + ".xmp").read_text()) and f">{word}<" not in text
+    assert [*Path().glob("*/*.xmp")] == [Path(path + ".xmp")]
 
 
 def test_index_names_a_word_once_when_it_stops_suggesting_it(here, cli):

@@ -23,7 +23,7 @@ from fastanno.parallel import map_threads, spans
 from fastanno.photos.metadata.sidecars import Edit, apply, clear_leftovers, plan_sidecars
 from fastanno.photos.records import Failure, Found
 from fastanno.store.snapshot import Snapshot
-from fastanno.store.statements.encoding import mention_of
+from fastanno.store.statements.encoding import encode, mention_of
 
 _PHOTOS_AT_ONCE = 1024
 _WRITERS = 8  # threads, which mostly wait for the disk. Planning holds the GIL, and more threads would slow it
@@ -113,15 +113,23 @@ class _Writing:
         return changes
 
 
+def _renamed_in_files(store: Snapshot) -> np.ndarray:
+    """The photos with a renamed word whose own files hold keywords. One that only a label file tags gets no sidecar."""
+    catalogue, names = store.catalogue, {rename.new for rename in store.renames()}
+    renamed = [at for at, word in enumerate(catalogue.spelled) if any(is_under(word, name) for name in names)]
+    photos = catalogue.keywords.cells_holding(renamed)
+    kinds = ("sidecar", "embedded") if len(photos) else ()
+    pictures = [digest for kind in kinds for digest in store.statements.digests(encode(kind))]
+    return photos[np.isin(catalogue.digests[photos], np.array(pictures, np.uint64))]
+
+
 def _decided(store: Snapshot) -> list[str]:
     """The photos at hand that have a renamed or rejected word or a decision, even one that was taken back."""
     catalogue = store.catalogue
     pictures = store.statements.digests(mention_of(DECISION)) if store.manifest.has_statements else []
     decided = catalogue.rejected.lengths > 0
     decided[catalogue.all_with(np.array(pictures, np.uint64))[0]] = True
-    names = {rename.new for rename in store.renames()}
-    renamed = [at for at, word in enumerate(catalogue.spelled) if any(is_under(word, name) for name in names)]
-    decided[catalogue.keywords.cells_holding(renamed)] = True
+    decided[_renamed_in_files(store)] = True
     return list(filter(os.path.exists, catalogue.paths.pick(np.flatnonzero(decided))))
 
 
