@@ -60,23 +60,23 @@ def _best(
     ]
 
 
-def _confirmed(predictor: Predictor, batch: Batch) -> np.ndarray:
+def _confirmed(predictor: Predictor, digests: list[int]) -> np.ndarray:
     """`(photos, words)`: what a person has accepted on looking at that very photo."""
-    histories, renames = predictor.store.histories(batch.digests.tolist()), predictor.store.renames()
+    histories, renames = predictor.store.histories(digests), predictor.store.renames()
 
     def words(digest: int) -> list[str]:
         decided = digest in histories and DECISION in histories[digest].statements
         said = rulings(histories[digest], renames).values() if decided else ()
         return [one.word for source, one, _ in said if source == DECISION and one.origin != BULK]
 
-    return predictor.truth([words(digest) for digest in batch.digests.tolist()], parents=False)
+    return predictor.truth([words(digest) for digest in digests], parents=False)
 
 
 def _examine(predictor: Predictor, habits: Habits, top: int, batch: Batch) -> _Examined:
     from fastanno.models.common.duplicates import sketch_axes
 
     chances, carried, counts = predictor.offers(batch), predictor.truth(batch.keywords), predictor.counts
-    own = predictor.truth(batch.keywords, parents=False) & ~_confirmed(predictor, batch)
+    own = predictor.truth(batch.keywords, parents=False)
     tagged, seen = np.array(batch.listed)[:, None], np.isfinite(predictor.thresholds)
     doubted = own & seen & (chances >= 0) & (chances < predictor.thresholds) & (counts >= _FEWEST)
     lacking = tagged & ~carried & (chances >= predictor.thresholds)
@@ -87,6 +87,8 @@ def _examine(predictor: Predictor, habits: Habits, top: int, batch: Batch) -> _E
     support += _ROOM_IF_WRONG * habits.room((lengths - 1).clip(0))
     need = log_odds + _ROOM_IF_MISSING * habits.room(lengths)
     doubted &= support < _DOUBTFUL
+    suspects = doubted.any(axis=1)
+    doubted[suspects] &= ~_confirmed(predictor, batch.digests[suspects].tolist())
     ranked = _best(predictor, batch, "wrong", np.where(doubted, support, np.inf), chances, top)
     ranked += _best(predictor, batch, "missing", np.where(lacking, -need, np.inf), chances, top)
 

@@ -48,7 +48,7 @@ def _itself(catalogue: Catalogue, query: Batch) -> list[int]:
             return path == query.paths[0] or os.path.samefile(path, query.paths[0])
         return False
 
-    alike = {catalogue.with_path(query.paths[0]), *np.flatnonzero(catalogue.digests == query.digests[0]).tolist()}
+    alike = {catalogue.with_path(query.paths[0]), *catalogue.copies(int(query.digests[0]))}
     return [photo for photo in alike if photo is not None and is_query(catalogue.paths[photo])]
 
 

@@ -11,6 +11,7 @@ from fastanno.library.methods import Method
 from fastanno.library.words.listed import listed_words
 from fastanno.library.words.vocabulary import Vocabulary, collection_words
 from fastanno.models.common.base import MAX_WORDS
+from fastanno.store.catalogue import is_among
 from fastanno.store.columns import Ragged
 from fastanno.store.snapshot import Snapshot
 
@@ -63,12 +64,9 @@ def _distinct(cells: np.ndarray) -> np.ndarray:
     return cells[np.diff(cells, prepend=-1) > 0]
 
 
-def _among(cells: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return np.isin(cells, others, assume_unique=True)  # which spares it most of its time
-
-
 def _without(cells: np.ndarray, *others: np.ndarray) -> np.ndarray:
-    return cells[~np.any([_among(cells, some) for some in others], axis=0)]
+    """Each of `others` is sorted."""
+    return cells[~np.any([is_among(cells, some) for some in others], axis=0)]
 
 
 def _cells(column: Ragged, ranks: np.ndarray, word_of: np.ndarray) -> np.ndarray:
@@ -96,7 +94,7 @@ def _table(yes: np.ndarray, no: np.ndarray, numbers: np.ndarray, photos: np.ndar
     cells = cells[numbers[_split(cells)[1]] >= 0]
     rows, words = _split(cells)
     starts = np.flatnonzero(np.diff(rows, prepend=-1))
-    signs = np.where(_among(cells, no), -1, 1).astype(np.int8)
+    signs = np.where(is_among(cells, no), -1, 1).astype(np.int8)
     return Table(photos[rows[starts]], np.r_[starts, len(rows)], numbers[words], signs)
 
 

@@ -12,7 +12,7 @@ from fastanno.library.predictor import Predictor
 from fastanno.models.common.base import as_rows
 from fastanno.parallel import map_threads, spans
 from fastanno.store.cache import Cache, Part
-from fastanno.store.catalogue import Catalogue, locate
+from fastanno.store.catalogue import Catalogue, locate, sorting
 from fastanno.store.columns import offsets_of
 
 _FILE_PHOTOS, _TASK_PHOTOS = 65_536, 96
@@ -30,11 +30,11 @@ def best_first(scores: np.ndarray, top: int) -> np.ndarray:
 def places_in(catalogue: Catalogue, parts: list[Part], photos: np.ndarray | slice = slice(None)) -> np.ndarray:
     """Where some photos are in the parts laid end to end, or -1."""
     digests, sought = np.concatenate([catalogue.digests[:0], *(part.keys for part in parts)]), catalogue.digests[photos]
-    order = np.argsort(digests, kind="stable")
+    order, ordered = sorting(digests)
     if len(sought) < len(catalogue) / _SORTED_FOR_ONE:
-        return locate(digests[order], order, sought)
+        return locate(ordered, order, sought)
     places = np.empty(len(catalogue), np.int64)
-    places[catalogue.digest_order] = locate(digests[order], order, catalogue.sorted_digests)
+    places[catalogue.digest_order] = locate(ordered, order, catalogue.sorted_digests)
     return places[photos]
 
 
