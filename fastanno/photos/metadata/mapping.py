@@ -202,5 +202,6 @@ def _directory(tiff: Sliceable, group: int | None = None, start: Any = None) -> 
         directory.load(file)
         for tag in directory:
             if group is not None or tag in _IN_FIRST_DIRECTORY:  # a TIFF's has long tables, too
-                tags[tag] = directory[tag]
+                with suppress(Exception):  # on a damaged value, Pillow raises errors of almost any class
+                    tags[tag] = directory[tag]
     return tags

@@ -6,8 +6,10 @@ import re
 import shlex
 import shutil
 import sqlite3
+import struct
 import subprocess
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -29,6 +31,7 @@ from tests.photos.makers import (
     needs_exiftool,
     put,
     scene,
+    with_segment,
     with_xmp,
     xmp,
 )
@@ -157,6 +160,18 @@ def test_the_exif_of_a_cr3(tmp_path):
     write(photo, "sky")
     text = (tmp_path / "a.cr3.xmp").read_text()
     assert ">Ada<" in text and ">1970-01-01T00:00:09<" in text and read_capture(open_photo(photo)).time == 9
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("damaged", [274, 282, 34665])
+def test_a_damaged_tag_hides_no_other(tmp_path, damaged):
+    for kind, count, place in product(range(19), range(3), (b"", b"\xff\xff")):
+        entries = [(315, 2, 4, b"Ada"), (damaged, kind, count, place), (33432, 2, 4, b"Bea")]
+        directory = b"".join(struct.pack("<HHI4s", *entry) for entry in entries)
+        exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(entries)) + directory + bytes(64)
+        photo = put(tmp_path / "a.jpg", with_segment(JPEG, 0xE1, exif))
+        (edit,) = plan_sidecars(found(photo), suggestions=["sky"], keywords=[], remove=[])
+        assert b">Ada<" in edit.new and b">Bea<" in edit.new, (kind, count, place)
 
 
 @needs_exiftool
