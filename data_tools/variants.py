@@ -10,15 +10,15 @@ from fastanno.kernels.core.jit import frozen, strict_kernel
 BLOCK = 64  # variants that share one random generator
 _LEAST_SIDE, _LEAST_SHARE = 32, 0.6
 _LANES = 96  # bytes: whole pixels, and no more than the narrowest row
-_CHANNELS = (0, 1, 2) * (_LANES // 3)
-_MIRRORED = tuple(_LANES - 3 - at + 2 * (at % 3) for at in range(_LANES))
+_repeated = simd.shuffler((0, 1, 2) * (_LANES // 3))
+_mirrored = simd.shuffler(_LANES - 3 - at + 2 * (at % 3) for at in range(_LANES))
 
 
 @strict_kernel
 def _cut(photo: np.ndarray, top: int, left: int, mirror: bool, shift: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` from a window of `photo`. `shift` is int16: three gains in 64ths, then three offsets."""
     gain, offset = simd.load(shift, 0, 3), simd.load(shift, 3, 3)
-    gain, offset = simd.shuffle(gain, gain, _CHANNELS), simd.shuffle(offset, offset, _CHANNELS)
+    gain, offset = _repeated(gain, gain), _repeated(offset, offset)
     last = 3 * out.shape[1] - _LANES
     for row in range(out.shape[0]):
         source = 3 * ((top + row) * photo.shape[1] + left)
@@ -26,7 +26,7 @@ def _cut(photo: np.ndarray, top: int, left: int, mirror: bool, shift: np.ndarray
             at = min(start, last)
             pixels = simd.load(photo, source + (last - at if mirror else at), _LANES)
             if mirror:
-                pixels = simd.shuffle(pixels, pixels, _MIRRORED)
+                pixels = _mirrored(pixels, pixels)
             shifted = ((simd.convert(pixels, np.int16) * gain + 32) >> 6) + offset
             clipped = simd.minimum(simd.maximum(shifted, 0), 255)
             simd.store(out, 3 * row * out.shape[1] + at, simd.convert(clipped, np.uint8))

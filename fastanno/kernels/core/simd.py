@@ -109,22 +109,11 @@ def count_lanes(typing: Any, vector: Any) -> Any:
     return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.lanes)
 
 
-@_primitive
-def shuffle(typing: Any, first: Any, second: Any, order: Any) -> Any:
-    """Lanes of `first` followed by `second`, picked by a constant tuple of any length."""
-
-    def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        both = reorder(builder, args[0], args[1], list(range(2 * first.lanes)))
-        picked = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
-        for place, index in enumerate(cgutils.unpack_tuple(builder, args[2])):
-            picked = builder.insert_element(picked, builder.extract_element(both, index), INDEX(place))
-        return picked
-
-    return Vector(first.dtype, len(order))(first, first, types.UniTuple(types.intp, len(order))), code
-
-
 def shuffler(order: Iterable[int]) -> Callable[..., Any]:
-    """`shuffle` for one order. The compiler sees it as one operation from the start, and so keeps it whole."""
+    """A function that picks these lanes of one vector followed by another.
+
+    The compiler sees one operation from the start. Built lane by lane, it would stay so on some CPUs.
+    """
     lanes = list(order)
 
     def define(typing: Any, first: Any, second: Any) -> Any:

@@ -9,7 +9,7 @@ from fastanno.kernels.core.product import GROUP, UNIT
 #: A tile of the result is TILE_ROWS × PANEL, which fills the vector registers: 24 of 32, or 12 of 16.
 PANEL = {16: 64, 8: 16, 4: 8}[simd.NATIVE_LANES]
 TILE_ROWS = 6
-_DEPTH = 128  # values of a row taken at once: this much of a panel stays in the first-level cache
+_DEPTH = 128  # values of a row taken at once: this much of a group stays in the first-level cache
 _SUMS = 32  # partial sums of a squared length, the same on every CPU
 _LONGEST = 32_767  # of a vector in fixed point, so that no value overflows an int16 and no dot product an int32
 
@@ -58,7 +58,7 @@ def _add_tile(rows: np.ndarray, row: int, packed: np.ndarray, column: int, span:
     p, q, r = row, min(row + 1, last), min(row + 2, last)
     s, t, u = min(row + 3, last), min(row + 4, last), min(row + 5, last)
     panel = column // GROUP * packed.shape[1] * GROUP + column % GROUP
-    # Meanwhile fetch the next group's panel, if any: each tile takes one of the four cache lines of its rows.
+    # Meanwhile fetch the next group, if any: each tile takes one of the four cache lines of its rows.
     ahead = min(column // GROUP + 1, len(packed) - 1) * packed.shape[1] * GROUP + row // TILE_ROWS % 4 * 16
     a, b = simd.load(out, p * width + column, PANEL), simd.load(out, q * width + column, PANEL)
     c, d = simd.load(out, r * width + column, PANEL), simd.load(out, s * width + column, PANEL)
@@ -86,6 +86,7 @@ def add_product(rows: np.ndarray, packed: np.ndarray, out: np.ndarray) -> None:
     count, depth = rows.shape
     for start in range(0, depth, _DEPTH):
         span = range(start, min(start + _DEPTH, depth))
-        for column in range(0, packed.shape[0] * GROUP, PANEL):
+        for group in range(0, packed.shape[0] * GROUP, GROUP):
             for row in range(0, count, TILE_ROWS):
-                _add_tile(rows, row, packed, column, span, out)
+                for column in range(group, group + GROUP, PANEL):  # one panel alone would use few of the cache's sets
+                    _add_tile(rows, row, packed, column, span, out)

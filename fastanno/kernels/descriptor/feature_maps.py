@@ -16,7 +16,7 @@ from fastanno.kernels.core.product import aligned_zeros
 LANES = simd.NATIVE_LANES
 PADDING = 64
 _PAIRS = 2 * LANES
-_EVEN, _ODD = tuple(range(0, _PAIRS, 2)), tuple(range(1, _PAIRS, 2))
+_even_lanes, _odd_lanes = (simd.shuffler(range(first, _PAIRS, 2)) for first in (0, 1))
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 #: Detail is in units of L. At _HALF_DETAIL a place has half of the full weight, and _LEAST_DETAIL keeps a flat
 #: photo's weights above 0.
@@ -44,7 +44,7 @@ def store_map(maps: np.ndarray, channel: int, at: int, values: Any) -> None:
 def load_even_odd(maps: np.ndarray, channel: int, at: int) -> tuple[Any, Any]:
     """Every second value from `at` on, and every second value from `at + 1` on."""
     both = simd.load(maps, channel * maps.shape[1] + at, _PAIRS)
-    return simd.shuffle(both, both, _EVEN), simd.shuffle(both, both, _ODD)
+    return _even_lanes(both, both), _odd_lanes(both, both)
 
 
 @strict_step

@@ -1,6 +1,6 @@
 """The colour and gradient histograms of Guo et al. (2011), section IV-B.
 
-Each pixel's bins are written to byte channels, and each bin is then counted by comparing whole vectors.
+Each pixel's bins are written to channels, and each bin is then counted by comparing whole vectors.
 Colour bins are found in integers, so no pixel depends on rounding.
 """
 
@@ -14,10 +14,10 @@ from fastanno.kernels.core.jit import strict_kernel, strict_step
 
 COLOUR_BINS, DIRECTIONS = 8, 16
 LENGTH = 6 * COLOUR_BINS + DIRECTIONS
-_LANES, _SUMMED, _RUN = 32, 64, 256  # pixels binned, summed and counted at once
-_CACHED = 4096  # pixels whose gradients stay in the first-level cache
+_LANES, _SUMMED, _RUN = 32, 16, 256  # colours binned, gradients binned and summed, and colours counted at once
+_CACHED = 2048  # pixels whose gradients stay in the first-level cache
 _NO_BIN = 255
-_RED, _GREEN, _BLUE = (tuple(range(channel, 3 * _LANES, 3)) for channel in range(3))
+_pick_red, _pick_green, _pick_blue = (simd.shuffler(range(channel, 3 * _LANES, 3)) for channel in range(3))
 #: Tangents of the borders between the directions of one quadrant, which are centred on the axes.
 _BORDERS = tuple(math.tan(math.radians(11.25 + 22.5 * border)) for border in range(4))
 
@@ -49,9 +49,9 @@ def _bin_colours(pixels: np.ndarray, bins: np.ndarray, grey: np.ndarray) -> None
     size = bins.shape[1]
     for at in range(0, size, _LANES):
         rgb = simd.load(pixels, 3 * at, 96)
-        red = simd.convert(simd.shuffle(rgb, rgb, _RED), np.int16)
-        green = simd.convert(simd.shuffle(rgb, rgb, _GREEN), np.int16)
-        blue = simd.convert(simd.shuffle(rgb, rgb, _BLUE), np.int16)
+        red = simd.convert(_pick_red(rgb, rgb), np.int16)
+        green = simd.convert(_pick_green(rgb, rgb), np.int16)
+        blue = simd.convert(_pick_blue(rgb, rgb), np.int16)
         value = simd.maximum(simd.maximum(red, green), blue)
         chroma = value - simd.minimum(simd.minimum(red, green), blue)
         hue = _eighths(_hue(red, green, blue, value, chroma), 6 * chroma)
@@ -81,18 +81,20 @@ def _count_colours(bins: np.ndarray, channel: int, pixels: int, out: np.ndarray)
 
 
 @strict_step
+def _difference(grey: np.ndarray, at: int, step: int) -> Any:
+    return simd.convert(simd.load(grey, at + step, _SUMMED) - simd.load(grey, at - step, _SUMMED), np.float32)
+
+
+@strict_step
 def _bin_gradients(grey: np.ndarray, width: int, directions: np.ndarray, magnitudes: np.ndarray) -> None:
     """Central differences of the rows from the second on. Direction 0 is rightwards, and 4 downwards."""
-    for at in range(0, len(directions), _LANES):
-        dx = simd.load(grey, at + width + 1, _LANES) - simd.load(grey, at + width - 1, _LANES)
-        dy = simd.load(grey, at + 2 * width, _LANES) - simd.load(grey, at, _LANES)
-        across, down = (simd.absolute(simd.convert(dx, np.float32)), simd.absolute(simd.convert(dy, np.float32)))
-        direction = dx - dx
+    for at in range(0, len(directions), _SUMMED):
+        dx, dy = _difference(grey, at + width, 1), _difference(grey, at + width, width)
+        across, down, direction = simd.absolute(dx), simd.absolute(dy), simd.splat(np.int32(0), _SUMMED)
         for border in _BORDERS:
-            direction += simd.convert(down > across * border, np.int16)
+            direction += simd.convert(down > across * border, np.int32)
         direction = simd.select(dx < 0, 8 - direction, direction)
-        direction = simd.select(dy < 0, 16 - direction, direction) & 15
-        simd.store(directions, at, simd.convert(direction, np.uint8))
+        simd.store(directions, at, simd.select(dy < 0, 16 - direction, direction) & 15)
         simd.store(magnitudes, at, simd.sqrt(across * across + down * down))
 
 
@@ -112,12 +114,14 @@ def _sum_gradients(directions: np.ndarray, magnitudes: np.ndarray, out: np.ndarr
     for place in range(first, LENGTH):
         out[place] = 0
     for start in range(0, len(directions), _CACHED):
-        for wanted in range(DIRECTIONS):
-            sums = simd.splat(np.float32(0), _SUMMED)
+        for wanted in range(0, DIRECTIONS, 4):
+            a = b = c = d = simd.splat(np.float32(0), _SUMMED)
             for at in range(start, min(start + _CACHED, len(directions)), _SUMMED):
-                here = simd.load(directions, at, _SUMMED) == wanted
-                sums = simd.select(here, sums + simd.load(magnitudes, at, _SUMMED), sums)
-            out[first + wanted] += simd.total(sums)
+                here, values = simd.load(directions, at, _SUMMED) - wanted, simd.load(magnitudes, at, _SUMMED)
+                a, b = a + simd.select(here == 0, values, 0), b + simd.select(here == 1, values, 0)
+                c, d = c + simd.select(here == 2, values, 0), d + simd.select(here == 3, values, 0)
+            for offset, sums in enumerate((a, b, c, d)):
+                out[first + wanted + offset] += simd.total(sums)
     for place in range(first, LENGTH):
         total += out[place]
     for place in range(first, LENGTH):
@@ -136,7 +140,7 @@ def fill_histogram(rgb: np.ndarray, width: int, out: np.ndarray) -> None:
     inner_rows = max(count // width - 2, 0)
     pixels, bins = np.empty(3 * _whole_runs(count), np.uint8), np.empty((6, _whole_runs(count)), np.uint8)
     grey = np.empty(_whole_runs(count) + _RUN, np.int16)
-    directions = np.empty(_whole_runs(inner_rows * width), np.uint8)
+    directions = np.empty(_whole_runs(inner_rows * width), np.int32)
     magnitudes = np.empty(len(directions), np.float32)
     for at in range(len(rgb)):
         pixels[at] = rgb[at]

@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 
 from fastanno.kernels.core.jit import frozen, strict_kernel, strict_step
-from fastanno.kernels.core.simd import convert, fma, load, maximum, minimum, reinterpret, shuffle, splat, store
+from fastanno.kernels.core.simd import convert, fma, load, maximum, minimum, reinterpret, shuffler, splat, store
 
 LOBES = 3
 BAND = 4  # output rows made together
 LANES = 16
 NARROWEST = 6  # pixels that fill a vector
-_ZIP_LOW = (0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)
-_ZIP_HIGH = tuple(lane + 8 for lane in _ZIP_LOW)
+_zip_low, _zip_high = (shuffler(first + at // 2 + at % 2 * LANES for at in range(LANES)) for first in (0, LANES // 2))
 # Where each row's bytes are in a block that is ordered by channel, then row, then column.
-_ROW_0, _ROW_1, _ROW_2, _ROW_3 = (
-    tuple(16 * channel + 4 * row + column for column in range(4) for channel in range(3)) for row in range(4)
+_row_0, _row_1, _row_2, _row_3 = (
+    shuffler(16 * channel + 4 * row + column for column in range(4) for channel in range(3)) for row in range(4)
 )
 
 
@@ -66,12 +65,12 @@ def _filter_four(
 @strict_step
 def _store_zipped(band: np.ndarray, position: int, a: Any, b: Any, c: Any, d: Any) -> None:
     """Store a0 b0 c0 d0 a1 b1 c1 d1 and so on."""
-    ac_low, ac_high = shuffle(a, c, _ZIP_LOW), shuffle(a, c, _ZIP_HIGH)
-    bd_low, bd_high = shuffle(b, d, _ZIP_LOW), shuffle(b, d, _ZIP_HIGH)
-    store(band, position, shuffle(ac_low, bd_low, _ZIP_LOW))
-    store(band, position + LANES, shuffle(ac_low, bd_low, _ZIP_HIGH))
-    store(band, position + 2 * LANES, shuffle(ac_high, bd_high, _ZIP_LOW))
-    store(band, position + 3 * LANES, shuffle(ac_high, bd_high, _ZIP_HIGH))
+    ac_low, ac_high = _zip_low(a, c), _zip_high(a, c)
+    bd_low, bd_high = _zip_low(b, d), _zip_high(b, d)
+    store(band, position, _zip_low(ac_low, bd_low))
+    store(band, position + LANES, _zip_high(ac_low, bd_low))
+    store(band, position + 2 * LANES, _zip_low(ac_high, bd_high))
+    store(band, position + 3 * LANES, _zip_high(ac_high, bd_high))
 
 
 @strict_step
@@ -92,8 +91,8 @@ def _levels(total: Any) -> Any:
 def _put_block(out: np.ndarray, y: int, x: int, a: Any, b: Any, c: Any, d: Any) -> None:
     """Store 4×4 pixels, given column by column."""
     packed = reinterpret(_levels(a) | _levels(b) << 8 | _levels(c) << 16 | _levels(d) << 24, np.uint8)
-    upper = shuffle(packed, packed, _ROW_0), shuffle(packed, packed, _ROW_1)
-    rows = (*upper, shuffle(packed, packed, _ROW_2), shuffle(packed, packed, _ROW_3))
+    upper = _row_0(packed, packed), _row_1(packed, packed)
+    rows = (*upper, _row_2(packed, packed), _row_3(packed, packed))
     for row in range(BAND):
         store(out, 3 * ((y + row) * out.shape[1] + x), rows[row])
 

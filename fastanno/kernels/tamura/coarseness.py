@@ -16,8 +16,7 @@ _UNIT = 2.0**14
 #: A run of pixels is done at once, from aligned loads that reach the margin's width to either side of it.
 _RUN = 4 * simd.NATIVE_LANES
 _WIDE = _RUN + 2 * SIDE_MARGIN
-_LAST_LANE = (LANES - 1,) * LANES
-_FIRST_LANES = tuple(range(_RUN))
+_last_lane, _first_lanes = simd.shuffler([LANES - 1] * LANES), simd.shuffler(range(_RUN))
 
 
 @strict_step
@@ -42,7 +41,7 @@ def _summed_areas(padded: np.ndarray, stride: int) -> np.ndarray:
             values = simd.convert(simd.fma(simd.load(padded, at, LANES), _UNIT, 0.5), np.int32)
             along = _running_sum(values)
             simd.store(sums, at, simd.load(sums, at - stride, LANES) + before + (along - values))
-            before += simd.shuffle(along, along, _LAST_LANE)
+            before += _last_lane(along, along)
     return sums
 
 
@@ -89,4 +88,4 @@ def fill_coarseness(padded: np.ndarray, out: np.ndarray) -> None:
             best, greatest = _try_8(sums, at, stride, best, greatest)
             best, greatest = _try_16(sums, at, stride, best, greatest)
             best, greatest = _try_32(sums, at, stride, best, greatest)
-            store_clipped(out, y, x, simd.shuffle(best, best, _FIRST_LANES))
+            store_clipped(out, y, x, _first_lanes(best, best))
