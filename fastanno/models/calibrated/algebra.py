@@ -6,7 +6,7 @@ LAPACK is about a fifth quicker on one core, but its results change with its thr
 
 import numpy as np
 
-from fastanno.parallel import run_blocks, spans
+from fastanno.parallel import map_threads, run_blocks, spans
 
 BLOCK = 512
 
@@ -18,13 +18,20 @@ def multiply(left: np.ndarray, right: np.ndarray, workers: int | None) -> np.nda
     return out
 
 
+def multiply_lower(lower: np.ndarray, right: np.ndarray, workers: int | None) -> np.ndarray:
+    """`lower @ right` for a lower triangular matrix."""
+    out, blocks = np.empty(right.shape, lower.dtype), spans(len(lower), BLOCK // 2)[::-1]  # the longest first
+    list(map_threads(lambda at: np.matmul(lower[at, : at.stop], right[: at.stop], out=out[at]), blocks, workers))
+    return out
+
+
 def add_gram(rows: np.ndarray, out: np.ndarray, workers: int | None) -> None:
     """Add `rows.T @ rows` to the blocks of `out` on and below its diagonal."""
 
     def add(block: slice) -> None:
         out[block, : block.stop] += rows[:, block].T @ rows[:, : block.stop]
 
-    run_blocks(add, len(out), BLOCK // 2, workers)
+    list(map_threads(add, spans(len(out), BLOCK // 2)[::-1], workers))  # the longest first
 
 
 def _invert_triangle(lower: np.ndarray) -> np.ndarray:
@@ -62,14 +69,10 @@ def invert_factor(matrix: np.ndarray, workers: int | None) -> np.ndarray:
 
 def solve(inverse_factor: np.ndarray, right: np.ndarray, workers: int | None) -> np.ndarray:
     """`(L Lᵀ)⁻¹ @ right` as float32, given L⁻¹."""
-    halfway, out = np.empty(right.shape, inverse_factor.dtype), np.empty(right.shape, np.float32)
-
-    def forward(rows: slice) -> None:
-        halfway[rows] = inverse_factor[rows, : rows.stop] @ right[: rows.stop]
+    halfway, out = multiply_lower(inverse_factor, right, workers), np.empty(right.shape, np.float32)
 
     def backward(rows: slice) -> None:
         out[rows] = inverse_factor[rows.start :, rows].T @ halfway[rows.start :]
 
-    for half in forward, backward:
-        run_blocks(half, len(right), BLOCK // 2, workers)
+    run_blocks(backward, len(right), BLOCK // 2, workers)
     return out

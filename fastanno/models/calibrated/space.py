@@ -11,7 +11,7 @@ import numpy as np
 
 from fastanno.kernels.core.jit import frozen
 from fastanno.kernels.core.product import GROUP, aligned_zeros, pack_unit, product, unpack
-from fastanno.models.calibrated.algebra import multiply
+from fastanno.models.calibrated.algebra import add_gram, invert_factor, multiply, multiply_lower
 from fastanno.models.common.base import Rows, as_rows
 from fastanno.parallel import Result, run_blocks, spans
 
@@ -24,6 +24,8 @@ _WHITENING = 0.15  # a strong axis is divided by this power of its variance
 _DEVIATION_FLOOR = 0.1  # of a block's mean deviation, so that nearly constant columns are not magnified
 _PHOTOS_AN_AXIS = 10  # a sample estimates one principal axis reliably for this many photos
 _ROUNDS = 2  # of subspace iteration
+_JITTER = 1e-7  # of a squared length: what a column adds to the others counts as rounding noise below this
+_CHUNK = 1024  # rows added to a Gram matrix at once
 
 
 class Embedded(NamedTuple):
@@ -114,16 +116,37 @@ def _scales(rows: np.ndarray, centre: np.ndarray, blocks: Sequence[Block]) -> np
     return frozen(scales.astype(np.float32))
 
 
-def _orthonormal(vectors: np.ndarray, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+def _gram(vectors: np.ndarray, workers: int | None, dtype: type = np.float32) -> np.ndarray:
+    """The lower triangle of `vectors.T @ vectors` as float64, summed in `dtype`."""
+    out = np.zeros((vectors.shape[1],) * 2)
+    for span in spans(len(vectors), _CHUNK):
+        add_gram(vectors[span].astype(dtype, copy=False), out, workers)
+    return out
+
+
+def _singular_vectors(vectors: np.ndarray, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
     """The left singular vectors, and squared singular values, greatest first. Rounding noise is dropped."""
-    squares, rotation = np.linalg.eigh(multiply(vectors.T, vectors, workers).astype(np.float64))
+    squares, rotation = np.linalg.eigh(_gram(vectors, workers))
     kept = np.flatnonzero(squares > max(squares[-1] * 1e-6, 1e-20))[::-1]
     return multiply(vectors, (rotation[:, kept] / np.sqrt(squares[kept])).astype(np.float32), workers), squares[kept]
 
 
+def _orthonormal(vectors: np.ndarray, workers: int | None) -> np.ndarray:
+    """By Cholesky QR, which takes a third of the time of `_singular_vectors`. A redundant column becomes 0."""
+    gram = _gram(vectors, workers, np.float64)
+    gram[np.diag_indices(len(gram))] += _JITTER * gram.diagonal() + 1e-20
+    return multiply_lower(invert_factor(gram, workers).astype(np.float32), vectors.T, workers).T
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    """With its columns scaled to unit length, in place."""
+    vectors /= np.sqrt(np.einsum("ij,ij->j", vectors, vectors)) + np.float32(1e-20)
+    return vectors
+
+
 def _projected(rows: np.ndarray, directions: np.ndarray, workers: int | None) -> np.ndarray:
-    """`rows @ directions` for columns of unit length, in fixed point."""
-    packed, out = pack_unit(directions), np.empty((len(rows), directions.shape[1]), np.float32)
+    """`rows @ directions` for columns of at most unit length, in fixed point. It is stored column by column."""
+    packed, out = pack_unit(directions), np.empty((len(rows), directions.shape[1]), np.float32, "F")
 
     def fill(span: slice) -> None:
         out[span] = product(rows[span], packed)[:, : out.shape[1]]
@@ -133,15 +156,15 @@ def _projected(rows: np.ndarray, directions: np.ndarray, workers: int | None) ->
 
 
 def _principal_axes(rows: np.ndarray, most: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `most` axes, `(columns, axes)`, and their variances, by subspace iteration."""
+    """Up to `most` axes, `(columns, axes)`, and their variances, by subspace iteration from some of the rows."""
     count, columns = rows.shape
     if columns <= most:
-        variances, axes = np.linalg.eigh(multiply(rows.T, rows, workers).astype(np.float64) / count)
+        variances, axes = np.linalg.eigh(_gram(rows, workers) / count)
         return axes[:, ::-1].astype(np.float32), variances[::-1].clip(0)
-    axes, squares = _orthonormal(rows[:: max(count // (most + GROUP), 1)][: most + GROUP].T, workers)
-    for _ in range(_ROUNDS if count > most + GROUP and len(squares) else 0):
-        scores = _orthonormal(_projected(rows, axes, workers), workers)[0]
-        axes, squares = _orthonormal(_projected(rows.T, scores, workers), workers)
+    axes = rows[:: max(count // (most + GROUP), 1)][: most + GROUP].copy().T
+    for _ in range(_ROUNDS if count > most + GROUP else 0):
+        axes = _projected(rows.T, _orthonormal(_projected(rows, _unit(axes), workers), workers), workers)
+    axes, squares = _singular_vectors(axes, workers)
     return axes[:, :most], squares[:most] / count
 
 

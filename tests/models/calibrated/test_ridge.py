@@ -122,3 +122,15 @@ def test_the_space_finds_the_principal_axes_and_keeps_the_length_that_they_miss(
     points, lengths = space.embed(rows)
     np.testing.assert_allclose(lengths[:, 0], np.linalg.norm(whole, axis=1), rtol=1e-3)
     np.testing.assert_allclose(points * lengths, whole[:, :64], atol=1e-4)
+
+
+@pytest.mark.parametrize("distinct", [1, 2, 40, 700])
+def test_the_axes_are_orthonormal_and_span_the_rows_however_few_differ(distinct):
+    random = np.random.default_rng(distinct)
+    scenes = (random.normal(size=(distinct, 50)) / np.arange(1, 51)) @ random.normal(size=(50, 400))
+    rows = scenes[np.arange(700) % distinct].astype(np.float32)
+    space = fit_space(rows.copy(), [(400, 1.0)], 128, 2)
+    standard, axes = (rows - space.centre) * space.scales, unpack(space.axes)
+    axes = axes[:, np.abs(axes).max(axis=0) > 0]
+    np.testing.assert_allclose(axes.T @ axes, np.eye(axes.shape[1]), atol=2e-3)
+    np.testing.assert_allclose(standard @ axes @ axes.T, standard, atol=2e-3)
