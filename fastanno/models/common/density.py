@@ -16,7 +16,7 @@ from fastanno.kernels.scoring.logsumexp import fill_softmax, word_log_sums
 from fastanno.kernels.search.nearest import smallest
 from fastanno.models.common.base import HeldOut, Model, State
 from fastanno.models.common.duplicates import group_near_duplicates
-from fastanno.models.common.metrics import annotation_scores, one_word_map
+from fastanno.models.common.metrics import annotation_scores, average_precisions, find_queries
 from fastanno.models.common.splits import merge_groups, withhold
 from fastanno.models.common.word_order import commonest_first
 from fastanno.parallel import map_threads, run_blocks
@@ -175,11 +175,12 @@ class DensityModel(Model):
         order = commonest_first(labels)  # narrow kernels tie many words, and the earlier column wins
         truth, copies = labels[withheld][:, order].astype(bool).toarray(), group_near_duplicates(points)
         bandwidths, log_sums = self._try_bandwidths(distances, withheld, copies, merge_groups(copies, groups), workers)
+        queries = list(find_queries(truth, longest=1, min_relevant=2))
 
         def scores(trial: int) -> tuple[float, ...]:
             sums = log_sums[trial].take(order, axis=1)
             given = annotation_scores(sums, truth, self._words_a_photo)
-            ranked = one_word_map(_softmax(sums, logarithms=True), truth)
+            ranked = average_precisions(_softmax(sums, logarithms=True), queries).sum() / max(len(queries), 1)
             return bandwidths[trial], given.precision, given.recall, given.f1, ranked
 
         trials = range(0 if self.bandwidth and self.retrieval_bandwidth else len(_GRID))

@@ -3,15 +3,17 @@
 Scores and truth are `(photos, words)` arrays; truth is dense and boolean.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fastanno.errors import InputError
+from fastanno.parallel import spans
 
 WORDS_A_PHOTO = 5
 MAX_QUERIES = 500_000
+_CACHED_CELLS = 400_000  # scores that are worked on at once
 
 
 def choose_words(scores: np.ndarray, top: int | None, floor: float = -np.inf) -> tuple[np.ndarray, np.ndarray]:
@@ -25,12 +27,20 @@ def choose_words(scores: np.ndarray, top: int | None, floor: float = -np.inf) ->
     return words, counts
 
 
+def _best_columns(scores: np.ndarray, top: int) -> np.ndarray:
+    """`(photos, top)`: each photo's best words, and the earlier of equals. This loads no kernel."""
+    columns = np.empty((min(top, scores.shape[1]), len(scores)), np.intp)
+    for span in spans(len(scores), _CACHED_CELLS // max(scores.shape[1], 1) + 1):
+        left = np.maximum(scores[span], np.finfo(np.float32).min, dtype=np.float32)
+        for best in columns[:, span]:
+            left[np.arange(len(left)), left.argmax(axis=1, out=best)] = -np.inf
+    return columns.T
+
+
 def top_words(scores: np.ndarray, top: int = WORDS_A_PHOTO) -> np.ndarray:
-    """Which words each photo is given: its `top` best, and the earlier of equals. This loads no kernel."""
-    given, left = np.zeros(scores.shape, bool), np.maximum(scores, np.finfo(np.float32).min, dtype=np.float32)
-    for _ in range(min(top, scores.shape[1])):
-        best = np.arange(len(scores)), left.argmax(axis=1)
-        given[best], left[best] = True, -np.inf
+    """Which words each photo is given: its `top` best."""
+    given = np.zeros(scores.shape, bool)
+    np.put_along_axis(given, _best_columns(scores, top), True, axis=1)
     return given
 
 
@@ -103,7 +113,9 @@ def wilson_interval(share: float, trials: float) -> tuple[float, float]:
 
 def annotation_scores(scores: np.ndarray, truth: np.ndarray, top: int = WORDS_A_PHOTO) -> WordCounts:
     """The outcome of giving each photo its `top` best words."""
-    return WordCounts.count(top_words(scores, top), truth)
+    given, words = _best_columns(scores, top), truth.shape[1]
+    cells = np.flatnonzero(truth) % words, given.ravel(), given[np.take_along_axis(truth, given, axis=1)]
+    return WordCounts(*(np.bincount(columns, minlength=words) for columns in cells))
 
 
 def chance_decisions(truth: np.ndarray, top: int = WORDS_A_PHOTO) -> WordCounts:
@@ -112,11 +124,43 @@ def chance_decisions(truth: np.ndarray, top: int = WORDS_A_PHOTO) -> WordCounts:
     return WordCounts(relevant, np.full(len(relevant), share * len(truth)), share * relevant)
 
 
+Query = tuple[tuple[int, ...], np.ndarray]  # its words, and the photos that carry them all
+
+
+def _count_below(ordered: np.ndarray, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`searchsorted` of each value in its own sorted row: one binary search for all of them."""
+    width = ordered.shape[1]
+    below, before = np.zeros(len(values), np.intp), rows * width - 1
+    for bit in reversed(range(width.bit_length())):
+        probe = np.minimum(below + (1 << bit), width)
+        below = np.where(ordered.take(before + probe) < values, probe, below)
+    return below
+
+
+def average_precisions(log_relevance: np.ndarray, queries: Sequence[Query]) -> np.ndarray:
+    """Of ranking the photos by the sum of each query's words. Tied photos share the last rank."""
+    photos, precisions = len(log_relevance), np.empty(len(queries))
+    by_word = np.empty(log_relevance.shape[::-1], log_relevance.dtype)
+    for span in spans(photos, 256):  # several times quicker than one transposition
+        by_word[:, span] = log_relevance[span].T
+    for span in spans(len(queries), _CACHED_CELLS // max(photos, 1) + 1):
+        words, relevant = zip(*queries[span], strict=True)
+        scores, counts = by_word[[own[0] for own in words]], np.array([*map(len, relevant)])
+        for place in range(1, max(map(len, words))):
+            longer = [at for at, own in enumerate(words) if len(own) > place]
+            scores[longer] += by_word[[words[at][place] for at in longer]]
+        rows = np.repeat(np.arange(len(counts)), counts)
+        hits = scores[rows, np.concatenate(relevant)]
+        scores.sort()
+        places = np.sort(rows * (photos + 1) + photos - _count_below(scores, rows, hits))  # by query, then by rank
+        found = places.searchsorted(places, "right") - (np.cumsum(counts) - counts)[rows]
+        precisions[span] = np.bincount(rows, found / (places % (photos + 1)), len(counts)) / counts
+    return precisions
+
+
 def average_precision(scores: np.ndarray, relevant: np.ndarray) -> float:
-    """Of ranking photos by `scores`, given the relevant ones' positions. Tied photos share the last rank."""
-    hits = np.sort(scores[relevant])
-    ranks = len(scores) - np.searchsorted(np.sort(scores), hits)
-    return float(np.mean((len(hits) - np.searchsorted(hits, hits)) / ranks))
+    """Of ranking photos by `scores`, given the relevant ones' positions."""
+    return float(average_precisions(scores[:, None], [((0,), relevant)])[0])
 
 
 def chance_average_precision(photos: int, relevant: np.ndarray) -> np.ndarray:
@@ -124,9 +168,6 @@ def chance_average_precision(photos: int, relevant: np.ndarray) -> np.ndarray:
     harmonic = np.sum(1 / np.arange(1, photos + 1))
     others = (relevant - 1) / max(photos - 1, 1)
     return others + (1 - others) * harmonic / photos
-
-
-Query = tuple[tuple[int, ...], np.ndarray]  # its words, and the photos that carry them all
 
 
 def find_queries(truth: np.ndarray, longest: int, min_relevant: int) -> Iterator[Query]:
@@ -165,8 +206,7 @@ def retrieval_scores(
                 f"these keywords make more than {MAX_QUERIES:,} queries: "
                 "ask for fewer words a query, or more relevant photos"
             )
-    by_word = np.ascontiguousarray(log_relevance.T)
-    precisions = np.array([average_precision(by_word[list(words)].sum(axis=0), hits) for words, hits in queries])
+    precisions = average_precisions(log_relevance, queries)
     chance = chance_average_precision(len(truth), np.array([len(hits) for _, hits in queries]))
     lengths = np.array([len(words) for words, _ in queries], int)
     masks = {length: lengths == length for length in np.unique(lengths).tolist()}

@@ -17,7 +17,20 @@ def test_scores_of_a_case_to_check_by_eye():
     assert one.micro_f1 == pytest.approx(f1_score(truth, scores > 0, average="micro"))
 
 
-def test_retrieval_equals_scikit_learn_also_with_ties():
+@pytest.mark.parametrize("cells", [1, 200, 10**6])
+def test_the_best_words_are_those_of_a_stable_sort(monkeypatch, cells):
+    monkeypatch.setattr(metrics, "_CACHED_CELLS", cells)
+    random = np.random.default_rng(2)
+    truth, scores = random.random((90, 9)) < 0.3, random.choice([-np.inf, -1, 0, 2], (90, 9)).astype("f4")
+    given = np.argsort(np.argsort(-scores, kind="stable")) < 5
+    assert np.array_equal(metrics.top_words(scores), given)
+    found, expected = metrics.annotation_scores(scores, truth), metrics.WordCounts.count(given, truth)
+    np.testing.assert_equal(vars(found), vars(expected))
+
+
+@pytest.mark.parametrize("cells", [1, 200, 10**6])
+def test_retrieval_equals_scikit_learn_also_with_ties(monkeypatch, cells):
+    monkeypatch.setattr(metrics, "_CACHED_CELLS", cells)
     random = np.random.default_rng(1)
     truth = random.random((60, 7)) < 0.5
     scores = -np.round(random.random(truth.shape) * 6 + ~truth).astype("f4")
