@@ -115,8 +115,14 @@ function showWords() {
 
 function showCounts() {
   const { accepted, rejected, cleared, unsent } = ledger.counts;
-  const open = sizeOf(undecidedShown());
-  const doubted = board.cards.reduce((sum, card) => sum + shownOn(card).filter((one) => stateOf(card, one.word) === OWN).length, 0);
+  let [open, doubted] = [0, 0];
+  for (const card of board.cards) {
+    for (const { word } of shownOn(card)) {
+      const state = stateOf(card, word);
+      open += state === OPEN;
+      doubted += state === OWN;
+    }
+  }
   const parts = [counted(board.cards.length, "photo"), `${counted(open + doubted, "word")} to review`];
   byId("summary").textContent = [...parts, `${number(accepted)} accepted`, `${number(rejected)} rejected`].join(" · ");
   byId("threshold").value = filter.threshold;

@@ -49,8 +49,10 @@ export class Board {
   /** Show other cards: from the start, or at a `place` that was taken earlier. */
   show(cards, place = {}) {
     const indexOf = (id) => Math.max(id === undefined ? 0 : cards.findIndex((card) => card.id === id), 0);
+    const areDrawn = cards === this.cards;
     [this.cards, this.#index, this.#word] = [cards, indexOf(place.id), place.word];
-    this.#grid.show(cards.length);
+    if (areDrawn) this.#grid.redraw();
+    else this.#grid.show(cards.length);
     this.#grid.scrollTo(indexOf(place.top));
     this.chosen.none();
     if (place.isLarge && cards.length) this.viewer.open();
@@ -193,9 +195,8 @@ export class Board {
     element.ariaCurrent = String(isCurrent);
     element.classList.toggle("selected", this.chosen.ids.has(card.id));
     element.querySelector(".tick")?.setAttribute("aria-checked", this.chosen.ids.has(card.id));
-    for (const row of element.querySelectorAll(".suggestion")) {
-      row.ariaCurrent = String(isCurrent && row.dataset.word === this.cursor.word);
-    }
+    const word = isCurrent ? this.cursor.word : null;
+    for (const row of element.querySelectorAll(".suggestion")) row.ariaCurrent = String(row.dataset.word === word);
     return element;
   }
 

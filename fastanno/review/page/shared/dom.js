@@ -1,6 +1,6 @@
 // Small pieces of interface. People's text only ever enters the page as text nodes or properties.
 
-export const number = (count) => count.toLocaleString("en");
+export const number = new Intl.NumberFormat("en").format;
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const fileName = (path) => path.split(/[\\/]/).at(-1);
@@ -9,7 +9,8 @@ export const quoted = (word) => `“\u2068${word.split("|").at(-1)}\u2069”`;
 
 /** An element. Children that are false, null or undefined are left out. */
 export function make(tag, properties = {}, ...children) {
-  return fill(Object.assign(document.createElement(tag), properties), ...children);
+  const element = Object.assign(document.createElement(tag), properties);
+  return children.length ? fill(element, ...children) : element;
 }
 
 export function fill(element, ...children) {
@@ -28,13 +29,16 @@ const ICONS = {
   keys: "M3 6h18v12H3zM7 10h.1M12 10h.1M17 10h.1M8 14.5h8",
 };
 
-export function icon(name) {
+function drawIcon(outline) {
   const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
   svg.setAttribute("viewBox", "0 0 24 24");
-  path.setAttribute("d", ICONS[name]);
+  path.setAttribute("d", outline);
   svg.append(path);
   return svg;
 }
+
+const drawnIcons = {};
+export const icon = (name) => (drawnIcons[name] ??= drawIcon(ICONS[name])).cloneNode(true);
 
 export const button = (label, onclick, className = "") =>
   make("button", { type: "button", className: `button ${className}`, onclick }, label);

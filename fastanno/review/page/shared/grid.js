@@ -4,7 +4,7 @@
 import { make } from "./dom.js";
 
 const GAP = 12; // as in the style sheet
-const DRAWN_BEYOND = 500; // pixels, at each edge of the window
+const DRAWN_BEYOND = 250; // pixels, at each edge of the window
 
 /** The part of the window that no bar covers. */
 export function clearView() {
