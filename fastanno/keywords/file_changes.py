@@ -32,8 +32,8 @@ def place_name(photo: str, place: Place) -> str:
     """What a place is called among a photo's, whatever the photo's own name: "sidecar.jpg.xmp"."""
     if place.kind == "folder" or place.path == photo:
         return place.kind
-    depth = os.path.basename(photo).count(".")
-    return ".".join([place.kind, *os.path.basename(place.path).lower().split(".")[depth:]])
+    depth, name = photo.count(".", photo.rfind(os.sep) + 1), place.path.rpartition(os.sep)[2]
+    return f"{place.kind}.{name.lower().split('.', depth)[-1]}"
 
 
 def _hide_embedded(history: History, places: Collection[PlaceReading], now: int | None) -> None:

@@ -136,8 +136,8 @@ def _verdicts(store: Snapshot, reading: Reading) -> list[Verdict]:
     """Each photo's words as they would be if it were indexed now, with its label."""
     digests, renames, verdicts = reading.digests.tolist(), store.renames(), []
     histories = store.histories(digests)
-    for at, (digest, (_, label)) in enumerate(zip(digests, reading.entries, strict=True)):
-        history, files = histories.pop(digest, None) or History(), reading.files(at)
+    for digest, (_, label), files in zip(digests, reading.entries, reading.files, strict=True):
+        history = histories.pop(digest, None) or History()
         if store.manifest.options.folder_keywords:
             files = with_wider_folders(history, files)
         read_files(history, files, renames, known=files.path in history.files, foreign={})

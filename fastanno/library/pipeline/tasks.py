@@ -43,21 +43,21 @@ class Reading:
 
     entries: list[ScanEntry]
     digests: np.ndarray
-    places: list[tuple[Place, ...]]  # with their keywords; empty unless asked for
+    files: list[Files]  # with their keywords; empty unless those were asked for
     captures: np.ndarray  # (photos, 3), as in a Record
     slots: np.ndarray  # of the same content in the store, or -1
     fresh: Fresh
     failures: list[Failure]
     time: int  # when the task began
 
-    def files(self, at: int) -> Files:
-        found = self.entries[at].found
-        assert isinstance(found, Found)
-        dates = dict.fromkeys([place.path for place in self.places[at]], found.modified)
-        for path in dates if found.sidecars or found.twins else ():
-            with suppress(OSError):
-                dates[path] = os.stat(path).st_mtime_ns
-        return Files(found.path, self.places[at], self.time, dates)
+
+def _dated(found: Found, places: Sequence[Place], began: int) -> Files:
+    """A worker does this: each system call of the main thread would wait to get the GIL back."""
+    dates = dict.fromkeys([place.path for place in places], found.modified)
+    for path in dates if found.sidecars or found.twins else ():
+        with suppress(OSError):
+            dates[path] = os.stat(path).st_mtime_ns
+    return Files(found.path, places, began, dates)
 
 
 def in_tasks(entries: Iterable[ScanEntry], features: Iterable[Feature] = ()) -> Iterator[list[ScanEntry]]:
@@ -109,7 +109,8 @@ def read_photos(
             continue
         try:
             photo = found.photo if isinstance(found, InMemory) else open_photo(found.path)
-            opened.append((entry, photo, read_places(found, photo) if keywords else (), read_capture(photo)))
+            files = _dated(found, read_places(found, photo), began) if keywords else None
+            opened.append((entry, photo, files, read_capture(photo)))
         except PhotoError as error:
             failures.append(Failure(found.path, str(error)))
 
@@ -126,8 +127,8 @@ def read_photos(
     good[list(reasons)] = False
     kept = list(compress(opened, good.tolist()))
     captures = np.array([*chain.from_iterable(one[3] for one in kept)], float).reshape(-1, 3)  # None becomes NaN
-    places = [one[2] for one in kept]
-    return Reading([one[0] for one in kept], digests[good], places, captures, slots[good], fresh, failures, began)
+    read = [one[2] for one in kept if one[2]]
+    return Reading([one[0] for one in kept], digests[good], read, captures, slots[good], fresh, failures, began)
 
 
 def with_wider_folders(history: History, files: Files) -> Files:

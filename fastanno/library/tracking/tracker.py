@@ -102,7 +102,7 @@ class Tracker:
         self.ledger.load(digests)
         decoded, rows = reading.fresh.get(THUMBNAIL.key, (np.zeros(0, bool), ()))
         thumbnails = dict(zip(np.flatnonzero(decoded).tolist(), rows, strict=True))
-        for at, ((found, _), digest) in enumerate(zip(reading.entries, digests, strict=True)):
+        for at, ((found, _), digest, files) in enumerate(zip(reading.entries, digests, reading.files, strict=True)):
             assert isinstance(found, Found)
             path, has_history, thumbnail = found.path, self.ledger.has_history(digest), thumbnails.get(at)
             record, occupant = Record(path, digest, found.stamp, captures[at]), self.picture_at(path)
@@ -117,13 +117,14 @@ class Tracker:
             if stays and has_history:  # a store that has moved with its photos has their readings under their old paths
                 stays = is_read(history := self.ledger[digest], path) or not history.files
             if (stays or is_new) and not twins:
-                if has_history or reading.places[at]:
-                    files = reading.files(at)._replace(stripped=self._lost_capture(record))
+                if has_history or files.places:
+                    if self._lost_capture(record):
+                        files = files._replace(stripped=True)
                     self._read_files(self.ledger[digest], files, known=not is_new, foreign={})
                 yield Outcome(record, is_new)
             else:
                 self._lookalikes[path] = lookalikes
-                self._arrivals[digest].append(Seen(record, reading.files(at), twins, thumbnail, occupant))
+                self._arrivals[digest].append(Seen(record, files, twins, thumbnail, occupant))
 
     def _read_files(self, history: History, files: Files, *, known: bool, foreign: dict[str, PlaceReading]) -> None:
         if self._options.folder_keywords:
