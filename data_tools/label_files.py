@@ -1,5 +1,6 @@
 """What the converters share: reading lists, writing label files, and one-line errors."""
 
+import codecs
 import csv
 import os
 import sys
@@ -35,8 +36,8 @@ def write_label_file(path: Path, photos: Iterable[Tagged]) -> None:
     """Write `path,keywords`, with paths relative to the file, and say what it holds."""
     folder, photos = path.parent.resolve(), list(photos)
     folder.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
+    with replacing(path) as file:
+        writer = csv.writer(codecs.getwriter("utf-8")(file), lineterminator="\n")
         writer.writerow(["path", "keywords"])
         for photo, keywords in photos:
             relative = Path(os.path.relpath(photo.parent.resolve() / photo.name, folder)).as_posix()

@@ -6,7 +6,10 @@ import secrets
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from io import BufferedWriter, FileIO
 from pathlib import Path
+from typing import BinaryIO
 
 STORE_MANIFEST, SPARE_MANIFEST = "fastanno.json", "fastanno.spare.json"
 STORE_MANIFESTS = frozenset((STORE_MANIFEST, SPARE_MANIFEST))
@@ -16,18 +19,14 @@ TEMPORARY_SUFFIX = ".fastanno-tmp"
 _unfinished: set[str] = set()
 
 
-def _sync(path: str | Path, flags: int) -> None:
-    descriptor = os.open(path, flags)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 def sync_folder(folder: Path) -> None:
     """Make a folder's renames survive a power cut, where the system can (Windows and some mounts cannot)."""
     with suppress(OSError):
-        _sync(folder, os.O_RDONLY)
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def is_store(folder: Path) -> bool:
@@ -61,18 +60,20 @@ def _status(path: str | Path, ask: Callable[[str | Path], os.stat_result]) -> os
         return None
 
 
-def _begin(temporary: str, model: os.stat_result) -> int:
-    """Make the temporary file, no more readable than `model`. Returns its mode, which the umask has narrowed."""
-    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, model.st_mode & 0o066 | 0o600)
+@contextmanager
+def _writing(path: str | Path, mode: str, permissions: int = 0o666) -> Iterator[BinaryIO]:
+    """After an error, closing would only try the failed write again, and hide the first message."""
+    file = BufferedWriter(FileIO(path, mode, opener=partial(os.open, mode=permissions)))
     try:
-        return stat.S_IMODE(os.fstat(descriptor).st_mode)
+        yield file
+        file.close()
     finally:
-        os.close(descriptor)
+        with suppress(OSError):
+            file.close()
 
 
-def _inherit(temporary: str, target: str, status: os.stat_result, mode: int) -> None:
+def _inherit(temporary: str, now: os.stat_result, target: str, status: os.stat_result, mode: int) -> None:
     """Give it an owner, a group, a mode and the target's extended attributes, as far as the file system allows."""
-    now = os.stat(temporary)
     if (now.st_uid, now.st_gid) != (status.st_uid, status.st_gid):
         for owner in status.st_uid, -1:  # only root may give a file away
             with suppress(OSError):
@@ -91,8 +92,8 @@ def _inherit(temporary: str, target: str, status: os.stat_result, mode: int) -> 
 
 
 @contextmanager
-def replacing(path: str | Path, *, like: str | Path | None = None) -> Iterator[Path]:
-    """Yield a temporary path to write. It then becomes `path`, with the old file's owner and permissions.
+def replacing(path: str | Path, *, like: str | Path | None = None) -> Iterator[BinaryIO]:
+    """Yield a temporary file to write. It then becomes `path`, with the old file's owner and permissions.
 
     A new file gets the owner of `like`, and is no more readable. If `path` is a link, its target is replaced.
     After an error, nothing has changed. A pipe or a device is written directly.
@@ -101,17 +102,20 @@ def replacing(path: str | Path, *, like: str | Path | None = None) -> Iterator[P
     if old and stat.S_ISLNK(old.st_mode):
         target, old = os.path.realpath(path), _status(path, os.stat)
     if old and not stat.S_ISREG(old.st_mode) and not stat.S_ISDIR(old.st_mode):
-        yield Path(path)
+        with _writing(path, "w") as file:
+            yield file
         return
     temporary = os.path.join(os.path.dirname(target), f".{os.getpid()}-{secrets.token_hex(8)}{TEMPORARY_SUFFIX}")
     _unfinished.add(temporary)
     try:
         model = old or (_status(like, os.stat) if like else None)
-        mode = _begin(temporary, model) if model else 0
-        yield Path(temporary)
-        _sync(temporary, os.O_RDWR)
+        with _writing(temporary, "x", model.st_mode & 0o066 | 0o600 if model else 0o666) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            now = os.fstat(file.fileno())  # its mode is narrowed by the umask
         if model:
-            _inherit(temporary, target, model, stat.S_IMODE(old.st_mode) if old else mode)
+            _inherit(temporary, now, target, model, stat.S_IMODE((old or now).st_mode))
         os.replace(temporary, target)
     except BaseException as error:
         with suppress(OSError):

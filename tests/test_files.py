@@ -10,8 +10,8 @@ from fastanno.files import discard_abandoned, replacing
 
 
 def replace(path, **options):
-    with replacing(path, **options) as temporary:
-        temporary.write_text("new")
+    with replacing(path, **options) as file:
+        file.write(b"new")
     status = path.stat()
     assert path.read_text() == "new"
     return status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)
@@ -53,9 +53,9 @@ def test_a_share_that_refuses_to_change_modes(old, monkeypatch):
 
 
 def test_a_private_file_is_private_while_it_is_written(old):
-    with replacing(old) as temporary:
-        temporary.write_text("new")
-        assert not temporary.stat().st_mode & 0o007
+    with replacing(old) as file:
+        file.write(b"new")
+        assert not os.stat(file.name).st_mode & 0o007
 
 
 def test_only_a_dead_process_loses_its_temporary_file(old, tmp_path):
@@ -63,7 +63,7 @@ def test_only_a_dead_process_loses_its_temporary_file(old, tmp_path):
     with subprocess.Popen([sys.executable, "-c", script, old], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         other.stdout.readline()
         with replacing(old) as own:
-            own.write_text("new")
+            own.write(b"new")
             discard_abandoned(tmp_path)
             assert len(os.listdir(tmp_path)) == 3
         other.kill()

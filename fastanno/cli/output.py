@@ -6,7 +6,7 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -118,13 +118,8 @@ def emit(results: Iterable[Result], layout: Layout[Result], form: Format | None,
     if not output:
         _pour(lines, _writer(sys.stdout.buffer, None))
         return
-    with replacing(output) as temporary:
-        stream = temporary.open("wb")
-        try:
-            _pour(lines, _writer(stream, output))
-        finally:
-            with suppress(OSError):  # every write is flushed, so this could only repeat its error
-                stream.close()
-        if not is_device(temporary):
+    with replacing(output) as stream:
+        _pour(lines, _writer(stream, output))
+        if not is_device(temporary := Path(stream.name)):
             check_replaceable(output)  # again: it may have been corrected while the command ran
             remember_result(temporary)

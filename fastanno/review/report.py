@@ -53,8 +53,8 @@ def write_report(
         data=htmlsafe_json_dumps(tables, separators=(",", ":")),
         thumbnails=_thumbnails(paths, len(cards), workers, progress),
     )
-    with replacing(file) as target, target.open("w", encoding="utf-8", errors="replace", newline="\n") as stream:
-        stream.writelines(page)
+    with replacing(file) as stream:
+        stream.writelines(piece.encode(errors="replace") for piece in page)
 
 
 def _source(name: str) -> str:

@@ -37,7 +37,7 @@ def write_copies(folder: Path, kinds: Sequence[str], content: Mapping[str, Any])
         checksum.update(piece)
     for kind in kinds:
         path = folder / f"{kind}-{secrets.token_hex(8)}.h5"
-        with replacing(path) as temporary, temporary.open("wb") as file:
+        with replacing(path) as file:
             file.writelines(pieces)
         status = path.stat()
         entries.append(Entry(path.name, status.st_size, checksum.hexdigest(), status.st_mtime_ns))

@@ -140,10 +140,11 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     sync_folder(folder)  # the files that it names come first
     methods = {name: settings.given() for name, settings in manifest.methods.items()}
     saved = {"format": FORMAT} | asdict(manifest) | {"methods": methods, "options": manifest.options.given()}
-    text = json.dumps(saved, indent=1) + "\n"
-    with replacing(folder / SPARE) as spare, replacing(folder / NAME) as temporary:
-        spare.write_text(text, "ascii")
-        temporary.write_text(text, "ascii")
+    text = json.dumps(saved, indent=1).encode() + b"\n"
+    with replacing(folder / SPARE) as spare, replacing(folder / NAME) as main:
+        for file in spare, main:
+            file.write(text)
+            file.flush()  # a full disk must show before either is replaced
     sync_folder(folder)
 
 

@@ -120,8 +120,8 @@ def test_closed_streams_are_no_error(library):
 
 
 def test_a_failed_write_names_the_file_and_not_its_temporary(tmp_path):
-    with pytest.raises(OSError) as raised, replacing(tmp_path / "absent" / "page.html") as temporary:
-        temporary.write_text("")
+    with pytest.raises(OSError) as raised, replacing(tmp_path / "absent" / "page.html") as file:
+        file.write(b"")
     assert raised.value.filename == str(tmp_path / "absent" / "page.html")
 
 

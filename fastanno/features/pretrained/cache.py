@@ -39,7 +39,7 @@ def cached(name: str, make: Callable[[], list[bytes]]) -> Path | bytes:
     path = stem.with_name(f"{stem.name}.{checksum.hexdigest()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as temporary, temporary.open("wb") as file:
+        with replacing(path) as file:
             file.writelines(pieces)
     except OSError:
         return b"".join(pieces)

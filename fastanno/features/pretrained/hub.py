@@ -154,8 +154,8 @@ def _download(name: str, text: bool, downloading: Downloading) -> Path:
                 )
         if not _commit(name):
             (_repository(name) / "refs").mkdir(exist_ok=True)
-            with replacing(_repository(name) / "refs" / "main") as temporary:
-                temporary.write_text(commit)
+            with replacing(_repository(name) / "refs" / "main") as reference:
+                reference.write(commit.encode())
     return folder
 
 

@@ -47,9 +47,10 @@ class Wanted(NamedTuple):
 
 def suggested(lists: Lists) -> dict[str, str]:
     """The suggested words, by their keys."""
-    words = [suggested_word(entry) for entry in listed_keywords(lists) if MARK in word_key(entry)]
-    flat_copies = implied(map(word_key, words))
-    return {word_key(word): word for word in words if word_key(word) not in flat_copies}
+    entries = [suggested_word(entry) for entry in listed_keywords(lists) if MARK in word_key(entry)]
+    words = dict(zip(map(word_key, entries), entries, strict=True))
+    flat_copies = implied(words)
+    return {key: word for key, word in words.items() if key not in flat_copies}
 
 
 def _outdated(lists: Lists, here: Collection[str], elsewhere: Collection[str]) -> frozenset[str]:

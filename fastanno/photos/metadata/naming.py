@@ -19,13 +19,13 @@ def short_path(found: Found) -> str:
 
 def is_short(sidecar: str) -> bool:
     """Whether it is named as `photo.xmp`, and not as `photo.jpg.xmp`."""
-    return not is_photo_name(os.path.splitext(sidecar)[0])
+    return not is_photo_name(sidecar.rpartition(".")[0])
 
 
 def described(sidecar: str, found: Found) -> list[str]:
     """The files that a sidecar stands for. A pair's `photo.xmp` is first the RAW's, as Lightroom has it."""
     files = [*found.twins, found.path]
-    if is_short(sidecar):
+    if not found.twins or is_short(sidecar):
         return files
     kind = extension(os.path.splitext(sidecar)[0])
     return [next((file for file in files if extension(file) == kind), found.path)]

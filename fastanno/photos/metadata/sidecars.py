@@ -150,8 +150,8 @@ def apply(edit: Edit, *, dry_run: bool = False) -> None:
             if edit.new is None:
                 os.remove(path)
             else:
-                with replacing(path, like=edit.described) as temporary:
-                    temporary.write_bytes(edit.new)
+                with replacing(path, like=edit.described) as file:
+                    file.write(edit.new)
     except (OSError, PhotoError) as error:
         cause = reason(error) if isinstance(error, OSError) else error
         raise PhotoError(f"cannot write its sidecar {os.path.basename(path)}: {cause}") from error

@@ -48,7 +48,7 @@ SPELLINGS: dict[Field, Callable[[str], str]] = {SUBJECT: leaf, HIERARCHY: str, T
 
 def persons_keys(entries: Iterable[str]) -> frozenset[str]:
     """The keys of those entries that are not suggestions."""
-    return frozenset(map(_persons_key, entries)) - {""}
+    return frozenset(filter(None, map(_persons_key, entries)))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -83,8 +83,8 @@ def persons_keywords(lists: dict[Field, list[str]]) -> tuple[str, ...]:
 
 def sidecar_place(path: str, lists: dict[Field, list[str]]) -> Place:
     """What a sidecar says. It replaces the photo's keywords if it has its own, unless fastanno made it."""
-    keywords = persons_keywords(lists)
     fields = {name: persons_keys(lists[field]) for field, name in NAMES.items() if field in lists}
+    keywords = persons_keywords(lists) if any(fields.values()) else ()
     if lists.keys().isdisjoint(NOTES):
         return Place("sidecar", path, keywords, fields, bool(keywords))
     copied = persons_keys(lists.get(COPIED, ()))

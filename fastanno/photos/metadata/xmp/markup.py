@@ -4,6 +4,7 @@ import html
 import json
 import re
 import threading
+from collections.abc import Iterable
 
 from lxml import etree
 
@@ -95,6 +96,18 @@ def attach(parent: Element, tag: str, text: str | None = None, declare: dict[str
     child = _indented(etree.SubElement(parent, tag, nsmap=declare), parent)
     child.text = (child.tail or "") + " " if text is None else text
     return child
+
+
+def attach_texts(parent: Element, children: Iterable[tuple[str, str]]) -> None:
+    """`attach` for each tag and text. The indentation is worked out once."""
+    rest = iter(children)
+    if first := next(rest, None):
+        last = attach(parent, *first)
+        closing = last.tail or ""
+        for tag, text in rest:
+            last.tail, last = closing + " ", etree.SubElement(parent, tag)
+            last.text = text
+        last.tail = closing
 
 
 def detach(child: Element) -> None:

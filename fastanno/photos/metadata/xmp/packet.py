@@ -1,13 +1,15 @@
 """An XMP packet in any of RDF's forms: reading it, and editing it with all else left as it is."""
 
 from collections.abc import Callable, Container, Iterable, Iterator
-from copy import deepcopy
+from copy import copy, deepcopy
+from functools import cache
+from itertools import count, repeat
 
 from lxml import etree
 
 from fastanno.errors import PhotoError
 from fastanno.keywords.words import LEVEL
-from fastanno.photos.metadata.xmp.markup import Element, append, attach, detach, parse, serialise
+from fastanno.photos.metadata.xmp.markup import Element, append, attach, attach_texts, detach, parse, serialise
 from fastanno.photos.metadata.xmp.properties import CATEGORIES, FIELDS, NAMESPACES, Field, tag_of
 
 _RDF, _DESCRIPTION, _ITEM, _FIRST, _VALUE, _RESOURCE = (
@@ -32,36 +34,47 @@ EMPTY = f"""<?xml version="1.0" encoding="UTF-8"?>
 """.encode()
 
 
+@cache
+def _empty() -> Element:
+    """Copying it takes a fifth of the time of parsing it."""
+    return parse(EMPTY)
+
+
 class Packet:
     """A parsed XMP packet."""
 
     def __init__(self, data: bytes = EMPTY) -> None:
         self.data = data
-        self._root = parse(data)
+        self._root = copy(_empty()) if data is EMPTY else parse(data)
         rdf = next(self._root.iter(_RDF), None)
         if rdf is None:
             raise PhotoError("it is not XMP")
         self._rdf = rdf
-        self._lists: dict[Field, list[str]] | None = None
+        self._lists: dict[Field, list[str]] = {}
+        self._unread = set(FIELDS)  # the tags of the fields that `_lists` may be wrong about
 
     def lists(self) -> dict[Field, list[str]]:
         """The items of each field that is there. A lone item may be bare text or an attribute.
 
-        Until the packet is edited, each call gives the same object, which callers must not change.
+        Until a field is edited, each call gives the same object, which callers must not change.
         """
-        if self._lists is None:
-            self._lists = self._read_lists()
+        if unread := self._unread:
+            known = {field: items for field, items in self._lists.items() if field.tag not in unread}
+            self._lists, self._unread = known | self._read_lists(unread), set()
         return self._lists
 
-    def _read_lists(self) -> dict[Field, list[str]]:
+    def _edited(self, *tags: str) -> None:
+        self._unread |= FIELDS.keys() & tags
+
+    def _read_lists(self, tags: set[str]) -> dict[Field, list[str]]:
         found: dict[Field, list[str]] = {}
         for description in self._rdf.iterchildren("*"):
             for tag, text in description.items():
-                if field := FIELDS.get(str(tag)):
-                    found.setdefault(field, []).append(str(text))
+                if tag in tags:
+                    found.setdefault(FIELDS[str(tag)], []).append(str(text))
             for element in description:
-                if field := FIELDS.get(element.tag):
-                    found.setdefault(field, []).extend(map(_text, _items(element)))
+                if (tag := element.tag) in tags:
+                    found.setdefault(FIELDS[tag], []).extend(map(_text, _items(element)))
         if CATEGORIES in found:
             trees = (tree for tree in map(_tree, found[CATEGORIES]) if tree is not None)
             found[CATEGORIES] = [_path(one) for tree in trees for one in tree.iterfind(".//*[@Assigned='1']")]
@@ -82,7 +95,7 @@ class Packet:
 
     def remove(self, field: Field, unwanted: Callable[[str], bool], *, keep_empty: bool = False) -> None:
         """Remove the unwanted items of a field, and the field itself if that empties it."""
-        self._lists = None
+        self._edited(field.tag)
         for description in self._rdf.iterchildren("*"):
             if (text := description.get(field.tag)) is not None:
                 if field == CATEGORIES:
@@ -103,23 +116,23 @@ class Packet:
         """Append items to a field."""
         if texts := list(texts):
             container = self._container(field)
-            numbered = next(container.iterchildren(_FIRST), None) is not None
-            for text in texts:
-                attach(container, tag_of(f"rdf:_{len(container) + 1}") if numbered else _ITEM, text)
-            self._lists = None
+            numbered = len(container) and next(container.iterchildren(_FIRST), None) is not None
+            tags = (tag_of(f"rdf:_{number}") for number in count(len(container) + 1)) if numbered else repeat(_ITEM)
+            attach_texts(container, zip(tags, texts, strict=False))
+            self._edited(field.tag)
 
     def _container(self, field: Field) -> Element:
         """The array inside a field, made if need be. A lone item that was not in an array moves into it."""
-        elements = [one for description in self._rdf.iterchildren("*") for one in description.iterchildren(field.tag)]
+        descriptions = list(self._rdf.iterchildren("*"))
+        elements = [one for description in descriptions for one in description.iterchildren(field.tag)]
         if elements and (container := _array(elements[0])) is not None:
             return container
         lone = []
-        if elements or any(field.tag in description.attrib for description in self._rdf.iterchildren("*")):
+        if elements or any(description.get(field.tag) is not None for description in descriptions):
             lone = [text for text in self.lists()[field] if text.strip()]
             self.discard(field.tag)
         container = attach(self._property(field.tag), field.container)
-        for text in lone:
-            attach(container, _ITEM, text)
+        attach_texts(container, zip(repeat(_ITEM), lone))
         return container
 
     def _property(self, tag: str, text: str | None = None) -> Element:
@@ -133,7 +146,7 @@ class Packet:
 
     def discard(self, *tags: str) -> None:
         """Remove whole properties."""
-        self._lists = None
+        self._edited(*tags)
         for description in self._rdf.iterchildren("*"):
             for tag in set(description.keys()).intersection(tags):
                 del description.attrib[tag]
@@ -142,12 +155,11 @@ class Packet:
 
     def put(self, tag: str, value: str | list[str] | dict[str, str], container: str = "rdf:Seq") -> None:
         """Add a property that is not there: a text, an array or a structure. An `rdf:Alt` holds languages."""
-        self._lists = None
+        self._edited(tag)
         element = self._property(tag, value if isinstance(value, str) else None)
         if isinstance(value, dict):
             element.set(tag_of("rdf:parseType"), "Resource")
-            for name, text in value.items():
-                attach(element, name, text)
+            attach_texts(element, value.items())
         elif isinstance(value, list):
             array = attach(element, tag_of(container))
             for text in value:
@@ -158,9 +170,8 @@ class Packet:
     def take(self, other: "Packet", tags: Iterable[str]) -> None:
         """Copy properties that are not here from another packet, with their prefixes."""
         home, lacking = next(self._rdf.iterchildren("*")), set(tags)
-        if not lacking.isdisjoint(FIELDS):
-            self._lists = None
-        for description in other._rdf.iterchildren("*"):
+        self._edited(*lacking)
+        for description in other._rdf.iterchildren("*") if lacking else ():
             prefixes = {namespace: prefix for prefix, namespace in description.nsmap.items()}
             for tag, text in description.items():
                 if tag in lacking and (prefix := prefixes.get(namespace := str(tag)[1:].partition("}")[0])):
