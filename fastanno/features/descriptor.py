@@ -6,9 +6,9 @@ from threading import local
 import numpy as np
 
 from fastanno.kernels.core.half import to_float16
-from fastanno.kernels.descriptor.describe import Workspace, fill_descriptor, new_workspace
+from fastanno.kernels.descriptor.describe import Workspace, fill_descriptors, new_workspace
 from fastanno.kernels.descriptor.layout import WIDTH
-from fastanno.kernels.image.lab import writable
+from fastanno.kernels.image.groups import in_groups
 from fastanno.photos.sizes import require_sides
 
 _USUAL_PIXELS, _USUAL_WIDTH = 26_000, 1024
@@ -27,8 +27,9 @@ def _workspace(pixels: int, width: int) -> Workspace:
 def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
     """`(n, WIDTH)` float16, for `(height, width, 3)` uint8 sRGB photos of about the working size."""
     rows = np.empty((len(photos), WIDTH), np.float32)
-    for photo, row in zip(photos, rows, strict=True):
-        height, width, _ = photo.shape
+    for photo in photos:
         require_sides(photo)
-        fill_descriptor(tuple(_workspace(height * width, width)), writable(photo), row)
+    for group, at in in_groups(photos):
+        work = _workspace(max([photo.size for photo in group]) // 3, max([photo.shape[1] for photo in group]))
+        fill_descriptors(tuple(work), group, rows[at])
     return to_float16(rows)

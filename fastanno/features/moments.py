@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastanno.kernels.image.lab import writable
+from fastanno.kernels.image.groups import in_groups
 from fastanno.kernels.tamura.channels import fill_channel_moments
 from fastanno.kernels.tamura.moments import GRID
 from fastanno.photos.sizes import require_sides
@@ -17,7 +17,8 @@ def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
     """
     count = len(photos)
     whole, tiled = np.empty((count, 2, 3, 4), np.float32), np.empty((count, 2, GRID * GRID, 3, 2), np.float32)
-    for at, photo in enumerate(photos):
+    for photo in photos:
         require_sides(photo)
-        fill_channel_moments(writable(photo), at, whole, tiled)
+    for group, at in in_groups(photos):
+        fill_channel_moments(group, whole[at], tiled[at])
     return np.hstack([whole.reshape(count, 24), tiled.swapaxes(1, 2).reshape(count, 108)])

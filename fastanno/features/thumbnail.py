@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastanno.kernels.image.lab import writable
-from fastanno.kernels.image.thumbnail import fill_thumbnail
+from fastanno.kernels.image.groups import in_groups
+from fastanno.kernels.image.thumbnail import fill_thumbnails
+from fastanno.photos.sizes import require_sides
 
 SIDE = 16
 
@@ -15,6 +16,8 @@ def extract(photos: Sequence[np.ndarray]) -> np.ndarray:
     out = np.empty((len(photos), SIDE, SIDE), np.uint8)
     # Made here, since loading a kernel that allocates imports much of Numba.
     sums = np.empty(3 * max((photo.shape[1] for photo in photos), default=0), np.uint32)
-    for photo, thumbnail in zip(photos, out, strict=True):
-        fill_thumbnail(writable(photo).reshape(len(photo), -1), sums, thumbnail)
+    for photo in photos:
+        require_sides(photo)
+    for group, at in in_groups(photos):
+        fill_thumbnails(group, sums, out[at])
     return out

@@ -52,7 +52,7 @@ def _hide_embedded(history: History, places: Collection[PlaceReading], now: int 
 def last_places(history: History, path: str, places: Sequence[Place] = ()) -> dict[str, PlaceReading]:
     """What a path's places last said, or were made to say by a write that `places` show to have happened."""
     reading = history.files.get(path, UNREAD)
-    now = {place_name(path, place): place.fields for place in places}
+    now = {place_name(path, place): place.fields for place in places} if reading.expected else {}
     return {**reading.places, **{name: one for name, one in reading.expected.items() if now.get(name) == one.fields}}
 
 
@@ -141,12 +141,13 @@ def read_files(
         elif name in before and before[name].present:
             places[name] = _read_place(history, files, place, before[name], now, renames)
         else:
-            reading = read_first(history, place, _others(history, before, places), now if known else None)
-            places[name] = reading._replace(modified=files.dates.get(place.path, 0))
+            others, date = _others(history, before, places), files.dates.get(place.path, 0)
+            places[name] = read_first(history, place, others, now if known else None, date)
 
     places |= {name: gone._replace(present=False) for name, gone in before.items() if name not in places}
     present = [place for place in places.values() if place.present and not place.foreign]
-    if any(p.replaces for p in present) and not any(p.replaces and p.present for p in before.values()):
+    hides = len(present) > 1 and any(p.replaces for p in present)
+    if hides and not any(p.replaces and p.present for p in before.values()):
         _hide_embedded(history, present, now if known else None)
     if not is_read(history, files.path) or places != last.places or last.expected:
         history.files[files.path] = FileReading(max(files.time, last.time + 1), places, {})

@@ -19,8 +19,9 @@ class Context(NamedTuple):
     spared: Collection[str] = ()  # keys of words whose absence here is no deletion
 
 
-def reading_of(place: Place) -> PlaceReading:
-    return PlaceReading(place.kind, place.keywords, place.fields, place.replaces, place.marked, {**place.added})
+def reading_of(place: Place, written: frozenset[str] = frozenset(), modified: int = 0) -> PlaceReading:
+    said = place.kind, place.keywords, place.fields, place.replaces, place.marked, {**place.added}
+    return PlaceReading(*said, written, modified=modified)
 
 
 def meaning(history: History, kind: str, word: str, then: int, renames: Sequence[Rename]) -> str:
@@ -94,16 +95,18 @@ def read_change(history: History, before: PlaceReading, place: Place, context: C
             if not (context.renames and _says_otherwise(history, word, name, place, context)):
                 history.state(place.kind, Statement(context.now, "no", name, place.path))
     written = (before.written & kept.keys()).union(*(pieces - old.keys() for pieces in cut.values()))
-    return reading_of(place)._replace(keywords=tuple(kept.values()), written=written, foreign=before.foreign)
+    return reading_of(place, written)._replace(keywords=tuple(kept.values()), foreign=before.foreign)
 
 
-def read_first(history: History, place: Place, others: Iterable[PlaceReading], now: int | None) -> PlaceReading:
+def read_first(
+    history: History, place: Place, others: Iterable[PlaceReading], now: int | None, modified: int = 0
+) -> PlaceReading:
     """A place that was not there. What a program may have copied from the `others` is not news."""
     listed, written = set[str](), set(place.copied)
     for other in others:
         listed |= keys_of(other.keywords)
         written |= other.written
-    first, keys = FIRST_SIGHT[place.kind], keys_of(place.keywords)
+    first = FIRST_SIGHT[place.kind]
     for word in place.keywords:
         if (key := word_key(word)) not in written:
             is_news = now and key not in listed and place.kind != "folder"
@@ -113,9 +116,12 @@ def read_first(history: History, place: Place, others: Iterable[PlaceReading], n
                 written.add(key)
             else:
                 history.state(place.kind, said)
+    if not written:
+        return reading_of(place, modified=modified)
+    keys = keys_of(place.keywords)
     for key in place.copied - keys - implied(keys):
         history.state(place.kind, Statement(first, "no", key, place.path))
-    return reading_of(place)._replace(written=frozenset(written & keys))
+    return reading_of(place, keys & written, modified)
 
 
 def read_older(history: History, before: PlaceReading, place: Place) -> PlaceReading:

@@ -72,7 +72,7 @@ class RowReading(NamedTuple):
         return self.accepted, self.rejected, self.cleared
 
 
-@dataclass
+@dataclass(slots=True)
 class History:
     """A picture's statements, and each source's last reading, from which the next change is told."""
 

@@ -33,7 +33,7 @@ def expect_write(history: History, path: str, place: Place) -> None:
     reading, name = history.files.get(path, UNREAD), place_name(path, place)
     before = reading.places.get(name)
     own = keys_of(before.keywords) - before.written if before and before.present and not before.foreign else set()
-    after = reading_of(place)._replace(written=keys_of(place.keywords) - own)
+    after = reading_of(place, keys_of(place.keywords) - own)
     expected = {**reading.expected, name: after}
     history.files[path] = reading._replace(time=max(time.time_ns(), reading.time + 1), expected=expected)
 

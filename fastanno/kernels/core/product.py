@@ -12,6 +12,7 @@ from fastanno.kernels.core.jit import frozen
 #: Columns are stored in groups of this many on every CPU, so that a saved model opens anywhere.
 GROUP = 64
 UNIT = 32_000  # 1 in fixed point
+_BAND = 256  # columns whose cache lines all stay in the first-level cache
 _LEAST_ROUNDED_DEPTH = 256  # shallower products are quick anyway, and their points may lie too close for rounding
 
 
@@ -21,6 +22,16 @@ def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
     memory = np.zeros(size + 16, np.float32)
     start = -memory.ctypes.data % 64 // 4
     return memory[start : start + size].reshape(shape)
+
+
+def row_major(matrix: np.ndarray) -> np.ndarray:
+    """`np.ascontiguousarray`. Of a large transposed matrix, a band of columns at a time is several times quicker."""
+    if matrix.strides[1] <= matrix.strides[0] or matrix.flags.c_contiguous:
+        return np.ascontiguousarray(matrix)
+    out = np.empty(matrix.shape, matrix.dtype)
+    for start in range(0, matrix.shape[1], _BAND):
+        out[:, start : start + _BAND] = matrix[:, start : start + _BAND]
+    return out
 
 
 def _in_groups(matrix: np.ndarray, dtype: type) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.jit import frozen, kernel, step, strict_kernel, strict_step
-from fastanno.kernels.core.product import GROUP, UNIT
+from fastanno.kernels.core.product import GROUP, UNIT, row_major
 
 #: A tile of the result is TILE_ROWS × PANEL, which fills the vector registers: 24 of 32, or 12 of 16.
 PANEL = {16: 64, 8: 16, 4: 8}[simd.NATIVE_LANES]
@@ -38,7 +38,7 @@ def _round_rows(rows: np.ndarray, out: np.ndarray, scales: np.ndarray) -> None:
 def fixed_point(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows as pairs of int16, and what each was divided by to be short enough."""
     pairs, scales = np.zeros((len(rows), (rows.shape[1] + 1) // 2), np.int32), np.empty(len(rows), np.float32)
-    _round_rows(frozen(rows), pairs.view(np.int16), scales)
+    _round_rows(frozen(row_major(rows)), pairs.view(np.int16), scales)
     return pairs, scales
 
 

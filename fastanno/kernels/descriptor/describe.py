@@ -14,6 +14,7 @@ from fastanno.kernels.descriptor.feature_maps import LANES, halve, new_maps
 from fastanno.kernels.descriptor.layout import EDGES, PALETTE, PATCHES, WIDTH
 from fastanno.kernels.descriptor.palette import COPIES, add_colours, finish_palette
 from fastanno.kernels.descriptor.patches import ORDERS, count_patches, patch_features
+from fastanno.kernels.image.groups import Photos
 from fastanno.kernels.image.lab import fill_lab
 
 _PATCH = np.arange(patches.FEATURES)
@@ -117,13 +118,9 @@ def _noisiness(lab: np.ndarray, pixels: int, eighth: np.ndarray, places: int) ->
     return _MOST_NOISINESS * max(1 - kept / _LEAST_KEPT_CONTRAST, 0)
 
 
-@strict_kernel
-def fill_descriptor(arrays: tuple[np.ndarray, ...], rgb: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out`, `(WIDTH,)` float32, for a photo whose sides are 32 pixels or more.
-
-    `arrays` are a `Workspace` as a plain tuple, whose type Numba finds sooner, while it holds the GIL.
-    """
-    work, (height, width, _) = Workspace(*arrays), rgb.shape
+@strict_step
+def _describe(work: Workspace, rgb: np.ndarray, out: np.ndarray) -> None:
+    height, width, _ = rgb.shape
     fill_lab(rgb, work.lab)
     lab = work.lab[: 4 * height * width].reshape(4, height * width)
     halve(lab, height, width, work.lines, work.half)
@@ -134,3 +131,14 @@ def fill_descriptor(arrays: tuple[np.ndarray, ...], rgb: np.ndarray, out: np.nda
     halve(work.half, height // 2, width // 2, work.lines, work.quarter)
     halve(work.quarter, height // 4, width // 4, work.lines, work.half)
     out[WIDTH - 1] = _noisiness(lab, height * width, work.half, (height // 8) * (width // 8))
+
+
+@strict_kernel
+def fill_descriptors(arrays: tuple[np.ndarray, ...], photos: Photos, out: np.ndarray) -> None:
+    """Fill `out`, `(photos, WIDTH)` float32, for photos whose sides are 32 pixels or more.
+
+    `arrays` are a `Workspace` as a plain tuple, whose type Numba finds sooner, while it holds the GIL.
+    """
+    work = Workspace(*arrays)
+    for photo in range(len(out)):
+        _describe(work, photos[photo], out[photo])

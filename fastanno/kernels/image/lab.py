@@ -7,6 +7,7 @@ import numpy as np
 from fastanno.kernels.core import simd
 from fastanno.kernels.core.exponential import polynomial
 from fastanno.kernels.core.jit import strict_kernel, strict_step
+from fastanno.kernels.image.groups import writable
 
 _LANES = 4 * simd.NATIVE_LANES
 _BYTES = 3 * _LANES
@@ -72,11 +73,6 @@ def fill_lab(rgb: np.ndarray, lab: np.ndarray) -> None:
         simd.store(lab, at, simd.minimum(116 * y, 100))
         simd.store(lab, at + pixels, 500 * (_response(red, green, blue, _X) - y))
         simd.store(lab, at + 2 * pixels, 200 * (y - _response(red, green, blue, _Z)))
-
-
-def writable(rgb: np.ndarray) -> np.ndarray:
-    """Contiguous and writable, as a decoder gives it, so that kernels are compiled for one kind of photo."""
-    return rgb if rgb.flags.carray else rgb.copy()
 
 
 def to_lab(rgb: np.ndarray) -> np.ndarray:

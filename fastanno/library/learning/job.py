@@ -130,20 +130,19 @@ class Job:
     def run(self, run: Run) -> Saved:
         labels, model = self.labels, self.method.unfitted(self._settings)
         labels.require_learnable()
-        matrix = labels.tagged.matrix(len(labels.words))
         content: State = {"digests": self._digests(labels.tagged.photos), "counts": labels.counts}
         extra, space, keeps_basis = dict[str, Any](), None, False
         if self.method.is_calibrated:
             extra, space, keeps_basis = self._learn(model, run)
         else:
-            model.fit(self._rows(labels.tagged.photos), matrix, workers=run.workers)
+            model.fit(self._rows(labels.tagged.photos), labels.tagged.matrix(len(labels.words)), workers=run.workers)
         assert model.held_out is not None
         state = model.state()
         basis = {name: state.pop(name) for name in list(state) if name.startswith(_BASIS)}
         content |= extra | {"threshold": model.threshold} | Texts.of(labels.words).saved("words")
         return Saved(
             content | stored_state(state),
-            vars(model.held_out) | {"truth": matrix[model.held_out.photos].astype(np.uint8).toarray()},
+            vars(model.held_out) | {"truth": labels.tagged.dense(model.held_out.photos, len(labels.words))},
             None if keeps_basis else basis or None,
             {setting: np.asarray(value).item() for setting, value in model.tuned().items()},
             space,

@@ -38,6 +38,12 @@ class Table(NamedTuple):
         parts = self.signs.astype(np.float32), self.words.astype(np.int32), self.offsets.astype(np.int32)
         return csr_array(parts, (len(self.photos), width))
 
+    def dense(self, rows: np.ndarray, width: int) -> np.ndarray:
+        """Some rows, as uint8: 1 where there is a sign."""
+        words, out = Ragged(self.words, self.offsets).take(rows), np.zeros((len(rows), width), np.uint8)
+        out[np.repeat(np.arange(len(rows)), words.lengths), words.values] = 1
+        return out
+
 
 @dataclass(frozen=True)
 class TrainingLabels:

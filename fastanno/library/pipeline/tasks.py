@@ -1,10 +1,11 @@
 """The task that opens photo files, and decodes those whose rows a store lacks."""
 
 import os
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, compress
 from typing import TYPE_CHECKING
@@ -35,6 +36,8 @@ _TASK_BYTES = 6 << 20
 #: Photos whose pixels are held at once. With more, glibc returns their memory to the system after each task,
 #: and the page faults take a tenth of a small JPEG's time.
 _DECODED_AT_ONCE = 8
+_TURN_SECONDS = 0.0002  # for each photo: about what opening it and reading its keywords takes from the page cache
+_opening = threading.Lock()
 
 
 @dataclass
@@ -75,6 +78,18 @@ def in_tasks(entries: Iterable[ScanEntry], features: Iterable[Feature] = ()) -> 
         yield task
 
 
+@contextmanager
+def _in_turn(photos: int) -> Iterator[None]:
+    """Threads that open small files at once pass the GIL to and fro at each system call, which is slower than
+    taking turns. The wait is short, so that a slow disk is still read by all of them."""
+    has_turn = _opening.acquire(timeout=_TURN_SECONDS * photos)
+    try:
+        yield
+    finally:
+        if has_turn:
+            _opening.release()
+
+
 def _decode(photos: Sequence["Photo"], lacking: dict[Feature, np.ndarray]) -> tuple[Fresh, dict[int, str]]:
     """The rows that the photos lack; and why some could not be decoded. Those are left out of the masks."""
     masks = {feature: mask.tolist() for feature, mask in lacking.items() if mask.any()}
@@ -103,16 +118,17 @@ def read_photos(
     from fastanno.photos.metadata.keywords import read_places
 
     began, failures, opened = time.time_ns(), [], []
-    for entry in entries:
-        if isinstance(found := entry.found, Failure):
-            failures.append(found)
-            continue
-        try:
-            photo = found.photo if isinstance(found, InMemory) else open_photo(found.path)
-            files = _dated(found, read_places(found, photo), began) if keywords else None
-            opened.append((entry, photo, files, read_capture(photo)))
-        except PhotoError as error:
-            failures.append(Failure(found.path, str(error)))
+    with _in_turn(len(entries)):
+        for entry in entries:
+            if isinstance(found := entry.found, Failure):
+                failures.append(found)
+                continue
+            try:
+                photo = found.photo if isinstance(found, InMemory) else open_photo(found.path)
+                files = _dated(found, read_places(found, photo), began) if keywords else None
+                opened.append((entry, photo, files, read_capture(photo)))
+            except PhotoError as error:
+                failures.append(Failure(found.path, str(error)))
 
     digests = np.array([photo.digest for _, photo, _, _ in opened], np.uint64)
     slots = store.slots(digests)

@@ -23,7 +23,6 @@ _SCALING = 0.5  # a column is divided by this power of its standard deviation
 _WHITENING = 0.15  # a strong axis is divided by this power of its variance
 _DEVIATION_FLOOR = 0.1  # of a block's mean deviation, so that nearly constant columns are not magnified
 _PHOTOS_AN_AXIS = 10  # a sample estimates one principal axis reliably for this many photos
-_ROUNDS = 2  # of subspace iteration
 _JITTER = 1e-7  # of a squared length: what a column adds to the others counts as rounding noise below this
 _CHUNK = 1024  # rows added to a Gram matrix at once
 
@@ -101,10 +100,19 @@ def _standardised(rows: np.ndarray, centre: np.ndarray, scales: np.ndarray, *, i
     return out
 
 
-def _scales(rows: np.ndarray, centre: np.ndarray, blocks: Sequence[Block]) -> np.ndarray:
+def _moments(rows: np.ndarray, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation. They are summed about the first row, so that little cancels."""
+
+    def sums(span: slice) -> tuple[np.ndarray, np.ndarray]:
+        part = np.subtract(rows[span], rows[0], dtype=np.float64)
+        return part.sum(axis=0), np.einsum("ij,ij->j", part, part)
+
+    shift, squares = np.sum(run_blocks(sums, len(rows), BATCH, workers), axis=0) / len(rows)
+    return frozen((rows[0] + shift).astype(np.float32)), np.sqrt((squares - shift * shift).clip(0))
+
+
+def _scales(deviations: np.ndarray, blocks: Sequence[Block]) -> np.ndarray:
     """Factors that give each block its share of a total variance of 1, and partly even out its columns."""
-    parts = (np.subtract(rows[span], centre, dtype=np.float64) for span in spans(len(rows), 64))
-    deviations = np.sqrt(sum(np.einsum("ij,ij->j", part, part) for part in parts) / len(rows))
     scales, start, total = np.ones_like(deviations), 0, sum(weight for _, weight in blocks)
     for width, weight in blocks:
         own, block = deviations[start : start + width], scales[start : start + width]
@@ -156,22 +164,25 @@ def _projected(rows: np.ndarray, directions: np.ndarray, workers: int | None) ->
 
 
 def _principal_axes(rows: np.ndarray, most: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `most` axes, `(columns, axes)`, and their variances, by subspace iteration from some of the rows."""
+    """Up to `most` axes, `(columns, axes)`, and their variances, by two rounds of subspace iteration."""
     count, columns = rows.shape
     if columns <= most:
         variances, axes = np.linalg.eigh(_gram(rows, workers) / count)
         return axes[:, ::-1].astype(np.float32), variances[::-1].clip(0)
-    axes = rows[:: max(count // (most + GROUP), 1)][: most + GROUP].copy().T
-    for _ in range(_ROUNDS if count > most + GROUP else 0):
-        axes = _projected(rows.T, _orthonormal(_projected(rows, _unit(axes), workers), workers), workers)
+    width = most + GROUP
+    # A rough first round does as well with half of the rows, if it starts from the other half.
+    starts, rough = (rows[::2], rows[1::2]) if count >= 4 * width else (rows, rows)
+    axes = starts[:: max(len(starts) // width, 1)][:width].copy().T
+    for some in (rough, rows) if count > width else ():
+        axes = _projected(some.T, _orthonormal(_projected(some, _unit(axes), workers), workers), workers)
     axes, squares = _singular_vectors(axes, workers)
     return axes[:, :most], squares[:most] / count
 
 
 def fit_space(rows: np.ndarray, blocks: Sequence[Block], dimensions: int, workers: int | None) -> Space:
     """Learn a space of up to `dimensions`, a multiple of GROUP, from a few thousand float32 rows, which it spoils."""
-    centre = frozen(rows.mean(axis=0, dtype=np.float64).astype(np.float32))
-    scales = _scales(rows, centre, blocks)
+    centre, deviations = _moments(rows, workers)
+    scales = _scales(deviations, blocks)
     axes, variances = _principal_axes(_standardised(rows, centre, scales, in_place=True), dimensions - 1, workers)
     packed = pack_unit(np.pad(axes, ((0, 0), (0, 1))))
     gains, lift = np.ones(len(packed) * GROUP, np.float32), 1.0

@@ -203,11 +203,13 @@ class DensityModel(Model):
         size = min(max(_BLOCK_CELLS // len(groups), 6), 24)
         order = np.random.default_rng(0).permutation(len(withheld))
         blocks = [order[start : start + size] for start in range(0, len(order), size)]
+        members, starts = np.argsort(groups), np.r_[0, np.cumsum(np.bincount(groups))].tolist()
 
         def measure(block: np.ndarray) -> np.ndarray:
             """A withheld photo is infinitely far from its own group."""
             found = distances(withheld[block])
-            found[groups[withheld[block], None] == groups] = np.inf
+            for row, own in zip(found, groups[withheld[block]].tolist(), strict=True):
+                row[members[starts[own] : starts[own + 1]]] = np.inf
             return found
 
         bandwidths = [float(given) for given in (self.bandwidth, self.retrieval_bandwidth) if given]

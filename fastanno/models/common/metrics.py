@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastanno.errors import InputError
+from fastanno.kernels.core.jit import frozen
+from fastanno.kernels.core.product import row_major
 from fastanno.parallel import spans
 
 WORDS_A_PHOTO = 5
@@ -18,7 +20,6 @@ _CACHED_CELLS = 400_000  # scores that are worked on at once
 
 def choose_words(scores: np.ndarray, top: int | None, floor: float = -np.inf) -> tuple[np.ndarray, np.ndarray]:
     """Each photo's `top` best words that reach `floor`: their columns, best first, and how many are valid."""
-    from fastanno.kernels.core.jit import frozen
     from fastanno.kernels.scoring.ranking import best_words
 
     words = np.zeros((len(scores), min(top or scores.shape[1], scores.shape[1])), np.int32)
@@ -139,10 +140,7 @@ def _count_below(ordered: np.ndarray, rows: np.ndarray, values: np.ndarray) -> n
 
 def average_precisions(log_relevance: np.ndarray, queries: Sequence[Query]) -> np.ndarray:
     """Of ranking the photos by the sum of each query's words. Tied photos share the last rank."""
-    photos, precisions = len(log_relevance), np.empty(len(queries))
-    by_word = np.empty(log_relevance.shape[::-1], log_relevance.dtype)
-    for span in spans(photos, 256):  # several times quicker than one transposition
-        by_word[:, span] = log_relevance[span].T
+    photos, by_word, precisions = len(log_relevance), row_major(log_relevance.T), np.empty(len(queries))
     for span in spans(len(queries), _CACHED_CELLS // max(photos, 1) + 1):
         words, relevant = zip(*queries[span], strict=True)
         scores, counts = by_word[[own[0] for own in words]], np.array([*map(len, relevant)])
