@@ -72,8 +72,8 @@ def _writing(path: str | Path, mode: str, permissions: int = 0o666) -> Iterator[
             file.close()
 
 
-def _inherit(temporary: str, now: os.stat_result, target: str, status: os.stat_result, mode: int) -> None:
-    """Give it an owner, a group, a mode and the target's extended attributes, as far as the file system allows."""
+def _inherit(temporary: str, now: os.stat_result, old: str | None, status: os.stat_result, mode: int) -> None:
+    """Give it an owner, a group, a mode and the old file's extended attributes, as far as the file system allows."""
     if (now.st_uid, now.st_gid) != (status.st_uid, status.st_gid):
         for owner in status.st_uid, -1:  # only root may give a file away
             with suppress(OSError):
@@ -81,11 +81,11 @@ def _inherit(temporary: str, now: os.stat_result, target: str, status: os.stat_r
                 break
         else:
             mode &= ~0o070 | mode << 3  # another group gets no more than everybody does
-    if hasattr(os, "listxattr"):
+    if old and hasattr(os, "listxattr"):
         with suppress(OSError):
-            for name in os.listxattr(target):
+            for name in os.listxattr(old):
                 with suppress(OSError):
-                    os.setxattr(temporary, name, os.getxattr(target, name))
+                    os.setxattr(temporary, name, os.getxattr(old, name))
     if mode != stat.S_IMODE(now.st_mode):
         with suppress(OSError):  # many shares refuse
             os.chmod(temporary, mode)
@@ -115,7 +115,7 @@ def replacing(path: str | Path, *, like: str | Path | None = None) -> Iterator[B
             os.fsync(file.fileno())
             now = os.fstat(file.fileno())  # its mode is narrowed by the umask
         if model:
-            _inherit(temporary, now, target, model, stat.S_IMODE((old or now).st_mode))
+            _inherit(temporary, now, target if old else None, model, stat.S_IMODE((old or now).st_mode))
         os.replace(temporary, target)
     except BaseException as error:
         with suppress(OSError):

@@ -46,21 +46,24 @@ class _SparseFile(io.RawIOBase):
 
 
 def lay_out(content: Mapping[str, Any]) -> list[memoryview]:
-    """Arrays become contiguous, aligned datasets, and all else attributes."""
-    skeleton, arrays = _SparseFile(), {}
+    """Arrays become contiguous, aligned datasets, and all else attributes. A list of arrays is stacked into one."""
+    skeleton, arrays = _SparseFile(), dict[int, list[memoryview]]()
     with h5py.File(skeleton, "w", alignment_threshold=1, alignment_interval=64) as file:
         for name, value in content.items():
-            if isinstance(value, np.ndarray) and value.ndim:
+            if isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim):
+                parts = value if isinstance(value, list) else [value]
+                shape, dtype = (sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype
                 unfilled = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
                 unfilled.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
                 unfilled.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
-                dataset = file.create_dataset(name, value.shape, value.dtype, dcpl=unfilled, track_times=False)
-                if value.size:
-                    arrays[dataset.id.get_offset()] = np.ascontiguousarray(value).ravel().view(np.uint8).data
+                dataset = file.create_dataset(name, shape, dtype, dcpl=unfilled, track_times=False)
+                if dataset.size:
+                    flat = (np.ascontiguousarray(part, dtype).ravel() for part in parts)
+                    arrays[dataset.id.get_offset()] = [part.view(np.uint8).data for part in flat]
             elif value is not None:
                 file.attrs[name] = value
     pieces, end = list[memoryview](), 0
     for offset in sorted(arrays):
-        pieces += skeleton.between(end, offset), arrays[offset]
-        end = offset + len(arrays[offset])
+        pieces += skeleton.between(end, offset), *arrays[offset]
+        end = offset + sum(map(len, arrays[offset]))
     return [*pieces, skeleton.between(end, skeleton.size)]

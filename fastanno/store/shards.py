@@ -55,8 +55,8 @@ class ShardSeries:
     def _write(self, absorbed: int) -> None:
         kept = len(self._shards) - absorbed
         parts = [(shard.digests, self._content(shard.entry)["rows"]) for shard in self._shards[kept:]]
-        digests, rows = map(np.concatenate, zip(*parts, *self._waiting, strict=True))
-        self._waiting = []
+        parts, self._waiting = parts + self._waiting, []
+        digests, rows = np.concatenate([part[0] for part in parts]), [part[1] for part in parts]
         entry = write_file(self._folder, "shard", {"digests": digests, "rows": rows})
         self._shards[kept:] = [_Shard(entry, digests)]
 

@@ -170,8 +170,8 @@ def _principal_axes(rows: np.ndarray, most: int, workers: int | None) -> tuple[n
         variances, axes = np.linalg.eigh(_gram(rows, workers) / count)
         return axes[:, ::-1].astype(np.float32), variances[::-1].clip(0)
     width = most + GROUP
-    # A rough first round does as well with half of the rows, if it starts from the other half.
-    starts, rough = (rows[::2], rows[1::2]) if count >= 4 * width else (rows, rows)
+    # A rough first round does as well with half of many rows, if it starts from the other half.
+    starts, rough = (rows[::2], rows[1::2]) if count >= 6 * width else (rows, rows)
     axes = starts[:: max(len(starts) // width, 1)][:width].copy().T
     for some in (rough, rows) if count > width else ():
         axes = _projected(some.T, _orthonormal(_projected(some, _unit(axes), workers), workers), workers)

@@ -31,10 +31,11 @@ LONGEST_VALUE = 65_536
 _KEYWORDS = {field.tag for field in (SUBJECT, HIERARCHY, TAGS_LIST, *NOTES)}
 _ORIENTATION, _DARKTABLE, _CAMERA_RAW = tag_of("tiff:Orientation"), tag_of("darktable:"), tag_of("crs:")
 _LEFT_OUT = {FOR_EXTENSION, tag_of("xmpNote:HasExtendedXMP")}
+_as_json = json.JSONEncoder(sort_keys=True).encode
 
 
 def _digest(values: dict[str, Value]) -> str:
-    return xxhash.xxh3_64_hexdigest(json.dumps(values, sort_keys=True).encode())
+    return xxhash.xxh3_64_hexdigest(_as_json(values).encode())
 
 
 def is_only_ours(packet: Packet) -> bool:
@@ -48,7 +49,12 @@ def is_only_ours(packet: Packet) -> bool:
 def is_last_copy(packet: Packet, read: Callable[[], Iterable[Metadata]]) -> bool:
     """Whether it holds a copy of several properties, and the photo has since been stripped of all its metadata."""
     has_copy = len(packet.values(_KEYWORDS).keys() - _LEFT_OUT) > 1
-    return has_copy and not any(any(one.xmp) or one.iptc or one.tiff or any(one.directories) for one in read())
+    return has_copy and are_bare(read())
+
+
+def are_bare(files: Iterable[Metadata]) -> bool:
+    """Whether they have no metadata at all."""
+    return not any(any(one.xmp) or one.iptc or one.tiff or any(one.directories) for one in files)
 
 
 def lacks_copy(packet: Packet) -> bool:

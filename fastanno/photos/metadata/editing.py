@@ -111,7 +111,8 @@ def _fill(
         new = [spell(word) for word in lacking.values()]
         ours = list(dict.fromkeys(map(spell, marked)))
         if new or sorted(filter(is_suggestion, entries)) != sorted(ours):
-            packet.remove(field, is_suggestion, keep_empty=bool(new or ours) or _was_empty(before, field))
+            if entries:
+                packet.remove(field, is_suggestion, keep_empty=bool(new or ours) or _was_empty(before, field))
             packet.add(field, new + ours)
         if CREATED not in before:
             if (new or ours or entries) and (field not in before or name in before.get(ADDED, ())):

@@ -182,9 +182,10 @@ def _survey(found: Found, files: dict[str, Metadata], sidecars: list[_Sidecar]) 
 
 
 def _copy_metadata(sidecar: _Sidecar, files: dict[str, Metadata]) -> None:
-    if not sidecar.is_needless():
+    kind = extension(next(iter(files))) if naming.is_short(sidecar.path) else ""
+    has_work = kind or DIGEST in sidecar.lists or not copying.are_bare(files.values())
+    if has_work and not sidecar.is_needless():
         needed = editing.spellings(persons_keys(sidecar.now().place.keywords), flat=True)
-        kind = extension(next(iter(files))) if naming.is_short(sidecar.path) else ""
         copy = copying.gather(list(files.values()), lambda entry: word_key(entry) not in needed, kind)
         copying.install(sidecar.packet, copy, replace=sidecar.is_only_ours)
 

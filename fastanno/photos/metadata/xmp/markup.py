@@ -5,6 +5,7 @@ import json
 import re
 import threading
 from collections.abc import Iterable
+from functools import lru_cache
 
 from lxml import etree
 
@@ -45,6 +46,11 @@ def parse(data: bytes) -> Element:
     return root
 
 
+@lru_cache(maxsize=1)  # every new sidecar starts from the same text
+def _tags(data: bytes) -> list[re.Match[bytes]]:
+    return [match for match in _TAG.finditer(data) if match[1]]
+
+
 def serialise(root: Element, original: bytes) -> bytes:
     """In UTF-8, with the `original`'s line ends, its text around the root, and its layout of each unchanged tag."""
     original = narrowed(original)
@@ -53,8 +59,7 @@ def serialise(root: Element, original: bytes) -> bytes:
     text = etree.tostring(root, encoding="utf-8")
     if b"\r\n" in original:
         text = text.replace(b"\n", b"\r\n")
-    tags = [match for match in _TAG.finditer(original) if match[1]]
-    layouts, never_short = {}, set()
+    tags, layouts, never_short = _tags(original), {}, set()
     for tag in tags:
         if tag[2] and tag[0] not in text:
             layouts[_meaning(tag)] = original[tag.start() : tag.start(3)]
