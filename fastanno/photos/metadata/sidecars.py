@@ -183,8 +183,9 @@ def _survey(found: Found, files: dict[str, Metadata], sidecars: list[_Sidecar]) 
 
 def _copy_metadata(sidecar: _Sidecar, files: dict[str, Metadata]) -> None:
     kind = extension(next(iter(files))) if naming.is_short(sidecar.path) else ""
-    has_work = kind or DIGEST in sidecar.lists or not copying.are_bare(files.values())
-    if has_work and not sidecar.is_needless():
+    # A photo with no metadata needs no copy, unless an earlier one is to be replaced or its kind to be noted.
+    needs_copy = not copying.are_bare(files.values()) or DIGEST in sidecar.lists or kind
+    if needs_copy and not sidecar.is_needless():
         needed = editing.spellings(persons_keys(sidecar.now().place.keywords), flat=True)
         copy = copying.gather(list(files.values()), lambda entry: word_key(entry) not in needed, kind)
         copying.install(sidecar.packet, copy, replace=sidecar.is_only_ours)

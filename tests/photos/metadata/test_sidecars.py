@@ -1,4 +1,5 @@
 import os
+import random
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -243,6 +244,30 @@ def test_untag_leaves_a_persons_sidecar_byte_for_byte_as_it_was(photo, sidecar, 
         assert persons(photo) == before
     untag(photo)
     assert sidecar.read_bytes() == packet
+
+
+ENTRIES = (
+    "Paris",
+    "Europe",
+    "Places|Europe|Paris",
+    "Places/Europe/Paris",
+    "Places|Europe",
+    "Texas|Paris",
+    "Paris, France",
+)
+
+
+def test_untag_restores_any_spelling_of_a_hierarchy_in_any_field(photo, sidecar):
+    choose = random.Random(0)
+    for _ in range(400):
+        packet = xmp(*(choose.sample(ENTRIES, choose.choice([0, 0, 1, 2])) for _ in range(3)), more="\n  ")
+        put(sidecar, packet)
+        before = persons(photo)
+        for suggestions in ["sky"], ["sea"]:
+            write(photo, *suggestions)
+            assert persons(photo) == before, packet
+        untag(photo)
+        assert sidecar.read_bytes() == packet
 
 
 @needs_exiftool

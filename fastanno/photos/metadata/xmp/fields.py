@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from fastanno.errors import PhotoError
 from fastanno.keywords.places import HIERARCHY_FIELD, TAGS_LIST_FIELD, Place
-from fastanno.keywords.words import LEVEL, is_suggestion, leaf, word_key
+from fastanno.keywords.words import LEVEL, is_suggestion, keys_of, leaf, word_key
 from fastanno.photos.disk import read_file
 from fastanno.photos.metadata.xmp.packet import Packet
 from fastanno.photos.metadata.xmp.properties import (
@@ -77,7 +77,7 @@ def persons_keywords(lists: dict[Field, list[str]]) -> tuple[str, ...]:
         keyword
         for keyword in keywords
         if not any(word_key(spell(keyword)) in mirrors[field] for field, spell in SPELLINGS.items())
-        or any(word_key(SPELLINGS.get(field, str)(keyword)) in keys for field, keys in originals.items())
+        or any(keys & keys_of([keyword, SPELLINGS.get(field, str)(keyword)]) for field, keys in originals.items())
     )
 
 
