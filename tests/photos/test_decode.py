@@ -334,7 +334,7 @@ def test_an_endless_side_is_refused():
 
 def test_panoramas_load_and_the_hosts_pillow_stays_as_it_was(tmp_path):
     need("HEIF")
-    for kind in "PNG", "TIFF", "GIF", "BMP", "HEIF", "AVIF":
+    for kind in "PNG", "TIFF", "GIF", "BMP", "WEBP", "HEIF", "AVIF":
         put(tmp_path / f"a.{kind}", encoded(scene((192, 128)), kind, speed=10))
     put(tmp_path / "packed.tif", encoded(scene((192, 128)), "TIFF", compression="tiff_lzw"))
     put(tmp_path / "cmyk.jpg", encoded(scene((192, 128)).convert("CMYK")))
@@ -349,5 +349,10 @@ def state():
 before = state()
 from fastanno.photos.decode import load_photo
 print({load_photo(name).shape for name in os.listdir()}, state() == before)
+try:
+    Image.open("a.PNG")
+    raise AssertionError("the host's own limit must still hold")
+except Image.DecompressionBombError:
+    pass
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "{(128, 192, 3)} True\n"

@@ -1,14 +1,17 @@
 """Decoding through Pillow: every format and variant but plain JPEG, RAW and JPEG XL.
 
-Each format's class is called directly. `Image.open` would need a plugin registered for HEIC, and its limit on pixels
-raised for panoramas, and both would also change how the calling program opens its own images.
+The calling program opens its own images as before. So no plugin is registered for HEIC, and each format's class is
+called directly; and Pillow's limit on pixels, which panoramas pass, gives way to ours only while we decode.
 """
 
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from io import BytesIO
 from pkgutil import resolve_name
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageFile
@@ -30,8 +33,26 @@ _SIGNATURES = {
     b"BM": "Bmp",
 }
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
-_WIDTH, _HEIGHT, _BITS_PER_SAMPLE = 256, 257, 258
+_BITS_PER_SAMPLE = 258
 _THUMBNAIL_SCALES = (MARGIN, 1.5, 1)  # times the working size, in order of preference
+_is_decoding, _check_hosts_limit = ContextVar("is_decoding", default=False), Image._decompression_bomb_check
+
+
+def _check_limit(size: tuple[int, int], **options: Any) -> None:
+    """Pillow's decoders call this. Its own switch, `MAX_IMAGE_PIXELS`, would hold for all threads."""
+    if _is_decoding.get():
+        check_size(size[1], size[0])
+    else:
+        _check_hosts_limit(size, **options)
+
+
+Image._decompression_bomb_check = _check_limit  # type: ignore[assignment]
+
+
+def _lift_avif_limit(image: Any) -> None:
+    """Pillow 13.1 passes half of its limit, 45 million pixels, on to libavif. With 0, libavif keeps its own."""
+    get_frame = image._decoder.get_frame
+    image._decoder = SimpleNamespace(get_frame=lambda frame, *limit: get_frame(frame, *[0] * len(limit)))
 
 
 def _identify(data: bytes) -> str:
@@ -74,14 +95,14 @@ def _without_packed_text(png: bytes) -> bytes:
 
 @contextmanager
 def _opened(data: bytes) -> Iterator[ImageFile.ImageFile]:
-    name = _identify(data)
+    name, token = _identify(data), _is_decoding.set(True)
     try:
         with _image_class(name)(BytesIO(_without_packed_text(data) if name == "Png" else data)) as image:
             yield image
-    except Image.DecompressionBombError as error:  # WebP and GIF check for themselves
-        raise PhotoError(f"too large for Pillow's {name.upper()} decoder") from error
     except SyntaxError as error:
         raise PhotoError(f"damaged, or a kind of {name.upper()} that Pillow cannot read") from error
+    finally:
+        _is_decoding.reset(token)
 
 
 def _exif(image: Image.Image) -> bytes:
@@ -113,8 +134,8 @@ def draft(data: bytes, parts: Parts, area: int) -> Draft:
             rows, columns = working_size(height, width, area)
             sizes = ((int(columns * scale), int(rows * scale)) for scale in _THUMBNAIL_SCALES)
             drafted = next(filter(None, (opened.draft(None, size) for size in sizes)), None)
-        elif tags := getattr(opened, "tag_v2", None):  # TIFF applies Pillow's limit if it allocates the pixels
-            opened.im = Image.new(opened.mode, (tags[_WIDTH], tags[_HEIGHT]), None).im
+        elif opened.format == "AVIF":
+            _lift_avif_limit(opened)
         opened.load()  # the TIFF and HEIF decoders turn the photo themselves, and report no orientation
         orientation = read_orientation(_exif(opened)) if parts.metadata is None else parts.orientation
         if drafted:
