@@ -39,6 +39,13 @@ def _checksums(arrays: Iterable[np.ndarray]) -> list[int]:
     return [xxh3_64_intdigest(np.ascontiguousarray(array).data) for array in arrays]
 
 
+def files_in(folder: Path, pattern: str) -> list[Path]:
+    """Sorted. A folder of the cache may be deleted at any moment, also while it is listed."""
+    with suppress(OSError):
+        return sorted(folder.glob(pattern))
+    return []
+
+
 class Cache(NamedTuple):
     """The files of one kind. With no folder, nothing is kept."""
 
@@ -70,7 +77,7 @@ class Cache(NamedTuple):
 
     def load(self, wanted: Sequence[int]) -> Iterator[Part]:
         """Each file's keys and its `wanted` arrays."""
-        paths = sorted(self.folder.glob(f"{self.kind}-*.h5")) if self.folder else []
+        paths = files_in(self.folder, f"{self.kind}-*.h5") if self.folder else []
         parts = {path: _read(path, wanted) for path in paths}
         small = {path for path, part in parts.items() if part and len(part.keys) < _SMALL}
         for path, part in parts.items():
@@ -93,6 +100,6 @@ def _read(path: Path, wanted: Sequence[int]) -> Part | None:
 
 def discard_stale(store: Path, fits: Iterable[Fit]) -> None:
     current = {name for fit in fits for name in (_of_model(fit), _of_space(fit))}
-    for folder in (*(store / CACHE_FOLDER).glob("model-*"), *(store / CACHE_FOLDER).glob("space-*")):
+    for folder in files_in(store / CACHE_FOLDER, "model-*") + files_in(store / CACHE_FOLDER, "space-*"):
         if folder.name not in current:
             shutil.rmtree(folder, ignore_errors=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from fastanno.store.cache import CACHE_FOLDER
+from fastanno.store.cache import CACHE_FOLDER, files_in
 from fastanno.store.hdf5 import DAMAGE_ERRORS, map_file, parse, write_file
 
 _MOST_FILES = 16  # then they are merged
@@ -40,7 +40,7 @@ def _read(paths: Iterable[Path], wanted: np.ndarray | None = None) -> dict[int, 
 
 def load_vectors(store: Path, revision: str, keys: Iterable[int]) -> dict[int, np.ndarray]:
     """Those that are kept, of the model with these weights. A key is a digest of a text."""
-    return _read(_folder(store, revision).glob("*.h5"), np.fromiter(keys, np.uint64))
+    return _read(files_in(_folder(store, revision), "*.h5"), np.fromiter(keys, np.uint64))
 
 
 def save_vectors(store: Path, revision: str, vectors: Mapping[int, np.ndarray]) -> None:
@@ -48,7 +48,7 @@ def save_vectors(store: Path, revision: str, vectors: Mapping[int, np.ndarray]) 
     folder = _folder(store, revision)
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-        files = list(folder.glob("*.h5"))
+        files = files_in(folder, "*.h5")
         merged = files if len(files) >= _MOST_FILES else []
         vectors = {**_read(merged), **vectors}
         keys, checksums = np.array([(key, _checksum(key, vector)) for key, vector in vectors.items()], np.uint64).T
