@@ -262,6 +262,22 @@ def test_a_small_window_has_room_for_a_photo_and_large_buttons(page, show, cards
     assert no["x"] - yes["x"] - yes["width"] >= 8
 
 
+@pytest.mark.parametrize("size", [(1300, 800), (390, 750)])
+def test_choosing_a_word_does_not_move_the_list(page, show, size):
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    show([Card(f"/{n}.jpg", (), (Suggestion(f"{n:03} " + "long " * (n % 9), 0.9, ()),)) for n in range(150)])
+    entry = page.locator("#words button").nth(60)
+    for _ in range(3):  # the entries about it get their real sizes
+        entry.scroll_into_view_if_needed()
+        settle(page)
+    place = "one => ['x', 'y'].map(axis => one.getBoundingClientRect()[axis] - words.getBoundingClientRect()[axis])"
+    before = entry.evaluate(place)
+    entry.click()
+    settle(page)
+    assert entry.get_attribute("aria-pressed") == "true"
+    assert entry.evaluate(place) == pytest.approx(before, abs=2)
+
+
 def test_an_empty_page_says_so(page, show):
     show([], threshold=float("-inf"))
     press(page, "a", "ArrowRight", "ArrowUp", "u", "v")

@@ -93,24 +93,23 @@ function download() {
   showCounts();
 }
 
+/** Make a button of the list show a word. Reusing the buttons is quicker than making them anew. */
+function showWord(entry, { word, photos }) {
+  if (entry.word !== word) fill(entry, keywordView(word ?? "All photos"), entry.lastChild);
+  entry.lastChild.firstChild.data = number(photos);
+  Object.assign(entry, { word, ariaPressed: String(word === filter.word), tabIndex: -1, onclick: () => chooseWord(word) });
+}
+
 /** The list is one stop for Tab, and the arrows move within it. */
 function showWords() {
-  const words = matching(pageWords(), byId("find").value);
-  const entry = (label, count, word) =>
-    make(
-      "button",
-      { ariaPressed: String(word === filter.word), tabIndex: -1, onclick: () => chooseWord(word) },
-      keywordView(label),
-      make("span", { className: "count" }, number(count)),
-    );
+  const [list, words] = [byId("words"), matching(pageWords(), byId("find").value)];
+  const listed = [{ word: null, photos: allCards.length }, ...words.slice(0, MOST_WORDS_LISTED)];
+  for (const spare of [...list.children].slice(listed.length)) spare.remove();
+  const newEntry = () => list.appendChild(make("button", {}, make("span", { className: "count" }, "0")));
+  listed.forEach((one, at) => showWord(list.children[at] ?? newEntry(), one));
   const more = words.length - MOST_WORDS_LISTED;
-  fill(
-    byId("words"),
-    entry("All photos", allCards.length, null),
-    words.slice(0, MOST_WORDS_LISTED).map(({ word, photos }) => entry(word, photos, word)),
-    more > 0 && make("p", { className: "count" }, `${counted(more, "more word")}: type to find one.`),
-  );
-  (byId("words").querySelector("[aria-pressed=true]") ?? byId("words").firstChild).tabIndex = 0;
+  if (more > 0) list.append(make("p", { className: "count" }, `${counted(more, "more word")}: type to find one.`));
+  (list.querySelector("[aria-pressed=true]") ?? list.firstChild).tabIndex = 0;
 }
 
 function showCounts() {

@@ -54,7 +54,7 @@ export class Board {
     if (areDrawn) this.#grid.redraw();
     else this.#grid.show(cards.length);
     this.#grid.scrollTo(indexOf(place.top));
-    this.chosen.none();
+    if (!areDrawn) this.chosen.none();
     if (place.isLarge && cards.length) this.viewer.open();
     else if (this.viewer.isOpen) this.viewer.element.close();
   }
