@@ -140,7 +140,7 @@ def _singular_vectors(vectors: np.ndarray, workers: int | None) -> tuple[np.ndar
 
 
 def _orthonormal(vectors: np.ndarray, workers: int | None) -> np.ndarray:
-    """By Cholesky QR, which takes a third of the time of `_singular_vectors`. A redundant column becomes 0."""
+    """By Cholesky QR, which takes a third of the time of `_singular_vectors`. A redundant column stays short."""
     gram = _gram(vectors, workers, np.float64)
     gram[np.diag_indices(len(gram))] += _JITTER * gram.diagonal() + 1e-20
     return multiply_lower(invert_factor(gram, workers).astype(np.float32), vectors.T, workers).T
@@ -164,14 +164,18 @@ def _projected(rows: np.ndarray, directions: np.ndarray, workers: int | None) ->
 
 
 def _principal_axes(rows: np.ndarray, most: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `most` axes, `(columns, axes)`, and their variances, by two rounds of subspace iteration."""
+    """Up to `most` axes, `(columns, axes)`, and their variances, by two rounds of subspace iteration.
+
+    The rows may be shuffled.
+    """
     count, columns = rows.shape
     if columns <= most:
         variances, axes = np.linalg.eigh(_gram(rows, workers) / count)
         return axes[:, ::-1].astype(np.float32), variances[::-1].clip(0)
-    width = most + GROUP
-    # A rough first round does as well with half of many rows, if it starts from the other half.
-    starts, rough = (rows[::2], rows[1::2]) if count >= 6 * width else (rows, rows)
+    width, starts, rough = most + GROUP, rows, rows
+    if count >= 6 * width:  # with so many, a random half is enough for the first round, started from the other half
+        np.random.default_rng(0).shuffle(rows)
+        starts, rough = np.array_split(rows, 2)
     axes = starts[:: max(len(starts) // width, 1)][:width].copy().T
     for some in (rough, rows) if count > width else ():
         axes = _projected(some.T, _orthonormal(_projected(some, _unit(axes), workers), workers), workers)

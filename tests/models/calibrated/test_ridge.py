@@ -128,7 +128,8 @@ def test_the_space_finds_the_principal_axes_and_keeps_the_length_that_they_miss(
 def test_the_axes_are_orthonormal_and_span_the_rows_however_few_differ(distinct):
     random = np.random.default_rng(distinct)
     scenes = (random.normal(size=(distinct, 50)) / np.arange(1, 51)) @ random.normal(size=(50, 400))
-    rows = scenes[np.arange(700) % distinct].astype(np.float32)
+    rows = scenes[np.arange(1400) // 2 % distinct].astype(np.float32)
+    rows[1::2] = rows[1]
     space = fit_space(rows.copy(), [(400, 1.0)], 128, 2)
     standard, axes = (rows - space.centre) * space.scales, unpack(space.axes)
     axes = axes[:, np.abs(axes).max(axis=0) > 0]
