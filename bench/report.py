@@ -43,10 +43,15 @@ and otherwise synthetic scenes; the 12 MP JPEGs are synthetic unless a camera is
 
 Each time is the quickest of a few rounds, with files in the page cache and kernels compiled; runs differ by about a
 tenth. **Peer** is how many times as long the quickest peer takes, so under 1 the peer wins. **Floor** is how many times
-as long fastanno takes as the least that any program must do, such as decoding. **AVX2** is simulated: it is the peer's
-ratio, or else the floor's, on the same CPU with all programs held to the instructions that most laptops have. A CPU
-that has only those may differ by a third. `python -m bench.report RUN AVX2_RUN --all` prints every peer's row.
+as long fastanno takes as the least that any program must do, such as decoding.
+`python -m bench.report RUN AVX2_RUN --all` prints every peer's row.
+
+{avx2}
 """
+SIMULATED = """**AVX2** is simulated: it is the peer's ratio, or else the floor's, on the same CPU with all programs held to the
+instructions that most laptops have. A CPU that has only those may differ by a third."""
+MEASURED = """Every figure is measured, and none is simulated. On a CPU with AVX-512 the kernels are quicker, and this page gains a
+simulated column for the AVX2 that most laptops have."""
 #: The tables that the page leads with, by a part of their titles.
 HEADLINES = (
     "192×128 JPEGs to keywords with fast, one core",
@@ -135,7 +140,8 @@ def summary(tables: dict[str, list[Row]], avx2: dict[str, list[Row]]) -> Iterato
             f"{number(simulated[1])}×" if simulated else "",
         ]
 
-    yield from markdown(["Work", "fastanno", "Peer", "Floor", "AVX2"], (line(*table) for table in tables.items()))
+    header = ["Work", "fastanno", "Peer", "Floor", *["AVX2"] * any(avx2.values())]
+    yield from markdown(header, (line(*table)[: len(header)] for table in tables.items()))
 
 
 def section(tables: dict[str, list[Row]], avx2: dict[str, list[Row]], in_full: bool) -> Iterator[str]:
@@ -166,9 +172,12 @@ def machine(folder: Path) -> str:
     for package in PACKAGES.split():
         with suppress(PackageNotFoundError):
             versions.append(f"{package} {version(package)}")
-    vectors = "with" if "avx512f" in about.get("flags", ()) else "without"
+    flags = about.get("flags", ())
+    vectors = (
+        "AVX-512" if "avx512f" in flags else "AVX2, without AVX-512" if "avx2" in flags else "neither AVX2 nor AVX-512"
+    )
     data = "the real data sets" if os.environ.get("FASTANNO_DATA") else "synthetic scenes"
-    cpu = f"{about['brand_raw']} (family {about.get('family')}), {about['count']} cores, {vectors} AVX-512"
+    cpu = f"{about['brand_raw']} (family {about.get('family')}), {about['count']} cores, with {vectors}"
     return f"Measured on {data}, on {cpu}, under {platform.system()}. {', '.join(versions)}."
 
 
@@ -201,7 +210,8 @@ def main() -> None:
     rows, avx2 = read_rows(arguments.run).values(), by_table(read_rows(arguments.avx2_run).values())
     tables = by_table(rows)
     leading = {title: tables[title] for part in HEADLINES for title in tables if part in title}
-    lines = [START.format(machine=machine(arguments.run)), "## Headlines", "", *section(leading, avx2, arguments.all)]
+    start = START.format(machine=machine(arguments.run), avx2=SIMULATED if avx2 else MEASURED)
+    lines = [start, "## Headlines", "", *section(leading, avx2, arguments.all)]
     lines += ["![How many times quicker fastanno is than the quickest peer](img/speed.png)", ""]
     for suite in dict.fromkeys([*SECTIONS, *(row.suite for row in rows)]):
         if others := by_table(row for row in rows if row.suite == suite and row.table not in leading):

@@ -54,6 +54,12 @@ def read_rows(folder: Path) -> dict[tuple[str, str], Row]:
     return rows
 
 
+def has_avx512() -> bool:
+    from fastanno.kernels.core.simd import NATIVE_LANES
+
+    return NATIVE_LANES == 16
+
+
 def run_suites(folder: Path, suites: Sequence[str], *, tree: Path = ROOT, avx2: bool = False) -> None:
     """Time the code in `tree`. With `avx2`, only the benchmarks marked `kernel` run."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -77,4 +83,7 @@ if __name__ == "__main__":
     parser.add_argument("suites", nargs="*", help="such as emd, for bench/test_emd.py; default: all")
     parser.add_argument("--avx2", action="store_true", help="the kernels only, without AVX-512")
     arguments = parser.parse_args()
-    run_suites(arguments.folder, arguments.suites, avx2=arguments.avx2)
+    if arguments.avx2 and not has_avx512():
+        print("This CPU has no AVX-512, so there is nothing to simulate.")
+    else:
+        run_suites(arguments.folder, arguments.suites, avx2=arguments.avx2)
