@@ -62,7 +62,7 @@ def _status(path: str | Path, ask: Callable[[str | Path], os.stat_result]) -> os
 
 @contextmanager
 def _writing(path: str | Path, mode: str, permissions: int = 0o666) -> Iterator[BinaryIO]:
-    """After an error, closing would only try the failed write again, and hide the first message."""
+    """Open a file to write, and close it. After an error, a failure to close is ignored, so the first is reported."""
     file = BufferedWriter(FileIO(path, mode, opener=partial(os.open, mode=permissions)))
     try:
         yield file
@@ -70,6 +70,13 @@ def _writing(path: str | Path, mode: str, permissions: int = 0o666) -> Iterator[
     finally:
         with suppress(OSError):
             file.close()
+
+
+def _name(error: BaseException, path: str | Path) -> None:
+    """Make a failed write show the name that the user knows, in place of none or of a temporary file's."""
+    shown = str(getattr(error, "filename", None) or TEMPORARY_SUFFIX)
+    if isinstance(error, OSError) and error.errno and shown.endswith(TEMPORARY_SUFFIX):
+        error.filename = os.fspath(path)
 
 
 def _inherit(temporary: str, now: os.stat_result, old: str | None, status: os.stat_result, mode: int) -> None:
@@ -102,8 +109,12 @@ def replacing(path: str | Path, *, like: str | Path | None = None) -> Iterator[B
     if old and stat.S_ISLNK(old.st_mode):
         target, old = os.path.realpath(path), _status(path, os.stat)
     if old and not stat.S_ISREG(old.st_mode) and not stat.S_ISDIR(old.st_mode):
-        with _writing(path, "w") as file:
-            yield file
+        try:
+            with _writing(path, "w") as file:
+                yield file
+        except OSError as error:
+            _name(error, path)
+            raise
         return
     temporary = os.path.join(os.path.dirname(target), f".{os.getpid()}-{secrets.token_hex(8)}{TEMPORARY_SUFFIX}")
     _unfinished.add(temporary)
@@ -120,8 +131,7 @@ def replacing(path: str | Path, *, like: str | Path | None = None) -> Iterator[B
     except BaseException as error:
         with suppress(OSError):
             os.remove(temporary)
-        if isinstance(error, OSError) and error.errno and str(error.filename or temporary).endswith(TEMPORARY_SUFFIX):
-            error.filename = os.fspath(path)  # the name that the user knows
+        _name(error, path)
         raise
     finally:
         _unfinished.discard(temporary)

@@ -70,3 +70,10 @@ def test_only_a_dead_process_loses_its_temporary_file(old, tmp_path):
         other.wait()
     discard_abandoned(tmp_path)
     assert os.listdir(tmp_path) == ["a"]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_device_is_named():
+    with pytest.raises(OSError) as raised, replacing("/dev/full") as file:
+        file.write(b"new")
+    assert raised.value.filename == "/dev/full"

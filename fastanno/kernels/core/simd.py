@@ -110,10 +110,7 @@ def count_lanes(typing: Any, vector: Any) -> Any:
 
 
 def shuffler(order: Iterable[int]) -> Callable[..., Any]:
-    """A function that picks these lanes of one vector followed by another.
-
-    The compiler sees one operation from the start. Built lane by lane, it would stay so on some CPUs.
-    """
+    """A function of two vectors that picks these lanes, counting through the first and then the second."""
     lanes = list(order)
 
     def define(typing: Any, first: Any, second: Any) -> Any:

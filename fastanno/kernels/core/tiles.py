@@ -88,5 +88,6 @@ def add_product(rows: np.ndarray, packed: np.ndarray, out: np.ndarray) -> None:
         span = range(start, min(start + _DEPTH, depth))
         for group in range(0, packed.shape[0] * GROUP, GROUP):
             for row in range(0, count, TILE_ROWS):
-                for column in range(group, group + GROUP, PANEL):  # one panel alone would use few of the cache's sets
+                # Innermost: a panel's rows are 256 bytes apart, and alone would evict each other from the cache.
+                for column in range(group, group + GROUP, PANEL):
                     _add_tile(rows, row, packed, column, span, out)

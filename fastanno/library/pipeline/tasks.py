@@ -55,7 +55,7 @@ class Reading:
 
 
 def _dated(found: Found, places: Sequence[Place], began: int) -> Files:
-    """A worker does this: each system call of the main thread would wait to get the GIL back."""
+    """A photo's places, each with the date of its file."""
     dates = dict.fromkeys([place.path for place in places], found.modified)
     for path in dates if found.sidecars or found.twins else ():
         with suppress(OSError):
@@ -80,8 +80,10 @@ def in_tasks(entries: Iterable[ScanEntry], features: Iterable[Feature] = ()) -> 
 
 @contextmanager
 def _in_turn(photos: int) -> Iterator[None]:
-    """Threads that open small files at once pass the GIL to and fro at each system call, which is slower than
-    taking turns. The wait is short, so that a slow disk is still read by all of them."""
+    """Wait until no other thread is opening files; but only briefly, so that all of them read a slow disk.
+
+    Threads that open small files at once pass the GIL to and fro at each system call. Taking turns is quicker.
+    """
     has_turn = _opening.acquire(timeout=_TURN_SECONDS * photos)
     try:
         yield
