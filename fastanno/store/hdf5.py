@@ -6,6 +6,7 @@ import secrets
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -52,19 +53,18 @@ def map_file(path: Path) -> tuple[mmap.mmap | None, os.stat_result]:
 
 
 def parse(memory: mmap.mmap) -> dict[str, Any]:
-    """What `write_file` was given, the arrays as read-only views of `memory`."""
+    """What `write_file` was given, the arrays as read-only views of `memory`.
 
-    def view(dataset: h5py.Dataset) -> np.ndarray:
-        offset = dataset.id.get_offset() or 0  # None if it is empty
-        return np.frombuffer(memory, dataset.dtype, dataset.size, offset).reshape(dataset.shape)
-
-    def collect(name: str, item: Any) -> None:
-        if isinstance(item, h5py.Dataset):
-            content[name] = view(item)
-
+    Every command begins with this, and h5py's low-level interface takes half the time.
+    """
     with h5py.File(memory, "r") as file:
         content = {name: v.item() if isinstance(v, np.generic) else v for name, v in file.attrs.items()}
-        file.visititems(collect)
+        names: list[bytes] = []
+        file.id.links.visit(names.append)
+        for name in names:
+            if isinstance(dataset := h5py.h5o.open(file.id, name), h5py.h5d.DatasetID):
+                shape, offset = dataset.shape, dataset.get_offset() or 0  # None if it is empty
+                content[name.decode()] = np.frombuffer(memory, dataset.dtype, prod(shape), offset).reshape(shape)
     return content
 
 

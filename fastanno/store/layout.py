@@ -48,18 +48,22 @@ class _SparseFile(io.RawIOBase):
 def lay_out(content: Mapping[str, Any]) -> list[memoryview]:
     """Arrays become contiguous, aligned datasets, and all else attributes. A list of arrays is stacked into one."""
     skeleton, arrays = _SparseFile(), dict[int, list[memoryview]]()
+    # The low-level interface is quicker than `create_dataset`.
+    unfilled, with_groups = h5py.h5p.create(h5py.h5p.DATASET_CREATE), h5py.h5p.create(h5py.h5p.LINK_CREATE)
+    unfilled.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    unfilled.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    unfilled.set_obj_track_times(False)
+    with_groups.set_create_intermediate_group(True)
     with h5py.File(skeleton, "w", alignment_threshold=1, alignment_interval=64) as file:
         for name, value in content.items():
             if isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim):
                 parts = value if isinstance(value, list) else [value]
                 shape, dtype = (sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype
-                unfilled = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-                unfilled.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-                unfilled.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
-                dataset = file.create_dataset(name, shape, dtype, dcpl=unfilled, track_times=False)
-                if dataset.size:
+                kind, space = h5py.h5t.py_create(dtype, logical=True), h5py.h5s.create_simple(shape)
+                dataset = h5py.h5d.create(file.id, name.encode(), kind, space, dcpl=unfilled, lcpl=with_groups)
+                if all(shape):
                     flat = (np.ascontiguousarray(part, dtype).ravel() for part in parts)
-                    arrays[dataset.id.get_offset()] = [part.view(np.uint8).data for part in flat]
+                    arrays[dataset.get_offset()] = [part.view(np.uint8).data for part in flat]
             elif value is not None:
                 file.attrs[name] = value
     pieces, end = list[memoryview](), 0
