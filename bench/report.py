@@ -48,10 +48,10 @@ as long fastanno takes as the least that any program must do, such as decoding.
 
 {avx2}
 """
-SIMULATED = """**AVX2** is simulated: it is the peer's ratio, or else the floor's, on the same CPU with all programs held to the
-instructions that most laptops have. A CPU that has only those may differ by a third."""
-MEASURED = """Every figure is measured, and none is simulated. On a CPU with AVX-512 the kernels are quicker, and this page gains a
-simulated column for the AVX2 that most laptops have."""
+SIMULATED = """**AVX2** is simulated: it is the peer's ratio, or else the floor's, on the same CPU with all programs
+held to the instructions that most laptops have. A CPU that has only those may differ by a third."""
+MEASURED = """Every figure is measured, and none is simulated. On a CPU with AVX-512 the kernels are quicker, and this
+page gains a simulated column for the AVX2 that most laptops have."""
 #: The tables that the page leads with, by a part of their titles.
 HEADLINES = (
     "192×128 JPEGs to keywords with fast, one core",
@@ -173,9 +173,7 @@ def machine(folder: Path) -> str:
         with suppress(PackageNotFoundError):
             versions.append(f"{package} {version(package)}")
     flags = about.get("flags", ())
-    vectors = (
-        "AVX-512" if "avx512f" in flags else "AVX2, without AVX-512" if "avx2" in flags else "neither AVX2 nor AVX-512"
-    )
+    vectors = "AVX-512" if "avx512f" in flags else "AVX2 but no AVX-512" if "avx2" in flags else "no AVX2"
     data = "the real data sets" if os.environ.get("FASTANNO_DATA") else "synthetic scenes"
     cpu = f"{about['brand_raw']} (family {about.get('family')}), {about['count']} cores, with {vectors}"
     return f"Measured on {data}, on {cpu}, under {platform.system()}. {', '.join(versions)}."

@@ -66,6 +66,7 @@ def store_of(cases, folder):
             Library(store).index(case.train, methods=method)
         if case.stored:
             add_untagged(store, case.stored)
+            Library(store).index()  # what the `index` that added them would have done
         return store, Library(store).info().per_word[0].word
 
     return make
