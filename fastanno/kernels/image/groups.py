@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-GROUP = 8
-#: Always GROUP photos, so that a kernel is compiled once. It does only as many as it has outputs for.
+PHOTOS_A_CALL = 8
+#: Always that many, so that a kernel is compiled once. It does only as many as it has outputs for.
 Photos = tuple[np.ndarray, ...]
 
 
@@ -16,6 +16,6 @@ def writable(rgb: np.ndarray) -> np.ndarray:
 
 def in_groups(photos: Sequence[np.ndarray]) -> Iterator[tuple[Photos, slice]]:
     """Each group, and its place among the photos. The last is filled up with repeats."""
-    for start in range(0, len(photos), GROUP):
-        group = tuple(map(writable, photos[start : start + GROUP]))
-        yield (group * GROUP)[:GROUP], slice(start, start + GROUP)
+    for start in range(0, len(photos), PHOTOS_A_CALL):
+        group = tuple(map(writable, photos[start : start + PHOTOS_A_CALL]))
+        yield (group * PHOTOS_A_CALL)[:PHOTOS_A_CALL], slice(start, start + PHOTOS_A_CALL)

@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter
 
 from fastanno.kernels.descriptor.describe import fill_descriptors, new_workspace
 from fastanno.kernels.descriptor.layout import WIDTH
-from fastanno.kernels.image.groups import GROUP
+from fastanno.kernels.image.groups import PHOTOS_A_CALL
 from fastanno.kernels.image.lab import to_lab
 from tests.naive import descriptor as naive
 
@@ -21,7 +21,7 @@ def described(photo, leftover=0.0):
     work, out = new_workspace(height * width, width), np.empty(WIDTH, np.float32)
     for maps in work:
         maps.fill(leftover)
-    fill_descriptors(tuple(work), (photo.copy(),) * GROUP, out[None])
+    fill_descriptors(tuple(work), (photo.copy(),) * PHOTOS_A_CALL, out[None])
     return out
 
 
