@@ -4,9 +4,11 @@ The results are then the same for any number of workers, and no single call keep
 LAPACK is about a fifth quicker on one core, but its results change with its threads, and it cannot be interrupted.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from fastanno.parallel import map_threads, run_blocks, spans
+from fastanno.parallel import run_blocks, spans
 
 BLOCK = 512
 
@@ -18,10 +20,16 @@ def multiply(left: np.ndarray, right: np.ndarray, workers: int | None) -> np.nda
     return out
 
 
+def _over_triangle(task: Callable[[slice], object], size: int, workers: int | None) -> None:
+    """Call `task` on each band of a lower triangle's rows. The longest go first, so that workers end together."""
+    bands = spans(size, BLOCK // 2)[::-1]
+    run_blocks(lambda one: task(bands[one.start]), len(bands), 1, workers)
+
+
 def multiply_lower(lower: np.ndarray, right: np.ndarray, workers: int | None) -> np.ndarray:
     """`lower @ right` for a lower triangular matrix."""
-    out, blocks = np.empty(right.shape, lower.dtype), spans(len(lower), BLOCK // 2)[::-1]  # the longest first
-    list(map_threads(lambda at: np.matmul(lower[at, : at.stop], right[: at.stop], out=out[at]), blocks, workers))
+    out = np.empty(right.shape, lower.dtype)
+    _over_triangle(lambda at: np.matmul(lower[at, : at.stop], right[: at.stop], out=out[at]), len(lower), workers)
     return out
 
 
@@ -31,7 +39,7 @@ def add_gram(rows: np.ndarray, out: np.ndarray, workers: int | None) -> None:
     def add(block: slice) -> None:
         out[block, : block.stop] += rows[:, block].T @ rows[:, : block.stop]
 
-    list(map_threads(add, spans(len(out), BLOCK // 2)[::-1], workers))  # the longest first
+    _over_triangle(add, len(out), workers)
 
 
 def _invert_triangle(lower: np.ndarray) -> np.ndarray:
